@@ -1,0 +1,21 @@
+//go:build sema_unnamed || sema_sysv || sema_named || sema_win32
+
+package sema
+
+import (
+	"os"
+	"strconv"
+	"syscall"
+)
+
+// A signal for the process would seldom reach the thread that is waiting.
+func init() {
+	interruptSemThreads = func() {
+		threads, _ := os.ReadDir("/proc/self/task")
+		for _, thread := range threads {
+			if id, err := strconv.Atoi(thread.Name()); err == nil {
+				_ = syscall.Tgkill(os.Getpid(), id, syscall.SIGURG) // it may have ended
+			}
+		}
+	}
+}

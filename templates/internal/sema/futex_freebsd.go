@@ -1,0 +1,39 @@
+//go:build sema_unnamed && !sema_libc
+
+package sema
+
+import (
+	"os"
+	"sync/atomic"
+	"syscall"
+	"time"
+	"unsafe"
+)
+
+// From sys/syscall.h and sys/umtx.h. The _PRIVATE operations would keep other
+// processes out.
+const (
+	sysUmtxOp      = 454
+	umtxOpWake     = 3
+	umtxOpWaitUint = 11
+)
+
+// futexWait sleeps while word holds value. A time-out of the size of a
+// timespec is relative.
+func futexWait(word *atomic.Uint32, value uint32, limit time.Duration) error {
+	ts := syscall.NsecToTimespec(int64(limit))
+	_, _, errno := syscall.Syscall6(sysUmtxOp, uintptr(unsafe.Pointer(word)), umtxOpWaitUint, uintptr(value), unsafe.Sizeof(ts), uintptr(unsafe.Pointer(&ts)), 0)
+	if errno != 0 {
+		return os.NewSyscallError("_umtx_op", errno)
+	}
+	return nil
+}
+
+// futexWake never blocks, so the scheduler need not hear of it.
+func futexWake(word *atomic.Uint32, n int) error {
+	_, _, errno := syscall.RawSyscall6(sysUmtxOp, uintptr(unsafe.Pointer(word)), umtxOpWake, uintptr(n), 0, 0, 0)
+	if errno != 0 {
+		return os.NewSyscallError("_umtx_op", errno)
+	}
+	return nil
+}

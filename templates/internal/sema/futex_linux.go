@@ -1,0 +1,37 @@
+//go:build sema_unnamed && !sema_libc
+
+package sema
+
+import (
+	"os"
+	"sync/atomic"
+	"syscall"
+	"time"
+	"unsafe"
+)
+
+// From linux/futex.h. FUTEX_PRIVATE_FLAG would keep other processes out.
+const (
+	futexOpWait = 0
+	futexOpWake = 1
+)
+
+// futexWait sleeps while word holds value. Its time-out is relative, so
+// 32-bit systems do not need futex_time64, for which old Android kills.
+func futexWait(word *atomic.Uint32, value uint32, limit time.Duration) error {
+	ts := syscall.NsecToTimespec(int64(limit))
+	_, _, errno := syscall.Syscall6(syscall.SYS_FUTEX, uintptr(unsafe.Pointer(word)), futexOpWait, uintptr(value), uintptr(unsafe.Pointer(&ts)), 0, 0)
+	if errno != 0 {
+		return os.NewSyscallError("futex", errno)
+	}
+	return nil
+}
+
+// futexWake never blocks, so the scheduler need not hear of it.
+func futexWake(word *atomic.Uint32, n int) error {
+	_, _, errno := syscall.RawSyscall(syscall.SYS_FUTEX, uintptr(unsafe.Pointer(word)), futexOpWake, uintptr(n))
+	if errno != 0 {
+		return os.NewSyscallError("futex", errno)
+	}
+	return nil
+}

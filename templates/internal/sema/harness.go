@@ -1,0 +1,64 @@
+//go:build sema_unnamed || sema_sysv || sema_named || sema_win32
+
+package sema
+
+import (
+	"bytes"
+	"context"
+	"os"
+	"strings"
+	"time"
+)
+
+// What probes, benchmarks and tests need beyond the API.
+// None of it is part of the package that programs import.
+
+// HasTimedWait reports whether waiters sleep in the kernel rather than poll.
+func HasTimedWait() bool { return backendSleeps }
+
+// SleepOnce makes one kernel wait. Wait itself would hide a lost wake-up,
+// since it looks at the count again every so often.
+func (s *Semaphore) SleepOnce(limit time.Duration) (taken bool, err error) {
+	return s.impl.sleep(context.Background(), limit)
+}
+
+// StateSize returns the bytes of state that a semaphore has outside the kernel.
+func StateSize() int { return backendStateSize() }
+
+// MapFile maps the whole file at path, shared and writable.
+func MapFile(path string) (mem []byte, unmap func(), err error) {
+	fd, err := openNoFollow(path, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer func() { _ = fd.Close() }() // the mapping outlives it
+	info, err := fd.Stat()
+	if err == nil {
+		mem, err = mapShared(fd, int(info.Size()))
+	}
+	return mem, func() { unmapShared(mem) }, err
+}
+
+// UserEmulator returns the command line of the emulator, such as qemu-user,
+// that is running this program on a Linux kernel. It returns nil if none is.
+// Emulators fake /proc/self, but not /proc/thread-self.
+func UserEmulator() []string {
+	emulator, err := os.Readlink("/proc/thread-self/exe")
+	if self, _ := os.Readlink("/proc/self/exe"); err != nil || self == "" || self == emulator {
+		return nil
+	}
+	cmdline, _ := os.ReadFile("/proc/thread-self/cmdline")
+	words := strings.Split(string(bytes.TrimSuffix(cmdline, []byte{0})), "\x00")
+	// Its options, if it has any, come between its name and ours.
+	if len(words) <= len(os.Args) || !strings.HasPrefix(words[1], "-") {
+		return []string{emulator}
+	}
+	return append([]string{emulator}, words[1:len(words)-len(os.Args)]...)
+}
+
+// SelfCommand returns the command line that starts this program again.
+// Under an emulator it goes through that, as the kernel would give ENOEXEC.
+func SelfCommand() ([]string, error) {
+	self, err := os.Executable()
+	return append(UserEmulator(), self), err
+}

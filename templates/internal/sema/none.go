@@ -1,0 +1,46 @@
+//go:build !(sema_unnamed || sema_sysv || sema_named || sema_win32)
+
+package sema
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+)
+
+// This is the fallback for builds that have no back end. No Set can be made.
+
+const (
+	backendKind     = "none"
+	backendVia      = ""
+	backendMaxValue = 32767
+)
+
+type (
+	semFile  struct{}
+	semState struct{}
+)
+
+func noBackend() error {
+	target := runtime.GOOS + "/" + runtime.GOARCH
+	for _, p := range Platforms() {
+		if p.Target == target && p.Cgo {
+			return fmt.Errorf("%w: %s semaphores on %s need cgo; build with CGO_ENABLED=1 and a C compiler", errors.ErrUnsupported, p.Kind, target)
+		}
+	}
+	return fmt.Errorf("%w: this package has no process-shared semaphores on %s", errors.ErrUnsupported, target)
+}
+
+func createSet(string, Config) (*Set, error)       { return nil, noBackend() }
+func openSet(string) (*Set, error)                 { return nil, noBackend() }
+func openOrCreateSet(string, Config) (*Set, error) { return nil, noBackend() }
+func removeSet(string) error                       { return noBackend() }
+func closeSet(*Set) error                          { return noBackend() }
+
+func (*semState) wait(context.Context) error { return noBackend() }
+func (*semState) tryWait() (bool, error)     { return false, noBackend() }
+func (*semState) post() error                { return noBackend() }
+func (*semState) reset() error               { return noBackend() }
+func (*semState) value() (int, error)        { return 0, noBackend() }
+func (*semState) identity() Identity         { return Identity{} }

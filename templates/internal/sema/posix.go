@@ -1,0 +1,45 @@
+//go:build unix && sema_libc && (sema_unnamed || sema_named)
+
+package sema
+
+import (
+	"runtime"
+	"syscall"
+	"time"
+)
+
+// What unnamed and named POSIX semaphores share: the calls on a sem_t.
+
+const backendVia = "libc"
+
+// Darwin has no sem_timedwait.
+var backendSleeps = runtime.GOOS != "darwin" && runtime.GOOS != "ios"
+
+type semHandle struct {
+	sem uintptr // a sem_t *, which on Darwin is really a descriptor
+}
+
+func (h *semHandle) sysSleep(limit time.Duration) (bool, error) {
+	return waitResult("sem_timedwait", semTimedWait(h.sem, time.Now().Add(limit)))
+}
+
+func (h *semHandle) sysTake() (bool, error) {
+	return waitResult("sem_trywait", retryEINTR(func() syscall.Errno { return semTryWait(h.sem) }))
+}
+
+func (s *semState) sysPost() error {
+	return s.checkedPost(func() error { return callError("sem_post", semPost(s.sem)) })
+}
+
+func (*semHandle) sysReset() error { return errSemMustDrain }
+
+func (h *semHandle) sysValue() (int, error) {
+	n, errno := semGetValue(h.sem)
+	if n < 0 { // POSIX allows minus the number of waiters
+		n = 0
+	}
+	return n, callError("sem_getvalue", errno)
+}
+
+// isRemovedErrno is false because a sem_t stays usable until it is closed.
+func isRemovedErrno(error) bool { return false }

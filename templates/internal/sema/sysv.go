@@ -1,0 +1,302 @@
+//go:build unix && sema_sysv
+
+package sema
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"runtime"
+	"strings"
+	"syscall"
+	"time"
+	"unsafe"
+)
+
+// System V semaphores. A set is one or more kernel sets, whose keys count up
+// from a random one. Semaphore 0 of each holds a random mark, so a kernel set
+// is taken for ours only if its key, mark and owner all agree with the file.
+//
+// SEM_UNDO is never used: it would take back a post when the poster exits.
+
+const backendKind = "sysv"
+
+var (
+	backendSleeps = sysvHasTimedWait
+
+	// Darwin checks SEMVMX on SETVAL but not on semop, and wraps to zero.
+	sysvChecksMax = runtime.GOOS != "darwin"
+)
+
+func backendABI() string {
+	if backendSleeps {
+		return "sysv"
+	}
+	return "sysv poll"
+}
+
+func backendSlotSize() int  { return pollSlotSize() }
+func backendStateSize() int { return 0 }
+
+// The same in every sys/ipc.h and sys/sem.h.
+const (
+	ipcExcl   = 0o2000
+	ipcNoWait = 0o4000
+)
+
+type sembuf struct {
+	num   uint16
+	op    int16
+	flags int16
+}
+
+// sysvMaxSpan keeps a kernel set, with its mark, within Linux's default SEMMSL.
+const sysvMaxSpan = 31999
+
+type semHandle struct {
+	id  int32
+	num uint16
+}
+
+func (h *semHandle) sysSleep(limit time.Duration) (bool, error) {
+	return waitResult("semtimedop", semtimedop(h.id, &sembuf{num: h.num, op: -1}, limit))
+}
+
+func (h *semHandle) add(n int16) syscall.Errno {
+	return retryEINTR(func() syscall.Errno { return semop(h.id, &sembuf{num: h.num, op: n, flags: ipcNoWait}) })
+}
+
+func (h *semHandle) sysTake() (bool, error) { return waitResult("semop", h.add(-1)) }
+
+func (s *semState) sysPost() error {
+	if sysvChecksMax {
+		return s.raise()
+	}
+	return s.checkedPost(s.raise)
+}
+
+func (h *semHandle) raise() error {
+	errno := h.add(1)
+	if errno == syscall.ERANGE {
+		return fmt.Errorf("%w: %w", ErrOverflow, errno)
+	}
+	return callError("semop", errno)
+}
+
+// sysReset holds the only SETVAL. Its value is zero in whichever half of
+// union semun the system reads, so byte order does not matter.
+func (h *semHandle) sysReset() error {
+	_, errno := semctl(h.id, h.num, semSetVal, nil)
+	return callError("semctl", errno)
+}
+
+func (h *semHandle) sysValue() (int, error) {
+	n, errno := semctl(h.id, h.num, semGetVal, nil)
+	return n, callError("semctl", errno)
+}
+
+func (h *semHandle) identity() Identity { return Identity{ID: int(h.id), Index: int(h.num)} }
+
+// isUnlinked is false because every call on a removed kernel set fails.
+func (*semHandle) isUnlinked() bool { return false }
+
+func isRemovedErrno(err error) bool {
+	return errors.Is(err, syscall.EIDRM) || errors.Is(err, syscall.EINVAL)
+}
+
+// key is positive, so it is never IPC_PRIVATE and fits any key_t.
+func (h *semHeader) key(set int) int32 { return int32((h.Token>>16+uint64(set))%(1<<31-1)) + 1 }
+
+func (h *semHeader) mark() uint16 { return uint16(h.Token%backendMaxValue) + 1 }
+
+func (h *semHeader) kernelSets() int {
+	if h.Span == 0 {
+		return 0 // a draft, whose maker got no further than the header
+	}
+	return int((uint64(h.Len) + uint64(h.Span) - 1) / uint64(h.Span))
+}
+
+func createObjects(f *semFile, sems []Semaphore, c Config) error {
+	span := c.Len
+	if span > sysvMaxSpan {
+		span = sysvMaxSpan
+	}
+	for {
+		f.Span = uint32(span)
+		if err := f.writeHeader(); err != nil {
+			return explainFileError(err)
+		}
+		err := createKernelSets(f, c)
+		switch {
+		case err == nil:
+			if err = attachObjects(f, sems); err != nil {
+				_ = destroyObjects(f, true) // the first error is the one to report
+			}
+			return err
+		case errors.Is(err, syscall.EEXIST):
+			f.semHeader = newSemHeader(c.Len, f.owner) // another program has the key
+		case errors.Is(err, syscall.EINVAL) && isSemget(err) && span > 1:
+			span = largestSpan(f.key(0), span)
+		default:
+			return explainSemget(err)
+		}
+	}
+}
+
+// createKernelSets makes all of the kernel sets, or none.
+func createKernelSets(f *semFile, c Config) (err error) {
+	var made []int32
+	defer func() {
+		for i := len(made) - 1; i >= 0 && err != nil; i-- {
+			_, _ = semctl(made[i], 0, ipcRemove, nil) // the first error is the one to report
+		}
+	}()
+	values := make([]uint16, 1+f.Span)
+	for i := range values {
+		values[i] = uint16(c.Value)
+	}
+	values[0] = f.mark()
+	for left := c.Len; left > 0; left -= int(f.Span) {
+		n := int(f.Span)
+		if n > left {
+			n = left
+		}
+		id, errno := semget(f.key(len(made)), 1+n, ipcCreate|ipcExcl|int(c.Mode&0o666))
+		if errno != 0 {
+			return callError("semget", errno)
+		}
+		made = append(made, id)
+		if _, errno := semctl(id, 0, semSetAll, unsafe.Pointer(&values[0])); errno != 0 {
+			return callError("semctl", errno)
+		}
+	}
+	return nil
+}
+
+// largestSpan finds, by trying, the most that a kernel set can hold beside its
+// mark. There is no portable way to read SEMMSL. It returns at least 1.
+func largestSpan(key int32, tooBig int) int {
+	fits := 1
+	for tooBig-fits > 1 {
+		try := (fits + tooBig) / 2
+		id, errno := semget(key, 1+try, ipcCreate|ipcExcl|0o600)
+		if errno == 0 {
+			_, _ = semctl(id, 0, ipcRemove, nil) // it is ours, and was just made
+		}
+		if errno == syscall.EINVAL {
+			tooBig = try
+		} else {
+			fits = try
+		}
+	}
+	return fits
+}
+
+func isSemget(err error) bool {
+	var call *os.SyscallError
+	return errors.As(err, &call) && call.Syscall == "semget"
+}
+
+func explainSemget(err error) error {
+	var limit string
+	switch {
+	case !isSemget(err):
+		return err
+	case errors.Is(err, syscall.ENOSPC):
+		limit = "this is not the disk: the limit on System V semaphore sets (SEMMNI) or on semaphores in all (SEMMNS) is reached"
+	case errors.Is(err, syscall.EINVAL):
+		limit = "the limit on System V semaphores in one set (SEMMSL) is below 2"
+	case errors.Is(err, syscall.ENOMEM):
+		limit = "the kernel has no memory for System V semaphores"
+	default:
+		return err
+	}
+	limit += "; see " + sysvSetting()
+	if now, _ := os.ReadFile("/proc/sys/kernel/sem"); len(now) > 0 {
+		limit += fmt.Sprintf(", now %q (SEMMSL SEMMNS SEMOPM SEMMNI)", strings.Join(strings.Fields(string(now)), " "))
+	}
+	return fmt.Errorf("%w: %w: %s", ErrExhausted, err, limit)
+}
+
+func sysvSetting() string {
+	switch runtime.GOOS {
+	case "linux", "android":
+		return "sysctl kernel.sem"
+	case "darwin", "ios":
+		return "sysctl kern.sysv.semmni and kern.sysv.semmns"
+	case "openbsd":
+		return "sysctl kern.seminfo.semmni and kern.seminfo.semmns"
+	case "freebsd", "dragonfly", "netbsd":
+		return "sysctl kern.ipc.semmni and kern.ipc.semmns"
+	case "solaris", "illumos":
+		return "the resource controls project.max-sem-ids and process.max-sem-nsems"
+	}
+	return "ipcs -s for the sets in use"
+}
+
+// findKernelSet returns errSemGone unless kernel set i exists and is ours.
+// A draft's may not have been given its mark yet.
+func findKernelSet(f *semFile, i int, draft bool) (int32, error) {
+	id, errno := semget(f.key(i), 0, 0)
+	if errno == syscall.ENOENT {
+		return 0, errSemGone
+	} else if errno != 0 {
+		return 0, callError("semget", errno)
+	}
+	var stat [64]uint32 // larger than any struct semid_ds
+	mark, errno := semctl(id, 0, semGetVal, nil)
+	if errno == 0 {
+		_, errno = semctl(id, 0, ipcStat, unsafe.Pointer(&stat))
+	}
+	switch err := callError("semctl", errno); {
+	case errno == syscall.EACCES && f.isMine(): // we may always read our own
+		return 0, errSemGone
+	case isRemovedErrno(err):
+		return 0, errSemGone
+	case err != nil:
+		return 0, err
+	case mark != int(f.mark()) && (!draft || mark != 0):
+		return 0, errSemGone
+	}
+	owner, want := stat[ipcOwnerOffset/4], f.owner
+	if runtime.GOOS == "dragonfly" { // its ipc_perm has held 16-bit IDs
+		owner, want = owner&0xffff, want&0xffff
+	}
+	if owner != want {
+		return 0, fmt.Errorf("%w: System V set %d belongs to user %d, but the file to user %d", fs.ErrPermission, id, owner, want)
+	}
+	return id, nil
+}
+
+func attachObjects(f *semFile, sems []Semaphore) (err error) {
+	if f.Span == 0 || f.Span > sysvMaxSpan {
+		return fmt.Errorf("%w: the file's header is damaged", ErrMismatch)
+	}
+	var id int32
+	for i, span := 0, int(f.Span); i < len(sems); i++ {
+		if i%span == 0 {
+			if id, err = findKernelSet(f, i/span, false); err != nil {
+				return err
+			}
+		}
+		sems[i].impl.semHandle = semHandle{id: id, num: uint16(1 + i%span)}
+	}
+	return nil
+}
+
+func detachObjects([]Semaphore) {}
+
+func destroyObjects(f *semFile, draft bool) error {
+	for i := 0; i < f.kernelSets(); i++ {
+		id, err := findKernelSet(f, i, draft)
+		if err == nil {
+			_, errno := semctl(id, 0, ipcRemove, nil)
+			err = callError("semctl", errno)
+		}
+		if err != nil && !errors.Is(err, ErrRemoved) && !isRemovedErrno(err) {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,16 @@
+//go:build sema_sysv
+
+package sema
+
+// From sys/ipc.h and sys/sem.h, as src/unix/aix/mod.rs in rust-lang/libc gives them.
+const (
+	ipcCreate = 0o20000
+	ipcRemove = 0
+	ipcStat   = 102
+	semGetVal = 5
+	semSetVal = 8
+	semSetAll = 9
+
+	ipcOwnerOffset   = 0 // of a user ID in struct semid_ds
+	sysvHasTimedWait = true
+)

@@ -1,0 +1,16 @@
+//go:build (darwin || dragonfly || freebsd || netbsd || openbsd) && sema_sysv
+
+package sema
+
+// From sys/ipc.h and sys/sem.h, which agree on Darwin and the four BSDs.
+const (
+	ipcCreate = 0o1000
+	ipcRemove = 0
+	ipcStat   = 2
+	semGetVal = 5
+	semSetVal = 8
+	semSetAll = 9
+
+	ipcOwnerOffset   = 0 // of a user ID in struct semid_ds
+	sysvHasTimedWait = false
+)

@@ -1,0 +1,16 @@
+//go:build sema_sysv
+
+package sema
+
+// From linux/ipc.h, linux/sem.h and asm/ipcbuf.h.
+const (
+	ipcCreate = 0o1000
+	ipcRemove = 0
+	ipcStat   = 2
+	semGetVal = 12
+	semSetVal = 16
+	semSetAll = 17
+
+	ipcOwnerOffset   = 4 // of a user ID in struct semid_ds
+	sysvHasTimedWait = true
+)

@@ -1,0 +1,16 @@
+//go:build sema_sysv
+
+package sema
+
+// From usr/src/uts/common/sys/ipc.h and sem.h in illumos.
+const (
+	ipcCreate = 0o1000
+	ipcRemove = 10
+	ipcStat   = 12
+	semGetVal = 5
+	semSetVal = 8
+	semSetAll = 9
+
+	ipcOwnerOffset   = 0 // of a user ID in struct semid_ds
+	sysvHasTimedWait = true
+)

@@ -1,0 +1,115 @@
+//go:build sema_unnamed || sema_sysv || sema_named || sema_win32
+
+package sema
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// A goroutine blocked in the kernel holds a thread, and Go aborts at 10,000.
+// So one goroutine for each semaphore waits there while the rest queue in Go,
+// and when semThreads is full, the waiters of further semaphores poll.
+var semThreads = make(chan struct{}, 24)
+
+// semPollers counts the goroutines that are polling.
+var semPollers atomic.Int32
+
+// semState is this process's side of one semaphore.
+type semState struct {
+	semHandle // the back end's
+	file      *semFile
+	index     int
+
+	makeTurn sync.Once
+	turn     chan struct{} // full while a goroutine is at the head of the queue
+}
+
+func (s *semState) fail(op string, err error) error { return semError(op, s.file.path, err) }
+
+// block is the slow path of Wait.
+func (s *semState) block(ctx context.Context) error {
+	s.makeTurn.Do(func() { s.turn = make(chan struct{}, 1) })
+	select {
+	case s.turn <- struct{}{}: // cheaper than the select below
+	default:
+		select {
+		case s.turn <- struct{}{}:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	defer func() { <-s.turn }()
+
+	var began, checked time.Time
+	for {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		taken, err := s.attempt(ctx, began)
+		if taken {
+			raceAcquire()
+			return nil
+		}
+		// The clock is first read here, as most waits end at the first attempt.
+		if now := time.Now(); began.IsZero() {
+			began, checked = now, now
+		} else if err == nil && now.Sub(checked) >= semRecheck {
+			checked = now
+			err = s.verify()
+		}
+		if err != nil {
+			return s.fail("wait", err)
+		}
+	}
+}
+
+// attempt waits for a while, in the kernel if it can, and tries to take a count.
+func (s *semState) attempt(ctx context.Context, began time.Time) (taken bool, err error) {
+	var threads chan struct{} // stays nil where the system has no timed wait
+	if backendSleeps {
+		threads = semThreads
+	}
+	select {
+	case threads <- struct{}{}:
+	default:
+		if began.IsZero() {
+			return s.poll(time.Now())
+		}
+		if !pauseForThread(ctx, threads, began) {
+			if ctx.Err() != nil {
+				return false, nil
+			}
+			return s.poll(began)
+		}
+	}
+	defer func() { <-threads }()
+	return s.sleep(ctx, backendSleepLimit)
+}
+
+// pauseForThread waits between two polls, and reports whether it got a thread
+// instead. The pause grows with the time waited, and with the number of
+// pollers, so that their total cost stays level.
+func pauseForThread(ctx context.Context, threads chan<- struct{}, began time.Time) bool {
+	const step = 50 * time.Microsecond
+	longest := 2*time.Millisecond + time.Duration(semPollers.Add(1))*step
+	defer semPollers.Add(-1)
+	if longest > semRecheck {
+		longest = semRecheck
+	}
+	pause := step + time.Since(began)/4
+	if pause > longest {
+		pause = longest
+	}
+	timer := time.NewTimer(pause)
+	defer timer.Stop()
+	select {
+	case threads <- struct{}{}:
+		return true
+	case <-timer.C:
+	case <-ctx.Done():
+	}
+	return false
+}

@@ -1,0 +1,145 @@
+//go:build windows && sema_win32
+
+package sema
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"syscall"
+	"time"
+	"unsafe"
+)
+
+// Win32 semaphores: a named kernel object for each. Windows destroys one when
+// its last handle is closed, so a set lasts only while some process has it open.
+
+const (
+	backendKind = "win32"
+	backendVia  = "kernel32"
+)
+
+var backendSleeps = true
+
+func backendABI() string    { return "win32" }
+func backendSlotSize() int  { return pollSlotSize() }
+func backendStateSize() int { return 0 }
+
+var (
+	kernel32DLL          = syscall.NewLazyDLL("kernel32.dll")
+	procCreateSemaphore  = kernel32DLL.NewProc("CreateSemaphoreW")
+	procOpenSemaphore    = kernel32DLL.NewProc("OpenSemaphoreW")
+	procReleaseSemaphore = kernel32DLL.NewProc("ReleaseSemaphore")
+	procQuerySemaphore   = syscall.NewLazyDLL("ntdll.dll").NewProc("NtQuerySemaphore")
+	procParseSDDL        = syscall.NewLazyDLL("advapi32.dll").NewProc("ConvertStringSecurityDescriptorToSecurityDescriptorW")
+)
+
+// From winnt.h and winerror.h.
+const (
+	semaphoreQueryState  = 0x0001
+	semaphoreModifyState = 0x0002
+
+	errTooManyPosts      = syscall.Errno(298)
+	errNoSystemResources = syscall.Errno(1450)
+)
+
+type semHandle struct {
+	handle syscall.Handle
+}
+
+func (h *semHandle) sysSleep(limit time.Duration) (bool, error) {
+	event, err := syscall.WaitForSingleObject(h.handle, uint32((limit+time.Millisecond-1)/time.Millisecond))
+	return event == syscall.WAIT_OBJECT_0, os.NewSyscallError("WaitForSingleObject", err)
+}
+
+func (h *semHandle) sysTake() (bool, error) { return h.sysSleep(0) }
+
+func (h *semHandle) sysPost() error {
+	ok, _, err := procReleaseSemaphore.Call(uintptr(h.handle), 1, 0)
+	switch {
+	case uint32(ok) != 0:
+		return nil
+	case errors.Is(err, errTooManyPosts):
+		return fmt.Errorf("%w: %w", ErrOverflow, err)
+	}
+	return os.NewSyscallError("ReleaseSemaphore", err)
+}
+
+func (*semHandle) sysReset() error { return errSemMustDrain }
+
+// sysValue asks ntdll, as kernel32 cannot tell a count without changing it.
+func (h *semHandle) sysValue() (int, error) {
+	if err := procQuerySemaphore.Find(); err != nil {
+		return 0, fmt.Errorf("%w: %w", errors.ErrUnsupported, err)
+	}
+	var info struct{ count, limit int32 } // SEMAPHORE_BASIC_INFORMATION, class 0
+	status, _, _ := procQuerySemaphore.Call(uintptr(h.handle), 0, uintptr(unsafe.Pointer(&info)), unsafe.Sizeof(info), 0)
+	if uint32(status) != 0 {
+		return 0, fmt.Errorf("NtQuerySemaphore: status %#x", uint32(status))
+	}
+	return int(info.count), nil
+}
+
+// name is global so that services and every logged-on user find the same object.
+func (h *semHeader) name(i int) string { return fmt.Sprintf(`Global\sema-%016x-%d`, h.Token, i) }
+
+func (h *semHeader) wideName(i int) *uint16 {
+	name, _ := syscall.UTF16PtrFromString(h.name(i)) // it holds no NUL
+	return name
+}
+
+func (s *semState) identity() Identity { return Identity{Name: s.file.name(s.index)} }
+
+// No one can take a semaphore away from a process that holds it open.
+func (*semHandle) isUnlinked() bool { return false }
+func isRemovedErrno(error) bool     { return false }
+
+func createObjects(f *semFile, sems []Semaphore, c Config) error {
+	var security *syscall.SecurityAttributes // the default keeps other users out
+	if c.Mode&0o066 != 0 {
+		security = &syscall.SecurityAttributes{Length: uint32(unsafe.Sizeof(*security))}
+		authenticatedUsers, _ := syscall.UTF16PtrFromString("D:(A;;GA;;;AU)")
+		ok, _, err := procParseSDDL.Call(uintptr(unsafe.Pointer(authenticatedUsers)), 1, uintptr(unsafe.Pointer(&security.SecurityDescriptor)), 0)
+		if uint32(ok) == 0 {
+			return os.NewSyscallError(procParseSDDL.Name, err)
+		}
+		defer func() { _, _ = syscall.LocalFree(syscall.Handle(security.SecurityDescriptor)) }()
+	}
+	for i := range sems {
+		h, _, err := procCreateSemaphore.Call(uintptr(unsafe.Pointer(security)), uintptr(c.Value), backendMaxValue, uintptr(unsafe.Pointer(f.wideName(i))))
+		sems[i].impl.handle = syscall.Handle(h)
+		if h == 0 || errors.Is(err, syscall.ERROR_ALREADY_EXISTS) { // which also gives a handle
+			detachObjects(sems[:i+1])
+			if errors.Is(err, errNoSystemResources) {
+				return fmt.Errorf("%w: CreateSemaphore: %w", ErrExhausted, err)
+			}
+			return os.NewSyscallError("CreateSemaphore", err)
+		}
+	}
+	return nil
+}
+
+func attachObjects(f *semFile, sems []Semaphore) error {
+	for i := range sems {
+		h, _, err := procOpenSemaphore.Call(syscall.SYNCHRONIZE|semaphoreQueryState|semaphoreModifyState, 0, uintptr(unsafe.Pointer(f.wideName(i))))
+		if h == 0 {
+			detachObjects(sems[:i])
+			if errors.Is(err, syscall.ERROR_FILE_NOT_FOUND) {
+				return fmt.Errorf("%w: Windows destroyed it when the last process closed it", ErrRemoved)
+			}
+			return os.NewSyscallError("OpenSemaphore", err)
+		}
+		sems[i].impl.handle = syscall.Handle(h)
+	}
+	return nil
+}
+
+func detachObjects(sems []Semaphore) {
+	for i := range sems {
+		if h := sems[i].impl.handle; h != 0 {
+			_ = syscall.CloseHandle(h) // fails only for what is not a handle
+		}
+	}
+}
+
+func destroyObjects(*semFile, bool) error { return nil }
