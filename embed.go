@@ -1,0 +1,15 @@
+// Package semaconf holds the files that the semaconf command carries with it.
+// It has no API for other programs: see package detect for probing, and
+// package generated for ready-made semaphores.
+package semaconf
+
+import "embed"
+
+// Files is for this module's own use, and its contents may change.
+// It is here because go:embed cannot reach a parent folder.
+//
+//go:embed platforms.yaml templates/internal
+//go:embed detect/result.go detect/supervise*.go detect/report.go
+//go:embed internal/port internal/text internal/procgroup internal/results
+//go:embed internal/doctor internal/bench internal/kit
+var Files embed.FS

@@ -1,0 +1,28 @@
+package port
+
+import (
+	"slices"
+	"strings"
+)
+
+// Groups gathers the ports of which the same thing is to be said.
+type Groups struct {
+	Messages []string // in the order first seen
+	ports    map[string][]string
+}
+
+// Add notes that message applies to p.
+func (g *Groups) Add(message string, p Port) {
+	if g.ports == nil {
+		g.ports = map[string][]string{}
+	}
+	if g.ports[message] == nil {
+		g.Messages = append(g.Messages, message)
+	}
+	if !slices.Contains(g.ports[message], p.String()) {
+		g.ports[message] = append(g.ports[message], p.String())
+	}
+}
+
+// Ports lists those that message applies to.
+func (g *Groups) Ports(message string) string { return strings.Join(g.ports[message], ", ") }

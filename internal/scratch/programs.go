@@ -1,0 +1,131 @@
+package scratch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"path/filepath"
+	"regexp"
+
+	"github.com/semaconf/semaconf/internal/port"
+	"github.com/semaconf/semaconf/internal/source"
+)
+
+// A Program is a template program built with one back end.
+type Program struct {
+	Backend port.Backend
+	Path    string
+	Link    []string // the fewest flags with which it links
+	Err     error    // why it could not be built
+}
+
+// The reasons for a failed build that callers tell apart.
+var (
+	ErrNoCompiler = errors.New("no working C compiler")
+	ErrNoSymbol   = errors.New("the C library has no such function")
+)
+
+// linkTries is the order in which link flags are tried.
+var linkTries = [][]string{nil, {"-pthread"}, {"-lrt"}, {"-pthread", "-lrt"}}
+
+// Programs builds a template program, source.Probe or source.Workload, once
+// for each of the port's back ends. One that fails never affects another.
+func (m *Module) Programs(ctx context.Context, template string) []Program {
+	var programs []Program
+	for _, b := range m.Port.Backends() {
+		p := Program{Backend: b}
+		if m.needsCC(b) && !m.MayHaveCC() {
+			p.Err = fmt.Errorf("%w: neither %s nor CC is set", ErrNoCompiler, m.CCEnv())
+		}
+		programs = append(programs, p)
+	}
+	var all []*Program
+	for i := range programs {
+		if programs[i].Err == nil {
+			all = append(all, &programs[i])
+		}
+	}
+	// Starting the go command is most of a warm build, so try them all at once.
+	if len(all) == 0 || m.build(ctx, template, cgoPlain, all...) == nil {
+		return programs
+	}
+	mode, ccErr := cgoOff, error(nil)
+	for _, p := range all {
+		if !m.needsCC(p.Backend) {
+			p.Err = m.build(ctx, template, cgoOff, p)
+			continue
+		}
+		if mode == cgoOff {
+			mode, ccErr = m.checkCC(ctx)
+		}
+		if p.Err = ccErr; ccErr == nil {
+			p.Err = m.buildWithLinkFlags(ctx, template, mode, p)
+		}
+	}
+	return programs
+}
+
+func (m *Module) needsCC(b port.Backend) bool { return m.Port.NeedsCgo(b) || m.Port.LinksOnlyWithCgo() }
+
+const mainText = `package main
+
+import (
+	"os"
+
+	program %q
+)
+
+func main() { program.Main(nil, os.Args[1:]) }
+`
+
+func (m *Module) build(ctx context.Context, template string, mode cgoMode, programs ...*Program) error {
+	t, needsCC := tree{}, false
+	var packages []string
+	for _, p := range programs {
+		root := t.addBackend(m.Port, p.Backend, p.Link, template)
+		name := path.Base(template) + "-" + root
+		t[path.Join(root, name, "main.go")] = fmt.Appendf(nil, mainText, path.Join(source.Module, root, path.Base(template)))
+		packages = append(packages, "./"+path.Join(root, name))
+		p.Path = m.binary(name)
+		needsCC = needsCC || m.needsCC(p.Backend)
+	}
+	if !needsCC {
+		mode = cgoOff
+	}
+	return m.withTree(ctx, t, func() error { return m.goBuild(ctx, mode, packages...) })
+}
+
+func (m *Module) binary(name string) string { return filepath.Join(m.dir, "bin", m.Port.Exe(name)) }
+
+// checkCC finds a way in which the C compiler builds an empty program.
+// Without one, a failed build says nothing about semaphores.
+func (m *Module) checkCC(ctx context.Context) (mode cgoMode, err error) {
+	empty := tree{"empty/main.go": []byte("package main\n\n// #include <errno.h>\nimport \"C\"\n\nfunc main() {}\n")}
+	for _, mode = range []cgoMode{cgoPlain, cgoUserFlags} {
+		if err = m.withTree(ctx, empty, func() error { return m.goBuild(ctx, mode, "./empty") }); err == nil {
+			return mode, nil
+		}
+	}
+	return mode, fmt.Errorf("%w: %w", ErrNoCompiler, err)
+}
+
+// missingSymbol matches GNU ld, gold, lld, mold and Apple's linker.
+var missingSymbol = regexp.MustCompile("(?i)undefined (?:reference to|symbols?:?)[^\n]*?(?:\n +)?[ `'\"]\\w*?(sem_[a-z]+|sem(?:get|ctl|op|timedop))")
+
+func (m *Module) buildWithLinkFlags(ctx context.Context, template string, mode cgoMode, p *Program) error {
+	var symbol string
+	for _, p.Link = range linkTries {
+		err := m.build(ctx, template, mode, p)
+		if err == nil {
+			return nil
+		}
+		if match := missingSymbol.FindStringSubmatch(err.Error()); match != nil {
+			symbol = match[1]
+		} else if symbol == "" || ctx.Err() != nil {
+			return err
+		}
+	}
+	p.Link = nil
+	return fmt.Errorf("%w: %s, with or without -pthread and -lrt", ErrNoSymbol, symbol)
+}

@@ -1,0 +1,94 @@
+package scratch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+
+	"github.com/semaconf/semaconf/internal/port"
+	"github.com/semaconf/semaconf/internal/procgroup"
+	"github.com/semaconf/semaconf/internal/runner"
+)
+
+// A Toolchain is what builds for one port.
+type Toolchain struct {
+	Port port.Port
+	cc   string // empty leaves the choice to the go command
+}
+
+// ToolchainFor reads CC_FOR_$GOOS_$GOARCH, or else CC.
+func ToolchainFor(p port.Port) Toolchain {
+	t := Toolchain{Port: p}
+	t.cc = cmp.Or(os.Getenv(t.CCEnv()), os.Getenv("CC"))
+	return t
+}
+
+// CCEnv names the variable that gives the port's C compiler.
+func (t Toolchain) CCEnv() string { return "CC_FOR_" + t.Port.OS + "_" + t.Port.Arch }
+
+// MayHaveCC reports whether a C compiler is worth trying.
+// The go command's default builds only for the host.
+func (t Toolchain) MayHaveCC() bool { return t.cc != "" || t.Port == port.Host() }
+
+// CC returns the words of the C compiler that the user named, if any.
+func (t Toolchain) CC() []string {
+	words, _ := runner.Split(t.cc) // the go command reports a bad quote
+	return words
+}
+
+// Env returns the variables that aim the go command at the port.
+func (t Toolchain) Env(cgo bool) []string {
+	env := []string{"GOOS=" + t.Port.OS, "GOARCH=" + t.Port.Arch, "CGO_ENABLED=0"}
+	if cgo {
+		env[2] = "CGO_ENABLED=1"
+	}
+	if t.cc != "" {
+		env = append(env, "CC="+t.cc)
+	}
+	return env
+}
+
+// Each is set to something, as an empty variable would let the user's
+// "go env -w" value through.
+var (
+	isolatingEnv = []string{"GOFLAGS=-buildvcs=false", "GOWORK=off", "GO111MODULE=on", "GOAMD64=v1"}
+	plainCFlags  = []string{"CGO_CFLAGS=-O2 -g", "CGO_LDFLAGS=-O2 -g", "CGO_CPPFLAGS= "}
+)
+
+type cgoMode int
+
+const (
+	cgoOff       cgoMode = iota
+	cgoPlain             // ignores the user's C flags, which could change a verdict
+	cgoUserFlags         // for a compiler that cannot work without them
+)
+
+// buildLimit is far above a cold build on a slow machine, but ends a hung one.
+const buildLimit = 15 * time.Minute
+
+// goBuild builds main packages into the module's bin folder.
+func (m *Module) goBuild(ctx context.Context, mode cgoMode, packages ...string) error {
+	ctx, cancel := context.WithTimeout(ctx, buildLimit)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, "go", append([]string{"build", "-ldflags=-s -w", "-o", "bin/"}, packages...)...)
+	cmd.Dir = m.dir
+	cmd.Env = append(append(cmd.Environ(), m.Env(mode != cgoOff)...), isolatingEnv...)
+	cmd.Env = append(cmd.Env, "GOTMPDIR="+m.tempDir(), "TMPDIR="+m.tempDir(), "LC_ALL=C")
+	if mode == cgoPlain {
+		cmd.Env = append(cmd.Env, plainCFlags...)
+	}
+	procgroup.Own(cmd)
+	out, err := cmd.CombinedOutput()
+	var exit *exec.ExitError
+	if errors.As(err, &exit) && len(out) > 0 {
+		return errors.New(strings.ReplaceAll(string(out), m.dir, "."))
+	} else if err != nil {
+		return fmt.Errorf("go build: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,55 @@
+//go:build sema_unnamed || sema_sysv || sema_named || sema_win32
+
+package probe
+
+import (
+	"os"
+	"runtime"
+	"runtime/debug"
+	"strings"
+
+	"github.com/semaconf/semaconf/templates/internal/sema"
+)
+
+// usage is what the process holds. A field is -1 if the system cannot tell.
+type usage struct{ descriptors, mappings int }
+
+func currentUsage() usage {
+	u := usage{descriptors: countDescriptors(), mappings: -1}
+	if maps, err := os.ReadFile("/proc/self/maps"); err == nil && (runtime.GOOS == "linux" || runtime.GOOS == "android") {
+		u.mappings = strings.Count(string(maps), " rw-s ")
+	}
+	return u
+}
+
+// costs compares a set of one with a set of several, so that what a set costs
+// as a whole drops out. Both are small enough for the tightest stock limits.
+func (p *prober) costs() error {
+	const extra = 4
+	debug.SetGCPercent(-1) // a finalizer would unmap an earlier set mid-count
+	var added [2]usage
+	kernelSets := 0
+	for i, name := range []string{"one", "several"} {
+		before := currentUsage()
+		err := p.withSet(name, sema.Config{Len: 1 + i*extra}, func(set *sema.Set) error {
+			now := currentUsage()
+			added[i] = usage{now.descriptors - before.descriptors, now.mappings - before.mappings}
+			if set.At(0).Identity().Index > 0 {
+				kernelSets = 1
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	say("bytes", sema.StateSize())
+	say("descriptors", (added[1].descriptors-added[0].descriptors)/extra)
+	if currentUsage().mappings >= 0 {
+		say("mappings", (added[1].mappings-added[0].mappings)/extra)
+	}
+	say("sysv-sets", kernelSets)
+	say("timed-wait", sema.HasTimedWait())
+	say("value", p.hasValue)
+	return nil
+}

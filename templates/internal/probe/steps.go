@@ -1,0 +1,248 @@
+//go:build sema_unnamed || sema_sysv || sema_named || sema_win32
+
+package probe
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+	"time"
+
+	"github.com/semaconf/semaconf/templates/internal/sema"
+)
+
+// setNames are all the sets that a probe makes in its folder.
+var setNames = []string{"set", "full", "one", "several"}
+
+type prober struct {
+	dir      string
+	selector []string
+	set      *sema.Set
+	peer     atomic.Pointer[peer]
+	hasValue bool
+}
+
+func (p *prober) path(name string) string { return filepath.Join(p.dir, name) }
+
+// probe names each step before trying it, since it may be fatal.
+func (p *prober) probe() error {
+	for _, step := range []struct {
+		name string
+		try  func() error
+	}{
+		{"create", p.create},
+		{"create-again", p.createAgain},
+		{"try-at-zero", func() error { return p.wantCount(0) }},
+		{"timed-wait", p.timedWait},
+		{"wake", p.wake},
+		{"count", p.count},
+		{"reset", p.reset},
+		{"remove", p.remove},
+		{"overflow", p.overflow},
+		{"costs", p.costs},
+	} {
+		say("step", step.name)
+		if err := step.try(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *prober) create() (err error) {
+	if err := os.Mkdir(p.dir, 0o700); err != nil {
+		return &failure{verdict: "blocked", errno: errnoName(err), detail: err.Error() + "; set TMPDIR to a writable folder"}
+	}
+	p.set, err = sema.Create(p.path("set"), sema.Config{})
+	return err
+}
+
+func (p *prober) createAgain() error {
+	_, err := sema.Create(p.path("set"), sema.Config{})
+	return wantError("a second Create", err, fs.ErrExist)
+}
+
+// wantCount checks the count, by asking and then by taking it all.
+func (p *prober) wantCount(want int) error {
+	s := p.set.At(0)
+	n, err := s.Value()
+	if p.hasValue = !errors.Is(err, errors.ErrUnsupported); p.hasValue && err != nil {
+		return err
+	} else if p.hasValue && n != want {
+		return broken("the count reads %d when it should be %d", n, want)
+	}
+	for i := 0; i <= want; i++ {
+		taken, err := s.TryWait()
+		if err != nil {
+			return err
+		}
+		if taken != (i < want) {
+			return broken("with a count of %d, try number %d returned %t", want, i+1, taken)
+		}
+	}
+	return nil
+}
+
+func (p *prober) timedWait() error {
+	const limit = 2 * time.Millisecond
+	if sema.HasTimedWait() {
+		// A signal can cut one sleep short, but not all of them.
+		for try := 0; ; try++ {
+			began := time.Now()
+			if taken, err := p.set.At(0).SleepOnce(limit); err != nil {
+				return err
+			} else if taken {
+				return broken("a wait at zero succeeded")
+			}
+			if time.Since(began) >= limit/2 {
+				break
+			}
+			if try == 100 {
+				return broken("a timed wait returns at once")
+			}
+		}
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), limit)
+	defer cancel()
+	return wantError("a wait at zero", p.set.At(0).Wait(ctx), context.DeadlineExceeded)
+}
+
+// wake blocks first, and only then has an exec'd peer open the set and post.
+// A post made earlier, or by a forked child, would get through even where
+// semaphores are not shared. There are several rounds because a busy machine
+// could let the peer in first, or hold the sleeper up.
+func (p *prober) wake() error {
+	peer, err := startPeer(p.selector, p.path("set"))
+	if err != nil {
+		return err
+	}
+	p.peer.Store(peer)
+	for woken, missed := 0, 0; woken < 3; {
+		ok, err := p.wakeOnce(peer)
+		switch {
+		case err != nil:
+			return err
+		case ok:
+			woken++
+		case missed > 0:
+			return &failure{verdict: "broken", errno: "ETIMEDOUT", detail: "another process posted, but the waiter slept on: the semaphore is not really shared"}
+		default:
+			missed++
+		}
+	}
+	return nil
+}
+
+func (p *prober) wakeOnce(peer *peer) (woken bool, err error) {
+	const headStart, limit = 2 * time.Millisecond, time.Second
+	s := p.set.At(0)
+	for {
+		began := time.Now()
+		posted := make(chan error, 1)
+		var postTook time.Duration
+		time.AfterFunc(headStart, func() {
+			err := peer.post()
+			postTook = time.Since(began)
+			posted <- err
+		})
+		taken, err := sleepUntil(s, began.Add(limit))
+		inTime := time.Since(began) < limit
+		if err == nil {
+			err = <-posted
+		}
+		if err != nil || taken && inTime {
+			return err == nil, err
+		}
+		if err := s.Reset(); err != nil || postTook < limit/2 {
+			return false, err
+		}
+		// The peer was too slow for this round to show anything.
+	}
+}
+
+func sleepUntil(s *sema.Semaphore, deadline time.Time) (taken bool, err error) {
+	if !sema.HasTimedWait() {
+		ctx, cancel := context.WithDeadline(context.Background(), deadline)
+		defer cancel()
+		if err := s.Wait(ctx); !errors.Is(err, context.DeadlineExceeded) {
+			return err == nil, err
+		}
+		return false, nil
+	}
+	for left := time.Until(deadline); left > 0 && !taken && err == nil; left = time.Until(deadline) {
+		taken, err = s.SleepOnce(left)
+	}
+	return taken, err
+}
+
+func (p *prober) count() error {
+	peer := p.peer.Load()
+	for _, post := range []func() error{peer.post, p.set.At(0).Post, peer.post} {
+		if err := post(); err != nil {
+			return err
+		}
+	}
+	// The count must outlast the process that posted.
+	if err := peer.finish(); err != nil {
+		return err
+	}
+	return p.wantCount(3)
+}
+
+func (p *prober) reset() error {
+	s := p.set.At(0)
+	if err := errors.Join(s.Post(), s.Post(), s.Reset()); err != nil {
+		return err
+	}
+	return p.wantCount(0)
+}
+
+func (p *prober) remove() error {
+	if err := sema.Remove(p.path("set")); err != nil {
+		return err
+	}
+	if err := wantError("Post after Remove", p.set.At(0).Post(), sema.ErrRemoved); err != nil {
+		return err
+	}
+	if _, err := sema.Open(p.path("set")); !errors.Is(err, fs.ErrNotExist) {
+		return wantError("Open after Remove", err, fs.ErrNotExist)
+	}
+	return p.set.Close()
+}
+
+// withSet runs fn on a set of its own, so that one at a time is enough.
+func (p *prober) withSet(name string, c sema.Config, fn func(*sema.Set) error) error {
+	set, err := sema.Create(p.path(name), c)
+	if err != nil {
+		return err
+	}
+	return errors.Join(fn(set), sema.Remove(p.path(name)), set.Close())
+}
+
+func (p *prober) overflow() error {
+	return p.withSet("full", sema.Config{Value: sema.MaxValue}, func(set *sema.Set) error {
+		if !p.hasValue {
+			return nil // the limit cannot be kept without it
+		}
+		if n, err := set.At(0).Value(); err != nil {
+			return err
+		} else if n != sema.MaxValue {
+			return broken("a count made as %d reads %d", sema.MaxValue, n)
+		}
+		return wantError("Post at MaxValue", set.At(0).Post(), sema.ErrOverflow)
+	})
+}
+
+func wantError(what string, err, want error) error {
+	switch {
+	case errors.Is(err, want):
+		return nil
+	case err == nil:
+		return broken("%s succeeded", what)
+	}
+	return fmt.Errorf("%s: %w", what, err)
+}

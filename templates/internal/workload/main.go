@@ -1,0 +1,102 @@
+//go:build sema_unnamed || sema_sysv || sema_named || sema_win32
+
+// Package workload is the program that "semaconf bench" runs in each process.
+// It is built once for each back end, with that back end's own source.
+package workload
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+	"unsafe"
+
+	"github.com/semaconf/semaconf/templates/internal/sema"
+)
+
+// Main runs one process of a workload. Its arguments are
+//
+//	WORKLOAD DIR INDEX PROCS MICROSECONDS
+//
+// Process 0 makes the set in DIR, and must be ready before the others start.
+// Each prints "ready", starts on a line of input, prints its figures, and ends
+// when its input does. So none outlives the program that started it.
+func Main(_, args []string) {
+	if err := run(args); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func run(args []string) (err error) {
+	w := &worker{}
+	var micros time.Duration
+	if len(args) != 5 {
+		return errors.New("this is a benchmark's worker, for semaconf to run")
+	}
+	if _, err := fmt.Sscan(strings.Join(args[2:], " "), &w.index, &w.procs, &micros); err != nil {
+		return err
+	}
+	load, ok := workloads[args[0]]
+	if !ok || w.procs > maxProcs {
+		return fmt.Errorf("no workload %q for %d processes", args[0], w.procs)
+	}
+	path, boardPath := filepath.Join(args[1], "set"), filepath.Join(args[1], "board")
+	if w.index == 0 {
+		if err := os.WriteFile(boardPath, make([]byte, unsafe.Sizeof(board{})), 0o600); err != nil {
+			return err
+		}
+		w.set, err = sema.Create(path, sema.Config{Len: w.procs})
+		defer func() { _ = sema.Remove(path) }() // it may not have been made
+	} else {
+		w.set, err = sema.Open(path)
+	}
+	if err != nil {
+		return err
+	}
+	mem, _, err := sema.MapFile(boardPath)
+	if err != nil {
+		return err
+	}
+	w.board = (*board)(unsafe.Pointer(&mem[0]))
+
+	// Servers wait with a context that can be cancelled, so the workloads do.
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	w.ctx = ctx
+	fmt.Println("ready")
+	in := bufio.NewScanner(os.Stdin)
+	if !in.Scan() {
+		return nil
+	}
+	go func() {
+		in.Scan()
+		cancel()
+	}()
+	if err := w.measure(load, micros*time.Microsecond); err != nil {
+		return err
+	}
+	<-ctx.Done()
+	return nil
+}
+
+func (w *worker) measure(load func(*worker) error, length time.Duration) error {
+	w.latencies = make([]uint32, 0, maxLatencies)
+	cpuBefore, sleepsBefore := usage()
+	began := time.Now()
+	w.deadline = began.Add(length)
+	if err := load(w); err != nil {
+		return err
+	}
+	elapsed := time.Since(began)
+	cpu, sleeps := usage()
+	if sleeps >= 0 {
+		sleeps -= sleepsBefore
+	}
+	fmt.Println(w.ops, w.waits, int64(elapsed), int64(cpu-cpuBefore), sleeps, strings.Trim(fmt.Sprint(w.latencies), "[]"))
+	return nil
+}
