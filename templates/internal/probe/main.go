@@ -33,7 +33,7 @@ func Main(selector, args []string) {
 		clean(folder(args[1]))
 		say("clean", "done")
 	case len(args) == 2 && args[0] == "sweep":
-		_ = os.RemoveAll(folder(args[1])) // there is nothing more to try
+		_ = sema.RemoveFolder(folder(args[1])) // there is nothing more to try
 	default:
 		fmt.Fprintln(os.Stderr, "this is a probe, for semaconf to run")
 		os.Exit(2)
@@ -89,5 +89,5 @@ func clean(dir string) {
 	for _, name := range setNames {
 		_ = sema.Remove(filepath.Join(dir, name)) // most are gone already
 	}
-	_ = os.RemoveAll(dir)
+	_ = sema.RemoveFolder(dir)
 }

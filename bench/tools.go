@@ -1,0 +1,107 @@
+//go:build linux
+
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/semaconf/semaconf/internal/bench"
+	"github.com/semaconf/semaconf/internal/text"
+)
+
+// A tool is timed in an empty folder each round, unless it is meant to be warm.
+type tool struct {
+	name      string
+	command   []string
+	warmDir   string
+	time, cpu []float64
+}
+
+func (c *comparison) tools() error {
+	peers, semaconf, module := filepath.Join(c.dir, "peers"), filepath.Join(c.dir, "semaconf"), filepath.Join(c.dir, "module")
+	for _, setUp := range [][]string{
+		{"cp", "-R", "bench/peers", peers},
+		{"sh", "-c", `cd "$0" && autoconf`, peers},
+		{"go", "build", "-o", semaconf, "./cmd/semaconf"},
+		{"sh", "-c", `mkdir "$0" && cd "$0" && go mod init sema && echo "package sema" > doc.go && "$1" generate`, module, semaconf},
+	} {
+		if _, err := c.command(".", nil, setUp...); err != nil {
+			return err
+		}
+	}
+	tools := []*tool{
+		{name: "CMake, first configure", command: []string{"cmake", peers}},
+		{name: "Meson, first setup", command: []string{"meson", "setup", ".", peers}},
+		{name: "Autoconf's configure script", command: []string{filepath.Join(peers, "configure")}},
+		{name: "semaconf generate, warm", command: []string{semaconf, "generate"}, warmDir: module},
+	}
+	for round := range c.options.Rounds {
+		c.console.Notef("tools: round %d of %d", round+1, c.options.Rounds)
+		for turn := range tools {
+			if err := c.timeTool(tools[(turn+round)%len(tools)], nil); err != nil {
+				return err
+			}
+		}
+	}
+	rows := [][]string{{"Tool", "Time", "CPU", "Time against CMake"}}
+	for _, t := range tools {
+		ratio := ratios(t.time, tools[0].time)
+		rows = append(rows, []string{t.name, bench.Duration(bench.Median(t.time).Median), bench.Duration(bench.Median(t.cpu).Median), fmt.Sprintf("%.2f", ratio.Median)})
+		if t.warmDir != "" {
+			c.aim("warm generate, 47 ports", tools[0].name, ratio, ratios(t.cpu, tools[0].cpu), 0.6)
+		}
+	}
+	cold := &tool{command: []string{semaconf, "generate"}}
+	if err := c.timeTool(cold, []string{"GOCACHE=" + filepath.Join(c.dir, "gocache"), "SEMACONF_CACHE=" + filepath.Join(c.dir, "cache")}); err != nil {
+		return err
+	}
+	peak, err := peakMemory(exec.CommandContext(c.ctx, semaconf, "generate", "--out", module))
+	fmt.Fprintf(&c.details, "\n## Tools\n\n%s\nWith an empty Go build cache, generate took %s. Its own process peaked at %s.\n",
+		text.MarkdownTable(rows), bench.Duration(cold.time[0]), peak)
+	return err
+}
+
+func (c *comparison) timeTool(t *tool, env []string) (err error) {
+	dir := t.warmDir
+	if dir == "" {
+		if dir, err = os.MkdirTemp(c.dir, "build"); err != nil {
+			return err
+		}
+	}
+	began := time.Now()
+	state, err := c.command(dir, env, t.command...)
+	if err == nil {
+		t.time, t.cpu = append(t.time, float64(time.Since(began))), append(t.cpu, float64(state.UserTime()+state.SystemTime()))
+	}
+	return err
+}
+
+func ratios(a, b []float64) bench.Interval {
+	var each []float64
+	for i := range a {
+		each = append(each, a[i]/b[i])
+	}
+	return bench.Median(each)
+}
+
+// peakMemory watches the kernel's high-water mark for the process alone.
+// The figure from wait would include the go command and the linker.
+func peakMemory(cmd *exec.Cmd) (string, error) {
+	if err := cmd.Start(); err != nil {
+		return "", err
+	}
+	kibibytes := 0
+	for {
+		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid))
+		_, rest, running := strings.Cut(string(status), "VmHWM:")
+		if _, err := fmt.Sscan(rest, &kibibytes); !running || err != nil {
+			return fmt.Sprintf("%d MB", kibibytes*1024/1e6), cmd.Wait()
+		}
+		time.Sleep(200 * time.Microsecond)
+	}
+}

@@ -1,0 +1,54 @@
+//go:build linux && sema_unnamed && !sema_libc && sema_faults
+
+package sema
+
+import (
+	"context"
+	"testing"
+	"time"
+)
+
+// These do by hand the part of a Post that a process got through before it died.
+func TestPosterDiesBeforeWaking(t *testing.T) {
+	for name, halfPost := range map[string]func(*futexSlot){
+		"after raising the count": func(f *futexSlot) { f.count.Add(1) },
+		"after clearing the flag": func(f *futexSlot) { f.count.Add(1); f.signal.Add(1) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			set, path := newSemTestSet(t, Config{})
+			waiter := startSemChild(t, waitOnce, path, 0)
+			slot := set.At(0).impl.slot
+			for waiter.line(); slot.signal.Load()&futexArmed == 0; {
+				time.Sleep(time.Millisecond)
+			}
+			time.Sleep(semBrief)
+			halfPost(slot)
+			wantTaken(t, set.At(0))
+			waiter.finish()
+		})
+	}
+}
+
+// Every wake-up call changes the futex word, so one that stays put shows none.
+func TestUncontendedMakesNoCallOrAllocation(t *testing.T) {
+	set, path := newSemTestSet(t, Config{})
+	dead := startSemChild(t, waitOnce, path, 0)
+	dead.line()
+	time.Sleep(semBrief)
+	dead.kill()
+	s := set.At(0)
+	semMust(t, s.Post()) // this pays for the dead waiter, once
+
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	before := s.impl.slot.signal.Load()
+	allocs := testing.AllocsPerRun(1000, func() {
+		if s.Wait(ctx) != nil || s.Post() != nil {
+			t.Error("Wait or Post failed")
+		}
+	})
+	if after := s.impl.slot.signal.Load(); allocs != 0 || after != before {
+		t.Errorf("%v allocations, and the futex word went from %d to %d", allocs, before, after)
+	}
+}

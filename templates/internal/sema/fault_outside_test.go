@@ -1,0 +1,126 @@
+//go:build linux && sema_faults && (sema_unnamed || sema_sysv || sema_named)
+
+package sema
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/semaconf/semaconf/internal/rig"
+)
+
+// What other programs, and the machine's limits, can do to a set.
+
+// removeIPC does what systemd does at logout.
+func removeIPC(t *testing.T) {
+	rig.Shell{T: t}.Run(rig.Need(t, "ipcrm"), "--all=sem")
+	files, _ := filepath.Glob("/dev/shm/*")
+	for _, file := range files {
+		semMust(t, os.Remove(file))
+	}
+}
+
+func TestRemovedFromOutside(t *testing.T) {
+	rig.Isolate(t, func(t *testing.T) {
+		path := filepath.Join(t.TempDir(), "set")
+		if Kind == "unnamed" { // which is only a file, and safe from this elsewhere
+			path = "/dev/shm/set"
+		}
+		old, err := Create(path, Config{})
+		semMust(t, err)
+		waiter := startSemChild(t, semAwaitRemoval, path, 0)
+		waiter.line()
+		removeIPC(t)
+
+		_, err = Open(path)
+		semWantErr(t, "Open", err, fs.ErrNotExist)
+		rig.Contains(t, waiter.line(), "RemoveIPC")
+		waiter.finish()
+		semWantErr(t, "Post to the old set", old.At(0).Post(), ErrRemoved)
+
+		fresh, err := OpenOrCreate(path, Config{Value: 2})
+		semMust(t, err)
+		if got := semDrain(t, fresh.At(0)); got != 2 {
+			t.Errorf("the new set has a count of %d, want 2", got)
+		}
+		semMust(t, errors.Join(Remove(path), fresh.Close(), old.Close()))
+	})
+}
+
+func TestFileFromBeforeAReboot(t *testing.T) {
+	rig.Isolate(t, func(t *testing.T) {
+		_, path := newSemTestSet(t, Config{})
+		rig.Cover(t, "/proc/sys/kernel/random/boot_id", "01234567-89ab-cdef-0123-456789abcdef\n")
+		// So far this is only a container with a boot ID of its own.
+		set, err := Open(path)
+		semMust(t, err)
+		semMust(t, set.Close())
+
+		rig.Cover(t, "/proc/stat", fmt.Sprintf("cpu 0\nbtime %d\n", time.Now().Unix()+5))
+		_, err = Open(path)
+		semWantErr(t, "Open", err, ErrRemoved)
+		set, err = OpenOrCreate(path, Config{Value: 1})
+		semMust(t, err)
+		if got := semDrain(t, set.At(0)); got != 1 {
+			t.Errorf("the new set has a count of %d, want 1", got)
+		}
+	})
+}
+
+func TestFullFileSystem(t *testing.T) {
+	rig.Isolate(t, func(t *testing.T) {
+		dir := t.TempDir()
+		rig.Mount(t, dir, 0, "size=16k")
+		tooLong := map[bool]int{true: 1000, false: 0}[Kind == "unnamed"]
+		if tooLong == 0 {
+			defer rig.Fill(t, dir)()
+		}
+		_, err := Create(filepath.Join(dir, "set"), Config{Len: tooLong})
+		semWantErr(t, "Create", err, ErrExhausted)
+		semWantErr(t, "Create", err, syscall.ENOSPC)
+		if left, _ := filepath.Glob(filepath.Join(dir, ".*")); len(left) > 0 {
+			t.Errorf("files left behind: %v", left)
+		}
+	})
+}
+
+func TestSystemLimits(t *testing.T) {
+	rig.Isolate(t, func(t *testing.T) {
+		rig.SetSysVLimits(t, "17 60 100 10")
+		rig.Mount(t, "/dev/shm", 0, "size=256k")
+		set, _ := newSemTestSet(t, Config{Len: 40, Value: 1})
+		for i := range set.Len() {
+			if got := semDrain(t, set.At(i)); got != 1 {
+				t.Fatalf("At(%d) has a count of %d, want 1", i, got)
+			}
+		}
+		before := len(rig.Leftovers(t, "/dev/shm"))
+		_, err := Create(filepath.Join(t.TempDir(), "set"), Config{Len: 40})
+		if Kind == "unnamed" { // to which neither limit applies
+			semMust(t, err)
+			return
+		}
+		semWantErr(t, "Create", err, ErrExhausted)
+		rig.Contains(t, fmt.Sprint(err), "not the disk", map[string]string{"sysv": `SEMMNS) is reached; see sysctl kernel.sem, now "17 60 100 10"`, "named": "/dev/shm is full"}[Kind])
+		if after := len(rig.Leftovers(t, "/dev/shm")); after != before {
+			t.Errorf("the failed Create left %d objects", after-before)
+		}
+	})
+}
+
+func TestLongPath(t *testing.T) {
+	path := filepath.Join(t.TempDir(), strings.Repeat("n", 255))
+	set, err := Create(path, Config{Len: 2})
+	semMust(t, err)
+	if name := set.At(1).Identity().Name; len(name) > 14 {
+		t.Errorf("the system name %q is too long for NetBSD", name)
+	}
+	semMust(t, errors.Join(Remove(path), set.Close()))
+}

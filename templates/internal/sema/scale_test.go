@@ -1,0 +1,43 @@
+//go:build sema_faults && (sema_unnamed || sema_sysv || sema_named)
+
+package sema
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"runtime"
+	"testing"
+)
+
+// Time and bytes for each semaphore should not grow with the set.
+func BenchmarkScale(b *testing.B) {
+	for _, n := range []int{10_000, 100_000} {
+		each := func(b *testing.B, op func()) {
+			var before, after runtime.MemStats
+			runtime.ReadMemStats(&before)
+			for b.Loop() {
+				op()
+			}
+			runtime.ReadMemStats(&after)
+			b.ReportMetric(float64(b.Elapsed())/float64(b.N*n), "ns/semaphore")
+			b.ReportMetric(float64(after.TotalAlloc-before.TotalAlloc)/float64(b.N*n), "B/semaphore")
+		}
+		b.Run(fmt.Sprint("Create/", n), func(b *testing.B) {
+			path := filepath.Join(b.TempDir(), "set")
+			each(b, func() {
+				set, err := Create(path, Config{Len: n, Value: 1})
+				semMust(b, err)
+				semMust(b, errors.Join(set.Close(), Remove(path)))
+			})
+		})
+		b.Run(fmt.Sprint("Open/", n), func(b *testing.B) {
+			_, path := newSemTestSet(b, Config{Len: n})
+			each(b, func() {
+				set, err := Open(path)
+				semMust(b, err)
+				semMust(b, set.Close())
+			})
+		})
+	}
+}

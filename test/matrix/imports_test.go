@@ -1,0 +1,101 @@
+//go:build matrix && linux
+
+package matrix
+
+import (
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/semaconf/semaconf/internal/port"
+	"github.com/semaconf/semaconf/internal/rig"
+	"github.com/semaconf/semaconf/internal/source"
+)
+
+func template(t *testing.T, name string) string {
+	return rig.Read(t, filepath.Join(rig.Root(), source.Sema, name))
+}
+
+var dynamicImport = regexp.MustCompile(`//go:cgo_import_dynamic libc_(\w+) (\w+) `)
+
+// The linker takes a dynamic import on trust, and only the real system would refuse it.
+func TestDarwinImportsExist(t *testing.T) {
+	env := rig.Shell{T: t}.Run(rig.Need(t, "zig"), "env")
+	libDir := regexp.MustCompile(`lib_dir"?\s*[=:]\s*"([^"]+)"`).FindStringSubmatch(env)[1]
+	exports := rig.Read(t, filepath.Join(libDir, "libc", "darwin", "libSystem.tbd"))
+	exported := func(name string) bool { return regexp.MustCompile(`[ \[]_` + name + `[, \n]`).MatchString(exports) }
+	imports := dynamicImport.FindAllStringSubmatch(template(t, "libc_darwin.go"), -1)
+	for _, m := range imports {
+		if !exported(m[2]) {
+			t.Errorf("libSystem has no %s", m[2])
+		}
+	}
+	if len(imports) != 10 || exported("sem_timedwait") || exported("semtimedop") {
+		t.Errorf("%d imports, want 10; or libSystem has gained a timed wait", len(imports))
+	}
+	rig.Contains(t, template(t, "sysv_bsd.go"), "sysvHasTimedWait = false")
+}
+
+// Each Go variable must lead to the C function of the same name.
+func TestImportsAreWiredStraight(t *testing.T) {
+	plain := func(name string) string { return strings.ToLower(strings.ReplaceAll(name, "_", "")) }
+	for file, patterns := range map[string][]string{
+		"libc_darwin.s":   {`DATA\t·libc(\w+)\(SB\)/8, \$(\w+)<>`, `TEXT (\w+)<>[^#]*?libc_(\w+)\(SB\)`},
+		"libc_openbsd.s":  {`DATA\t·libc(\w+)\(SB\)/PTRSIZE, \$(\w+)<>`, `TEXT (\w+)<>[^#]*?libc_(\w+)\(SB\)`},
+		"libc_darwin.go":  {dynamicImport.String()},
+		"libc_openbsd.go": {dynamicImport.String()},
+		"libc_solaris.go": {dynamicImport.String(), `//go:linkname libc(\w+) libc_(\w+)`},
+		"libc_aix.go":     {dynamicImport.String(), `//go:linkname libc(\w+) libc_(\w+)`},
+	} {
+		for _, pattern := range patterns {
+			matches := regexp.MustCompile(pattern).FindAllStringSubmatch(template(t, file), -1)
+			if len(matches) < 10 {
+				t.Errorf("%s: only %d matches for %s", file, len(matches), pattern)
+			}
+			for _, m := range matches {
+				if plain(m[1]) != plain(m[2]) {
+					t.Errorf("%s: %s leads to %s", file, m[1], m[2])
+				}
+			}
+		}
+	}
+}
+
+// The darwin/arm64 assembly runs here on linux/arm64, against stand-ins that
+// read their variadic arguments from the stack, as Apple's ABI has it.
+func TestDarwinVariadicTrampolines(t *testing.T) {
+	t.Parallel()
+	dir, p := t.TempDir(), port.Port{OS: "linux", Arch: "arm64"}
+	stubs := `#include "textflag.h"
+TEXT ·call(SB),NOSPLIT,$32-24
+	MOVD	fn+0(FP), R12
+	MOVD	$0600, R2
+	MOVD	$7, R3
+	CALL	(R12)
+	MOVD	R0, first+8(FP)
+	MOVD	R1, second+16(FP)
+	RET
+`
+	for _, m := range dynamicImport.FindAllStringSubmatch(template(t, "libc_darwin.go"), -1) {
+		stubs += "TEXT libc_" + m[1] + "(SB),NOSPLIT|NOFRAME,$0-0\n\tMOVD 0(RSP), R0\n\tMOVD 8(RSP), R1\n\tRET\n"
+	}
+	rig.Write(t, filepath.Join(dir, "stubs.s"), stubs)
+	rig.Write(t, filepath.Join(dir, "libc.s"), template(t, "libc_darwin.s"))
+	rig.Write(t, filepath.Join(dir, "go.mod"), "module trampolines\n\ngo 1.24\n")
+	rig.Write(t, filepath.Join(dir, "main.go"), `package main
+
+var libcSemOpen, libcSemctl uintptr
+
+func call(fn uintptr) (first, second uintptr)
+
+func main() {
+	mode, value := call(libcSemOpen)
+	union, _ := call(libcSemctl)
+	println(mode, value, union)
+}
+`)
+	sh := shellFor(t, p)
+	sh.Dir = dir
+	rig.Contains(t, sh.Want(0, "go", "run", "-tags=sema_libc", "-exec", strings.Join(runnerFor(t, p), " "), ".").Stderr, "384 7 7\n")
+}

@@ -1,0 +1,92 @@
+//go:build matrix && linux
+
+package matrix
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/semaconf/semaconf/internal/port"
+	"github.com/semaconf/semaconf/internal/rig"
+	"github.com/semaconf/semaconf/internal/settings"
+	"github.com/semaconf/semaconf/internal/source"
+)
+
+func allPorts(t *testing.T) []port.Port {
+	s, err := settings.Parse("", "")
+	rig.Must(t, err)
+	return s.Ports
+}
+
+func shellFor(t *testing.T, p port.Port) rig.Shell {
+	return rig.Shell{T: t, Dir: rig.Root(), Env: []string{"GOOS=" + p.OS, "GOARCH=" + p.Arch, "CGO_ENABLED=0"}}
+}
+
+func tagsFlag(b port.Backend, more ...string) string {
+	return "-tags=" + strings.Join(append(source.Tags(b, nil), more...), ",")
+}
+
+// A program that calls the whole API links on every port that Go can link
+// without cgo. On the other five, vet type-checks the package.
+func TestGeneratedLinks(t *testing.T) {
+	for _, p := range allPorts(t) {
+		t.Run(p.String(), func(t *testing.T) {
+			t.Parallel()
+			sh := shellFor(t, p)
+			if p.LinksOnlyWithCgo() {
+				sh.Run("go", "build", "./generated")
+				return
+			}
+			sh.Run("go", "build", "-o", filepath.Join(t.TempDir(), "program"), "./test/matrix/testdata/wholeapi")
+		})
+	}
+}
+
+// Only linking shows that a dynamic import and its assembly fit together,
+// and a port's default uses only some of them. A kit has them all.
+func TestEveryBackendLinks(t *testing.T) {
+	semaconf := filepath.Join(t.TempDir(), "semaconf")
+	rig.Shell{T: t, Dir: rig.Root()}.Run("go", "build", "-o", semaconf, "./cmd/semaconf")
+	for _, p := range allPorts(t) {
+		// The assembly differs by processor. Elsewhere one port stands for its system.
+		firstOfOS := allPorts(t)[slices.IndexFunc(allPorts(t), func(q port.Port) bool { return q.OS == p.OS && q.Arch != "386" })] == p
+		if len(p.Backends()) == 0 || p.LinksOnlyWithCgo() || !firstOfOS && p.OS != "darwin" && p.OS != "openbsd" {
+			continue
+		}
+		t.Run(p.String(), func(t *testing.T) {
+			t.Parallel()
+			rig.Shell{T: t, Dir: t.TempDir()}.Run(semaconf, "kit", "--target", p.String(), "-o", "kit")
+		})
+	}
+}
+
+var zigTargets = map[port.Port]string{
+	{OS: "darwin", Arch: "amd64"}:  "x86_64-macos",
+	{OS: "darwin", Arch: "arm64"}:  "aarch64-macos",
+	{OS: "freebsd", Arch: "386"}:   "x86-freebsd",
+	{OS: "freebsd", Arch: "amd64"}: "x86_64-freebsd",
+	{OS: "freebsd", Arch: "arm"}:   "arm-freebsd-eabihf",
+	{OS: "freebsd", Arch: "arm64"}: "aarch64-freebsd",
+	{OS: "netbsd", Arch: "386"}:    "x86-netbsd",
+	{OS: "netbsd", Arch: "amd64"}:  "x86_64-netbsd",
+	{OS: "netbsd", Arch: "arm"}:    "arm-netbsd-eabihf",
+	{OS: "netbsd", Arch: "arm64"}:  "aarch64-netbsd",
+}
+
+// The cgo back ends link against the BSDs' real headers and library stubs.
+func TestCgoLinksOnBSD(t *testing.T) {
+	rig.Need(t, "zig")
+	for _, p := range []port.Port{{OS: "freebsd", Arch: "amd64"}, {OS: "netbsd", Arch: "amd64"}} {
+		t.Run(p.String(), func(t *testing.T) {
+			t.Parallel()
+			sh := shellFor(t, p).With("CGO_ENABLED=1", "CC=zig cc -target "+zigTargets[p])
+			for _, b := range p.Backends() {
+				if p.NeedsCgo(b) {
+					sh.Run("go", "test", "-c", "-vet=off", tagsFlag(b, "sema_rt"), "-o", filepath.Join(t.TempDir(), "suite"), "./"+source.Sema)
+				}
+			}
+		})
+	}
+}

@@ -1,0 +1,28 @@
+// Wholeapi calls everything in the generated package, so that the linker drops none of it.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	sema "github.com/semaconf/semaconf/generated"
+)
+
+func main() {
+	path := os.Args[len(os.Args)-1]
+	fmt.Println(sema.Kind, sema.Via, sema.MaxValue, sema.MaxLen, len(sema.Platforms()))
+	set, err := sema.Create(path, sema.Config{Len: 2, Value: 1, Mode: 0o600})
+	if err != nil {
+		fmt.Println(errors.Is(err, errors.ErrUnsupported), err)
+		return
+	}
+	s := set.At(set.Len() - 1)
+	fmt.Println(sema.Open(path))
+	fmt.Println(sema.OpenOrCreate(path, sema.Config{}))
+	fmt.Println(s.Value())
+	fmt.Println(s.TryWait())
+	fmt.Println(s.Post(), s.Wait(context.Background()), s.Reset(), s.Identity(), set.Close(), sema.Remove(path))
+	fmt.Println(sema.ErrExhausted, sema.ErrOverflow, sema.ErrMismatch, sema.ErrRemoved)
+}
