@@ -23,7 +23,7 @@ func main() {
 	o := bench.Defaults
 	flag.IntVar(&o.Rounds, "rounds", 15, "rounds to take the median of")
 	flag.DurationVar(&o.Length, "time", o.Length, "length of each round")
-	only := flag.String("only", "", `run only "semaphores" or "tools"`)
+	only := flag.String("only", "", `run only "semaphores", "tools" or the "default" back end`)
 	flag.Parse()
 	if err := run(o, *only); err != nil {
 		log.Fatal(err)
@@ -36,6 +36,7 @@ type comparison struct {
 	console *text.Console
 	options bench.Options
 	dir     string
+	quick   bool // only the default back end
 	aims    [][]string
 	details strings.Builder
 }
@@ -51,12 +52,12 @@ func run(o bench.Options, only string) error {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	c := &comparison{ctx: ctx, console: text.NewConsole(func(*os.File) bool { return false }), options: o, dir: dir}
+	c := &comparison{ctx: ctx, console: text.NewConsole(func(*os.File) bool { return false }), options: o, dir: dir, quick: only == "default"}
 	c.aims = [][]string{{"Work", "Against", "Time ratio", "95% interval", "CPU ratio", "Aim", "Met"}}
 	if only != "tools" {
 		err = c.semaphores()
 	}
-	if only != "semaphores" && err == nil {
+	if (only == "" || only == "tools") && err == nil {
 		err = c.tools()
 	}
 	if err == nil {

@@ -32,6 +32,9 @@ func (c *comparison) semaphores() error {
 		bench.Workload{Name: "ring", Worker: "ring", Procs: 20, About: "One token goes round a ring of processes."},
 	)
 	err := (&app.App{Console: c.console}).WithContestants(c.ctx, func(backends []bench.Contestant) error {
+		if c.quick {
+			backends = backends[:1]
+		}
 		contestants := append([]bench.Contestant{{Name: glibc, Command: []string{peer}}}, backends...)
 		report, err := bench.Run(c.ctx, contestants, workloads, c.options, bench.Progress(c.console, c.options, workloads))
 		for _, t := range report.Tables {
@@ -45,7 +48,7 @@ func (c *comparison) semaphores() error {
 		fmt.Fprintf(&c.details, "\n## Semaphores\n\n%s", report.Format("markdown"))
 		return err
 	})
-	if err != nil {
+	if err != nil || c.quick {
 		return err
 	}
 	return c.idleWaiter()

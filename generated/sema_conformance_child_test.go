@@ -146,10 +146,19 @@ func semWantErr(t *testing.T, what string, err, want error) {
 	}
 }
 
+// semTempDir is like t.TempDir, whose os.RemoveAll fails under wine 8.
+func semTempDir(t testing.TB) string {
+	t.Helper()
+	dir, err := os.MkdirTemp("", "sema-test-")
+	semMust(t, err)
+	t.Cleanup(func() { semMust(t, RemoveFolder(dir)) })
+	return dir
+}
+
 // newSemTestSet makes a set that is removed when the test ends.
 func newSemTestSet(t testing.TB, c Config) (*Set, string) {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), "set")
+	path := filepath.Join(semTempDir(t), "set")
 	set, err := Create(path, c)
 	semMust(t, err)
 	t.Cleanup(func() {

@@ -8,6 +8,7 @@ import (
 	"bytes"
 	"context"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
 )
@@ -39,6 +40,15 @@ func MapFile(path string) (mem []byte, unmap func(), err error) {
 		mem, err = mapShared(fd, int(info.Size()))
 	}
 	return mem, func() { unmapShared(mem) }, err
+}
+
+// RemoveFolder removes a folder of plain files.
+func RemoveFolder(dir string) error {
+	files, _ := os.ReadDir(dir)
+	for _, file := range files {
+		_ = os.Remove(filepath.Join(dir, file.Name())) // if it stays, so does the folder
+	}
+	return os.Remove(dir)
 }
 
 // UserEmulator returns the command line of the emulator, such as qemu-user,

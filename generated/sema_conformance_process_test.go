@@ -156,7 +156,7 @@ var semRaceToCreate = newSemRole("race", func(path string, n int) error {
 })
 
 func raceSemCreators(t *testing.T, procs int) {
-	path := filepath.Join(t.TempDir(), "set")
+	path := filepath.Join(semTempDir(t), "set")
 	var racers []*semChild
 	for i := 0; i < procs; i++ {
 		racers = append(racers, startSemChild(t, semRaceToCreate, path, procs/2))

@@ -44,7 +44,7 @@ func TestSemaCounts(t *testing.T) {
 }
 
 func TestSemaLifetime(t *testing.T) {
-	dir := t.TempDir()
+	dir := semTempDir(t)
 	path := filepath.Join(dir, "set")
 	_, err := Open(path)
 	semWantErr(t, "Open before Create", err, fs.ErrNotExist)
@@ -80,7 +80,7 @@ func TestSemaLifetime(t *testing.T) {
 }
 
 func TestSemaBadConfig(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "set")
+	path := filepath.Join(semTempDir(t), "set")
 	tooHigh := MaxValue
 	tooHigh++ // negative where MaxValue is the highest int
 	for _, c := range []Config{{Len: -1}, {Len: MaxLen + 1}, {Value: -1}, {Value: tooHigh}, {Mode: 0o400}, {Mode: fs.ModeDir | 0o600}} {
@@ -203,7 +203,7 @@ func TestSemaRefusesOtherFiles(t *testing.T) {
 		"later format":   {edited(func(h *semHeader) { h.Format++ }), "later format version 2"},
 		"other back end": {edited(func(h *semHeader) { copy(h.ABI[:], "other") }), `made for "other`},
 	} {
-		path := filepath.Join(t.TempDir(), "file")
+		path := filepath.Join(semTempDir(t), "file")
 		semMust(t, os.WriteFile(path, c.data, 0o600))
 		_, err := Open(path)
 		if !errors.Is(err, ErrMismatch) || !strings.Contains(err.Error(), c.says) {

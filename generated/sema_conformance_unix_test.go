@@ -30,7 +30,7 @@ func TestSemaMode(t *testing.T) {
 
 func TestSemaPlantedPaths(t *testing.T) {
 	set, victim := newSemTestSet(t, Config{})
-	dir := t.TempDir()
+	dir := semTempDir(t)
 	link, dangling, unborn := filepath.Join(dir, "link"), filepath.Join(dir, "dangling"), filepath.Join(dir, "unborn")
 	semMust(t, errors.Join(os.Symlink(victim, link), os.Symlink(unborn, dangling)))
 	for _, path := range []string{link, dangling, dir} {
@@ -68,7 +68,7 @@ var semRunOutOfFiles = newSemRole("no-files", func(path string, _ int) error {
 })
 
 func TestSemaExhausted(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "set")
+	path := filepath.Join(semTempDir(t), "set")
 	startSemChild(t, semRunOutOfFiles, path, 0).finish()
 	semMust(t, Remove(path))
 	if left, _ := os.ReadDir(filepath.Dir(path)); len(left) > 0 {

@@ -23,7 +23,7 @@ import (
 const (
 	backendKind     = "unnamed"
 	backendVia      = "futex"
-	backendMaxValue = math.MaxInt32
+	backendMaxValue = 1<<30 - 1
 
 	backendSleeps     = true
 	backendSleepLimit = semRecheck
@@ -44,23 +44,52 @@ func backendStateSize() int { return int(unsafe.Sizeof(futexSlot{})) }
 // it again for those that remain, and wakes the next if the count allows.
 // A process that dies on the way delays the others by at most semRecheck.
 type futexSlot struct {
-	count   atomic.Uint32
+	count   atomic.Uint32 // with futexDead; above MaxValue only until refuse puts it back
 	signal  atomic.Uint32 // the futex word: a sequence number above futexArmed
 	waiters atomic.Uint32 // includes the dead, so it errs only on the high side
 }
 
-const futexArmed = 1
+const (
+	futexArmed = 1
+
+	// futexDead marks the count of a removed set,
+	// so that the fast paths have only one word to look at.
+	futexDead = 1 << 31
+)
 
 func (f *futexSlot) take() bool {
 	for {
 		n := f.count.Load()
-		if n == 0 {
+		if int32(n) <= 0 {
 			return false
 		}
 		if f.count.CompareAndSwap(n, n-1) {
 			return true
 		}
 	}
+}
+
+// update replaces the count by change(count), and returns the old one.
+func (f *futexSlot) update(change func(n uint32) uint32) uint32 {
+	for {
+		if n := f.count.Load(); f.count.CompareAndSwap(n, change(n)) {
+			return n
+		}
+	}
+}
+
+// refuse takes back a post that went too far, and reports whether it had to.
+// If a waiter has made room meanwhile, the post stands.
+func (f *futexSlot) refuse() bool {
+	return f.update(func(n uint32) uint32 {
+		if n >= futexDead {
+			return futexDead
+		}
+		if n > backendMaxValue {
+			n--
+		}
+		return n
+	}) > backendMaxValue
 }
 
 // arm asks for a wake-up and returns the value to sleep on.
@@ -97,50 +126,68 @@ func (f *futexSlot) wakeAll() {
 }
 
 type semHandle struct {
+	fast    atomic.Pointer[futexSlot] // slot, until Close points it at futexClosed
 	slot    *futexSlot
 	spinner futexSpinner
 	asleep  atomic.Bool
+
+	lastDone <-chan struct{}             // of the last sleep's context
+	unwatch  atomic.Pointer[func() bool] // ends a lasting watch on that context
 }
 
-// The methods below end with KeepAlive because the mapping lasts until
-// nothing can reach it. That lets Close race with them, and costs them nothing.
+var futexClosed = func() *futexSlot {
+	f := new(futexSlot)
+	f.count.Store(futexDead)
+	return f
+}()
+
+// The mapping lasts until nothing can reach it, which lets Close race with any
+// call at no cost. So each method keeps s alive for as long as it uses a slot.
 
 func (s *semState) wait(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if err := s.file.state(); err != nil {
-		return s.fail("wait", err)
+	if !s.fast.Load().take() {
+		return s.waitSlowly(ctx)
 	}
-	if s.slot.take() || s.spinner.spin(s.slot) {
-		raceAcquire()
-		runtime.KeepAlive(s)
-		return nil
+	raceAcquire()
+	runtime.KeepAlive(s)
+	return nil
+}
+
+func (s *semState) waitSlowly(ctx context.Context) error {
+	if !s.spinner.spin(s.fast.Load()) {
+		return s.block(ctx)
 	}
-	return s.block(ctx)
+	raceAcquire()
+	runtime.KeepAlive(s)
+	return nil
 }
 
 func (s *semState) post() error {
-	if err := s.file.state(); err != nil {
-		return s.fail("post", err)
-	}
 	raceRelease()
-	for slot := s.slot; ; {
-		n := slot.count.Load()
-		if n >= backendMaxValue {
-			return s.fail("post", ErrOverflow)
-		}
-		if slot.count.CompareAndSwap(n, n+1) {
-			break
-		}
+	slot := s.fast.Load()
+	if n := slot.count.Add(1); n > backendMaxValue || slot.signal.Load()&futexArmed != 0 {
+		return s.postSlowly(slot, n)
 	}
-	return s.fail("post", s.slot.wake(1))
+	runtime.KeepAlive(s)
+	return nil
+}
+
+func (s *semState) postSlowly(slot *futexSlot, n uint32) (err error) {
+	if n <= backendMaxValue || !slot.refuse() {
+		err = slot.wake(1)
+	} else if err = s.file.state(); err == nil {
+		err = ErrOverflow
+	}
+	runtime.KeepAlive(s)
+	return s.fail("post", err)
 }
 
 // sleep waits in the kernel once, for at most limit.
 func (s *semState) sleep(ctx context.Context, limit time.Duration) (taken bool, err error) {
-	if ctx.Done() != nil {
-		stop := context.AfterFunc(ctx, s.interrupt)
+	if stop := s.watch(ctx); stop != nil {
 		defer stop()
 	}
 	slot := s.slot
@@ -165,6 +212,32 @@ func (s *semState) sleep(ctx context.Context, limit time.Duration) (taken bool, 
 	return taken, err
 }
 
+// watch has ctx interrupt the coming sleep. That is a tenth of a sleep's cost,
+// so a context that comes twice running stays watched, and watch returns nil.
+func (s *semState) watch(ctx context.Context) (stop func() bool) {
+	done := ctx.Done()
+	again := done == s.lastDone
+	if done == nil || again && s.unwatch.Load() != nil {
+		return nil
+	}
+	s.endWatch()
+	s.lastDone = done
+	if stop = context.AfterFunc(ctx, s.interrupt); !again {
+		return stop
+	}
+	lasting := stop
+	if s.unwatch.Store(&lasting); s.file.closed.Load() {
+		s.endWatch() // Close has been and gone
+	}
+	return nil
+}
+
+func (s *semState) endWatch() {
+	if stop := s.unwatch.Swap(nil); stop != nil {
+		(*stop)()
+	}
+}
+
 // interrupt ends this process's sleep, if there is one.
 func (s *semState) interrupt() {
 	if s.asleep.Load() {
@@ -173,7 +246,7 @@ func (s *semState) interrupt() {
 	runtime.KeepAlive(s)
 }
 
-func (s *semState) poll(time.Time) (bool, error) {
+func (s *semState) poll(time.Duration) (bool, error) {
 	err := s.file.state()
 	taken := err == nil && s.slot.take()
 	runtime.KeepAlive(s)
@@ -182,14 +255,16 @@ func (s *semState) poll(time.Time) (bool, error) {
 
 // verify fails if the set was deleted from outside.
 func (s *semState) verify() error {
-	if linkCount(s.file.fd) == 0 {
-		return s.file.markGone()
+	if linkCount(s.file.fd) != 0 {
+		return nil
 	}
-	return nil
+	err := s.file.markGone()
+	_ = destroyObjects(s.file, false) // it cannot fail
+	return err
 }
 
 func (s *semState) tryWait() (bool, error) {
-	taken, err := s.poll(time.Time{})
+	taken, err := s.poll(0)
 	if taken {
 		raceAcquire()
 	}
@@ -199,15 +274,19 @@ func (s *semState) tryWait() (bool, error) {
 func (s *semState) reset() error {
 	err := s.file.state()
 	if err == nil {
-		s.slot.count.Store(0)
+		s.slot.update(func(n uint32) uint32 { return n & futexDead })
 	}
+	runtime.KeepAlive(s)
 	return s.fail("reset", err)
 }
 
 func (s *semState) value() (n int, err error) {
 	if err = s.file.state(); err == nil {
-		n = int(s.slot.count.Load())
+		if n = int(s.slot.count.Load() &^ futexDead); n > backendMaxValue {
+			n = backendMaxValue
+		}
 	}
+	runtime.KeepAlive(s)
 	return n, s.fail("value", err)
 }
 
@@ -219,7 +298,10 @@ func closeSet(set *Set) error {
 		return semError("close", f.path, fs.ErrClosed)
 	}
 	for i := range set.sems {
-		set.sems[i].impl.interrupt()
+		s := &set.sems[i].impl
+		s.fast.Store(futexClosed)
+		s.interrupt()
+		s.endWatch()
 	}
 	return semError("close", f.path, withoutPath(f.fd.Close()))
 }
@@ -233,7 +315,9 @@ func createObjects(f *semFile, sems []Semaphore, c Config) error {
 
 func attachObjects(f *semFile, sems []Semaphore) error {
 	for i := range sems {
-		sems[i].impl.slot = (*futexSlot)(f.slot(i))
+		s := &sems[i].impl
+		s.slot = (*futexSlot)(f.slot(i))
+		s.fast.Store(s.slot)
 	}
 	return nil
 }
@@ -242,7 +326,10 @@ func detachObjects([]Semaphore) {}
 
 func destroyObjects(f *semFile, _ bool) error {
 	for i := 0; i < int(f.Len); i++ {
-		(*futexSlot)(f.slot(i)).wakeAll()
+		slot := (*futexSlot)(f.slot(i))
+		slot.count.Store(futexDead)
+		slot.wakeAll()
 	}
+	runtime.KeepAlive(f)
 	return nil
 }

@@ -4,6 +4,64 @@
 
 package sema
 
-type futexSpinner struct{}
+import (
+	"runtime"
+	"sync/atomic"
+	"syscall"
+	"time"
+)
 
-func (*futexSpinner) spin(*futexSlot) bool { return false }
+// A waiter may be better off looking again for a moment than going to sleep.
+// Each semaphore keeps an account of how that has gone, and stops spinning
+// while it is in debt. So spinning that does not pay costs, in the long run,
+// spinAllowance for each wait.
+const (
+	spinLimit     = 12 * time.Microsecond // about what a sleep and a wake-up cost
+	spinAllowance = 50 * time.Nanosecond  // earned by each wait that does not spin
+	spinMaxCredit = 10 * time.Millisecond // enough to ride out one preemption
+	spinMaxDebt   = 5 * time.Millisecond
+	spinLooks     = 400 // between yields of the processor
+)
+
+var spinAlone = runtime.NumCPU() == 1
+
+type futexSpinner struct {
+	balance atomic.Int32 // nanoseconds; a lost update does no harm
+}
+
+// spin reports whether it took a count.
+func (sp *futexSpinner) spin(slot *futexSlot) (taken bool) {
+	balance := time.Duration(sp.balance.Load())
+	if balance < 0 {
+		sp.balance.Store(int32(balance + spinAllowance))
+		return false
+	}
+	var spent time.Duration
+	if taken = slot.watch(); !taken { // a hit here is too quick to be worth timing
+		for began := semClock(); !taken && spent < spinLimit; spent = semClock() - began {
+			// The poster may be waiting for this very processor.
+			_, _, _ = syscall.RawSyscall(syscall.SYS_SCHED_YIELD, 0, 0, 0)
+			taken = slot.watch()
+		}
+	}
+	if balance -= spent; taken {
+		balance += spinLimit
+	}
+	if balance < -spinMaxDebt {
+		balance = -spinMaxDebt
+	}
+	if balance <= spinMaxCredit {
+		sp.balance.Store(int32(balance))
+	}
+	return taken
+}
+
+// watch looks for a count, for about as long as a system call takes.
+func (f *futexSlot) watch() bool {
+	for i := 0; i < spinLooks && !spinAlone; i++ {
+		if f.take() {
+			return true
+		}
+	}
+	return f.take()
+}

@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/tools/go/packages"
 
+	"github.com/semaconf/semaconf/internal/port"
 	"github.com/semaconf/semaconf/internal/text"
 )
 
@@ -23,23 +24,34 @@ import (
 // they may be stale or damaged.
 func Name(ctx context.Context, dir string, generated []string) (string, error) {
 	declared := declaredNames(dir, generated)
-	if len(declared) <= 1 {
-		return strings.Join(declared, ""), nil
+	if len(declared) == 0 {
+		return "", nil
 	}
-	// The files disagree, as when one is a program tagged "ignore".
-	// Which of them count is for the go command to say.
+	if name := loadName(ctx, dir, generated); name != "" {
+		return name, nil
+	}
+	// The go command has no answer if the files are all tests or all for other
+	// ports, or if go.mod is in disorder. The files themselves still may.
+	if len(declared) > 1 {
+		return "", fmt.Errorf("cannot tell the package in %s, whose files declare %s; name it with --package", dir, strings.Join(declared, " and "))
+	}
+	return declared[0], nil
+}
+
+// loadName asks the go command, which knows which files count.
+func loadName(ctx context.Context, dir string, generated []string) string {
 	cfg, err := config(ctx, dir, packages.NeedName)
 	if err != nil {
-		return "", err
+		return ""
 	}
+	cfg.Env = append(cfg.Env, "GOOS="+port.Host().OS, "GOARCH="+port.Host().Arch, "GOPROXY=off")
 	for _, name := range generated {
 		cfg.Overlay[filepath.Join(cfg.Dir, name)] = []byte("//go:build ignore\n\npackage ignored\n")
 	}
-	pkgs, err := packages.Load(cfg, ".")
-	if err != nil || len(pkgs) != 1 || pkgs[0].Name == "" || len(pkgs[0].Errors) > 0 {
-		return "", fmt.Errorf("cannot tell the package in %s, whose files declare %s; name it with --package", dir, strings.Join(declared, " and "))
+	if pkgs, err := packages.Load(cfg, "."); err == nil && len(pkgs) == 1 && len(pkgs[0].Errors) == 0 {
+		return pkgs[0].Name
 	}
-	return pkgs[0].Name, nil
+	return ""
 }
 
 var ignored = regexp.MustCompile(`(?m)^//(go:build| \+build) ignore\s*$`)

@@ -20,7 +20,12 @@ func TestSemaCancel(t *testing.T) {
 	defer stop()
 	semWantErr(t, "Wait past its deadline", s.Wait(brief), context.DeadlineExceeded)
 
+	// A context that has served before must still end a wait.
 	ctx, cancel := context.WithCancel(context.Background())
+	for i := 0; i < 3; i++ {
+		served := startSemWaiters(ctx, t, s, 1)
+		semMust(t, errors.Join(s.Post(), <-served))
+	}
 	cancelled := startSemWaiters(ctx, t, s, 3)
 	staying := startSemWaiters(semContext(t), t, s, 1)
 	cancel()

@@ -30,6 +30,28 @@ func TestPosterDiesBeforeWaking(t *testing.T) {
 	}
 }
 
+// Only an interrupt ends these sleeps in time, however often the context is used.
+func TestCancelInterruptsSleep(t *testing.T) {
+	set, _ := newSemTestSet(t, Config{})
+	s := &set.At(0).impl
+	for uses := range 4 {
+		ctx, cancel := context.WithCancel(context.Background())
+		for range uses {
+			_, err := s.sleep(ctx, time.Microsecond)
+			semMust(t, err)
+		}
+		time.AfterFunc(semBrief, cancel)
+		giveUp := time.Now().Add(semAmple)
+		for ctx.Err() == nil {
+			_, err := s.sleep(ctx, semAmple)
+			semMust(t, err)
+		}
+		if time.Now().After(giveUp) {
+			t.Fatalf("after %d uses of a context, cancelling it woke no one", uses)
+		}
+	}
+}
+
 // Every wake-up call changes the futex word, so one that stays put shows none.
 func TestUncontendedMakesNoCallOrAllocation(t *testing.T) {
 	set, path := newSemTestSet(t, Config{})

@@ -53,11 +53,7 @@ func (s *semState) wait(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	var now time.Time
-	if !backendSleeps {
-		now = time.Now()
-	}
-	taken, err := s.poll(now)
+	taken, err := s.poll(0)
 	if taken {
 		raceAcquire()
 		return nil
@@ -86,16 +82,16 @@ func (s *semState) sleep(ctx context.Context, limit time.Duration) (bool, error)
 	return taken, s.file.leave(err)
 }
 
-// poll tries to take a count for a waiter that arrived at the given time.
-func (s *semState) poll(arrived time.Time) (taken bool, err error) {
+// poll tries to take a count for a caller that has waited for the given time.
+func (s *semState) poll(waited time.Duration) (taken bool, err error) {
 	if err := s.file.enter(); err != nil {
 		return false, err
 	}
 	if backendSleeps {
 		taken, err = s.sysTake()
-	} else if claim := (*pollClaim)(s.file.slot(s.index)); claim.admits(arrived) {
+	} else if claim := (*pollClaim)(s.file.slot(s.index)); claim.admits(waited) {
 		if taken, err = s.sysTake(); taken {
-			claim.drop(arrived)
+			claim.drop()
 		}
 	}
 	return taken, s.file.leave(err)

@@ -20,7 +20,7 @@ const (
 	pollLease    = 50
 )
 
-// pollClaim is shared. Its times are wrapping milliseconds of the wall clock,
+// pollClaim is shared. It counts wrapping milliseconds of the wall clock,
 // as 32-bit systems cannot share a wider atomic value between processes.
 type pollClaim struct {
 	arrived atomic.Uint32 // when the claimant began to wait; 0 if there is none
@@ -35,20 +35,21 @@ func pollSlotSize() int {
 	return int(unsafe.Sizeof(pollClaim{}))
 }
 
-func pollStamp(t time.Time) uint32 { return uint32(t.UnixMilli()) | 1 }
-
-// admits reports whether a waiter that arrived at the given time may try now.
-func (c *pollClaim) admits(arrived time.Time) bool {
+// admits reports whether a caller that has waited for the given time may try now.
+func (c *pollClaim) admits(waited time.Duration) bool {
+	const rounding = 2 // the claimant must know its own claim
 	claimant, renewed := c.arrived.Load(), c.renewed.Load()
-	mine, now := pollStamp(arrived), pollStamp(time.Now())
-	if claimant != 0 && now-renewed < pollLease && int32(mine-claimant) > 0 {
+	now := uint32(time.Now().UnixMilli())
+	arrived := now - uint32(waited.Milliseconds())
+	if claimant != 0 && now-renewed < pollLease && int32(arrived-claimant) > rounding {
 		return false
 	}
-	if int32(now-mine) >= pollPatience {
+	if waited >= pollPatience*time.Millisecond {
 		c.renewed.Store(now)
-		c.arrived.Store(mine)
+		c.arrived.Store(arrived | 1)
 	}
 	return true
 }
 
-func (c *pollClaim) drop(arrived time.Time) { c.arrived.CompareAndSwap(pollStamp(arrived), 0) }
+// drop ends the claim once someone whom it admitted has a count.
+func (c *pollClaim) drop() { c.arrived.Store(0) }

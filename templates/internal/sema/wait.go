@@ -4,6 +4,7 @@ package sema
 
 import (
 	"context"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -17,6 +18,11 @@ var semThreads = make(chan struct{}, 24)
 // semPollers counts the goroutines that are polling.
 var semPollers atomic.Int32
 
+var semEpoch = time.Now()
+
+// semClock is monotonic, and half the cost of time.Now.
+func semClock() time.Duration { return time.Since(semEpoch) }
+
 // semState is this process's side of one semaphore.
 type semState struct {
 	semHandle // the back end's
@@ -25,6 +31,7 @@ type semState struct {
 
 	makeTurn sync.Once
 	turn     chan struct{} // full while a goroutine is at the head of the queue
+	yielded  time.Duration // by semClock; belongs to that goroutine
 }
 
 func (s *semState) fail(op string, err error) error { return semError(op, s.file.path, err) }
@@ -43,8 +50,15 @@ func (s *semState) block(ctx context.Context) error {
 	}
 	defer func() { <-s.turn }()
 
-	var began, checked time.Time
-	for {
+	began := semClock()
+	// To Go's scheduler, a goroutine that only ever blocks in system calls has
+	// been running all along. After 10 ms it steps in, and its monitor thread
+	// goes back to waking every 20 µs, which can double the cost of a wait.
+	if began-s.yielded > 5*time.Millisecond {
+		s.yielded = began
+		runtime.Gosched()
+	}
+	for checked := began; ; {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
@@ -53,10 +67,7 @@ func (s *semState) block(ctx context.Context) error {
 			raceAcquire()
 			return nil
 		}
-		// The clock is first read here, as most waits end at the first attempt.
-		if now := time.Now(); began.IsZero() {
-			began, checked = now, now
-		} else if err == nil && now.Sub(checked) >= semRecheck {
+		if now := semClock(); err == nil && now-checked >= semRecheck {
 			checked = now
 			err = s.verify()
 		}
@@ -67,7 +78,7 @@ func (s *semState) block(ctx context.Context) error {
 }
 
 // attempt waits for a while, in the kernel if it can, and tries to take a count.
-func (s *semState) attempt(ctx context.Context, began time.Time) (taken bool, err error) {
+func (s *semState) attempt(ctx context.Context, began time.Duration) (taken bool, err error) {
 	var threads chan struct{} // stays nil where the system has no timed wait
 	if backendSleeps {
 		threads = semThreads
@@ -75,14 +86,8 @@ func (s *semState) attempt(ctx context.Context, began time.Time) (taken bool, er
 	select {
 	case threads <- struct{}{}:
 	default:
-		if began.IsZero() {
-			return s.poll(time.Now())
-		}
-		if !pauseForThread(ctx, threads, began) {
-			if ctx.Err() != nil {
-				return false, nil
-			}
-			return s.poll(began)
+		if taken, err = s.poll(semClock() - began); taken || err != nil || !pauseForThread(ctx, threads, semClock()-began) {
+			return taken, err
 		}
 	}
 	defer func() { <-threads }()
@@ -92,14 +97,14 @@ func (s *semState) attempt(ctx context.Context, began time.Time) (taken bool, er
 // pauseForThread waits between two polls, and reports whether it got a thread
 // instead. The pause grows with the time waited, and with the number of
 // pollers, so that their total cost stays level.
-func pauseForThread(ctx context.Context, threads chan<- struct{}, began time.Time) bool {
+func pauseForThread(ctx context.Context, threads chan<- struct{}, waited time.Duration) bool {
 	const step = 50 * time.Microsecond
 	longest := 2*time.Millisecond + time.Duration(semPollers.Add(1))*step
 	defer semPollers.Add(-1)
 	if longest > semRecheck {
 		longest = semRecheck
 	}
-	pause := step + time.Since(began)/4
+	pause := step + waited/4
 	if pause > longest {
 		pause = longest
 	}
