@@ -54,7 +54,7 @@ func Probe(ctx context.Context, target string, opts Options) ([]Result, error) {
 	p, ok := port.Parse(target)
 	if target == "host" {
 		p = port.Host()
-	} else if !ok || !p.IsKnown() {
+	} else if !ok || !p.IsKnown() && len(opts.Exec) == 0 { // a runner vouches for a port that is new to Go
 		return nil, fmt.Errorf("detect: target %q is not a GOOS/GOARCH pair that Go knows", target)
 	}
 	if opts.Timeout < 0 {

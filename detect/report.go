@@ -129,6 +129,8 @@ func remedy(r Result) string {
 		return "use another kind here"
 	case r.Errno == "ETIMEDOUT":
 		return "give it longer with --timeout; a system call filter that kills only one thread also looks like this"
+	case strings.Contains(r.Detail, "bcryptprimitives.dll"):
+		return "this wine lacks a library that Go programs need; use a newer one, or see docs/cross-compiling.md in semaconf's source"
 	case r.Verdict == Skipped && r.Runner != Native:
 		return "check that the runner starts a " + r.Target + " program and passes its output on, or use `semaconf kit`"
 	case r.Verdict == Skipped && (r.Errno == "EACCES" || r.Errno == "EPERM"):

@@ -23,23 +23,21 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
 	"github.com/semaconf/semaconf/internal/app"
+	"github.com/semaconf/semaconf/internal/procgroup"
 	"github.com/semaconf/semaconf/internal/text"
 )
 
 func main() { os.Exit(run()) }
 
 func run() int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := procgroup.StopContext()
 	defer stop()
 	console := text.NewConsole(func(f *os.File) bool { return term.IsTerminal(int(f.Fd())) })
 	if width, _, err := term.GetSize(int(os.Stderr.Fd())); err == nil && width > 0 {

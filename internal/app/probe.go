@@ -49,6 +49,13 @@ func (a *App) Probe(ctx context.Context, o ProbeOptions) error {
 	if opts.Exec, err = runner.Split(o.Exec); err != nil {
 		return fmt.Errorf("--exec: %w", err)
 	}
+	targets = slices.DeleteFunc(targets, func(p port.Port) bool {
+		skip := !p.IsKnown() && len(opts.Exec) == 0 && len(targets) > 1
+		if skip {
+			a.Console.Warnf("passing over %s, which is new to Go; probe it by itself, with --exec", p)
+		}
+		return skip
+	})
 	byPort, err := a.probeAll(ctx, targets, opts)
 	if err != nil {
 		return err
@@ -121,7 +128,7 @@ func (a *App) printResults(byPort [][]detect.Result) {
 			}
 		}
 	}
-	if len(byPort) == 1 {
+	if len(byPort) <= 1 {
 		return
 	}
 	if n := len(slices.Compact(noRunner)); n > 0 {

@@ -10,14 +10,14 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"slices"
 	"strings"
-	"syscall"
+
 	"time"
 
 	"github.com/semaconf/semaconf/detect"
 	"github.com/semaconf/semaconf/internal/port"
+	"github.com/semaconf/semaconf/internal/procgroup"
 	"github.com/semaconf/semaconf/internal/text"
 )
 
@@ -57,7 +57,7 @@ func (k Kit) Main(args []string) int {
 	if k.runRole(args) {
 		return 0
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := procgroup.StopContext()
 	defer stop()
 	k.console = text.NewConsole(func(f *os.File) bool {
 		info, err := f.Stat()

@@ -166,7 +166,7 @@ func (c *Choice) noWinner() error {
 		whys = append(whys, candidate.Backend.String()+" "+candidate.Why)
 	}
 	if require := c.Policy.Require; require.Value != "" {
-		return fmt.Errorf("%s requires %s, but %s", require.Origin.Layer, require.Value, whys[0])
+		return fmt.Errorf("%s asks for %s, but %s", require.Origin.Layer, require.Value, whys[0])
 	}
 	return fmt.Errorf("no back end is left: %s", strings.Join(whys, "; "))
 }

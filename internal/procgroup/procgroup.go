@@ -3,7 +3,10 @@
 package procgroup
 
 import (
+	"context"
 	"os/exec"
+	"os/signal"
+	"slices"
 	"time"
 )
 
@@ -14,4 +17,15 @@ func Own(cmd *exec.Cmd) {
 	cmd.Cancel = func() error { return Kill(cmd) }
 	// A daemon that the command starts, such as wineserver, keeps its pipes open.
 	cmd.WaitDelay = 500 * time.Millisecond
+}
+
+// StopContext is done when the program is asked to end. Groups of their own do
+// not get the terminal's signals, so their owner has to catch them and act.
+// A signal that is being ignored, as under nohup, stays ignored.
+func StopContext() (context.Context, context.CancelFunc) {
+	signals := slices.DeleteFunc(slices.Clone(stopSignals), signal.Ignored)
+	if len(signals) == 0 { // which would mean every signal
+		return context.WithCancel(context.Background())
+	}
+	return signal.NotifyContext(context.Background(), signals...)
 }

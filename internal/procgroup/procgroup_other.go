@@ -5,8 +5,11 @@ package procgroup
 import (
 	"errors"
 	"io/fs"
+	"os"
 	"os/exec"
 )
+
+var stopSignals = []os.Signal{os.Interrupt}
 
 func setGroup(*exec.Cmd) {}
 

@@ -42,6 +42,8 @@ var (
 	entryKeys = []string{"arch", "prefer", "require", "via", "never", "expect", "link", "limits", "reason", "source"}
 )
 
+var reservedTags = slices.Concat([]string{"all", "cgo", "gc", "host", "ignore", "race", "unix"}, port.KnownArch)
+
 func oneOf(what string, valid ...string) func(string) (string, error) {
 	return func(word string) (string, error) { return OneOf(what, word, valid...) }
 }
@@ -87,6 +89,8 @@ func (w *walker) platforms(n *yaml.Node, f *file, ports []port.Port) []port.Port
 		e := f.platforms[p.key]
 		switch {
 		case len(w.problems) == maxProblems:
+		case slices.Contains(reservedTags, p.key):
+			w.report(p.line, fmt.Errorf("%q is already a build tag, so cannot be a GOOS", p.key))
 		case isPort && len(e.arch) > 0:
 			w.report(p.line, fmt.Errorf(`"arch" belongs under a GOOS, such as %q`, named.OS))
 		case isPort && (named.IsKnown() || slices.Contains(known, named)):
@@ -180,7 +184,7 @@ func (w *walker) prose(p pair) string {
 }
 
 func parseArch(word string) (string, error) {
-	if arch := unalias(word, archAliases); port.IsName(arch) {
+	if arch := unalias(word, archAliases); port.IsName(arch) && (slices.Contains(port.KnownArch, arch) || !slices.Contains(slices.Concat(reservedTags, port.KnownOS), arch)) {
 		return arch, nil
 	}
 	return "", unknown("GOARCH", word, port.KnownArch)

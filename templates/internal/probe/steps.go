@@ -205,6 +205,9 @@ func (p *prober) remove() error {
 	if err := sema.Remove(p.path("set")); err != nil {
 		return err
 	}
+	if p.set.ObjectsRemain() {
+		return broken("the system still has the semaphore after Remove")
+	}
 	if err := wantError("Post after Remove", p.set.At(0).Post(), sema.ErrRemoved); err != nil {
 		return err
 	}

@@ -23,6 +23,20 @@ func (s *Semaphore) SleepOnce(limit time.Duration) (taken bool, err error) {
 	return s.impl.sleep(context.Background(), limit)
 }
 
+// ObjectsRemain reports whether the system still has a removed set's objects.
+// Where those are only memory, or last as long as a handle, it is false.
+func (s *Set) ObjectsRemain() bool {
+	if Kind == "unnamed" || Kind == "win32" {
+		return false
+	}
+	again := newSet(s.file)
+	if attachObjects(s.file, again.sems) != nil {
+		return false
+	}
+	detachObjects(again.sems)
+	return true
+}
+
 // StateSize returns the bytes of state that a semaphore has outside the kernel.
 func StateSize() int { return backendStateSize() }
 

@@ -1,0 +1,61 @@
+# "make generate" and "make test" need only Go. Tests that want more, such as a
+# C compiler, skip and say so. .ci/run installs all that the other targets need.
+
+GOLANGCI_LINT_VERSION := v2.14.0
+GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
+
+SOAK_OPS ?= 10000000
+FUZZ_TIME ?= 1m
+BENCH_FLAGS ?=
+
+.PHONY: generate test check lint faults soak fuzz test-install matrix record bench clean
+
+generate: ## Probe this machine and regenerate generated/
+	go generate ./generated
+
+test: ## The main suite
+	go test -count=1 ./...
+
+check: ## Show that generated/ and go.mod are up to date
+	go run ./cmd/semaconf check --out generated
+	go mod tidy -diff
+
+lint: $(GOLANGCI_LINT) ## golangci-lint and go vet, on every system's files
+	GOLANGCI_LINT=$(GOLANGCI_LINT) .ci/lint
+
+faults: ## Every back end under kills, limits, other users and the race detector
+	go test -count=1 -tags faults -run 'TestFaults|TestRaceDetector' ./templates
+
+soak: ## SOAK_OPS operations on each back end, under kills and signals
+	SEMA_SOAK_OPS=$(SOAK_OPS) go test -count=1 -v -timeout 2h -tags faults -run TestSoak ./templates
+
+fuzz: ## Each parser, for FUZZ_TIME
+	go test -run NONE -fuzztime $(FUZZ_TIME) -fuzz FuzzParse ./internal/lock
+	go test -run NONE -fuzztime $(FUZZ_TIME) -fuzz FuzzDecode ./internal/results
+	go test -run NONE -fuzztime $(FUZZ_TIME) -fuzz FuzzReport ./detect
+	go test -run NONE -fuzztime $(FUZZ_TIME) -fuzz FuzzTargets ./internal/settings
+	go test -run NONE -fuzztime $(FUZZ_TIME) -fuzz FuzzFile ./internal/settings
+	go test -run NONE -fuzztime $(FUZZ_TIME) -fuzz FuzzHeader -tags sema_unnamed,sema_faults ./templates/internal/sema
+
+test-install: ## Install from a git URL and from a module zip, and run the main job
+	go mod download
+	go test -count=1 -tags install -run TestInstall ./test/e2e
+
+matrix: ## Link every port, check its constants, and run those that can run here
+	go test -count=1 -timeout 1h -tags matrix ./test/matrix
+	go test -count=1 -timeout 1h -tags matrix -run TestCross ./test/e2e
+
+record: ## Probe every port that can run here, into generated/semaconf.lock
+	SEMACONF_RECORD=1 go test -count=1 -tags matrix -run TestCrossLock ./test/e2e
+	$(MAKE) generate
+
+bench: ## The figures in docs/performance.md
+	go run ./bench $(BENCH_FLAGS)
+	go test -run NONE -bench Scale -tags sema_unnamed,sema_faults ./templates/internal/sema
+
+clean:
+	rm -rf bin
+
+# It is kept out of go.mod, so that those who use semaconf do not inherit it.
+$(GOLANGCI_LINT):
+	GOBIN=$(abspath $(@D)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
