@@ -7,9 +7,6 @@ linters:
   default: standard
   enable: [bidichk, errorlint, gocheckcompilerdirectives, makezero, misspell, nilnesserr, nolintlint, revive, unconvert, wastedassign]
   settings:
-    misspell:
-      locale: UK
-      ignore-rules: [color, finalizer, license]
     nolintlint:
       allow-unused: true # a conversion may be needed only on another port
       require-explanation: true
@@ -17,6 +14,10 @@ linters:
   exclusions:
     # generated/ is linted as templates/, where a fault can be mended.
     generated: strict
+    rules:
+      # One table of imports serves three back ends, and a build has only one.
+      - path: templates/internal/sema/(libc_\w+|posix_dynamic)\.go
+        linters: [unused]
 
 issues:
   max-issues-per-linter: 0

@@ -83,7 +83,8 @@ func Platforms() []Platform {
 			Reason: "It cannot start a process.",
 		},
 		{
-			Target: "linux/386", Kind: "unnamed", Via: "futex", Evidence: "assumed",
+			Target: "linux/386", Kind: "unnamed", Via: "futex", Evidence: "probed",
+			Costs:  "12 bytes per semaphore, no descriptor or mapping of its own, timed wait, value",
 			Reason: "An unnamed semaphore is a futex: its state is all in user space, so no machine-wide limit applies.",
 		},
 		{
@@ -92,47 +93,58 @@ func Platforms() []Platform {
 			Reason: "An unnamed semaphore is a futex: its state is all in user space, so no machine-wide limit applies.",
 		},
 		{
-			Target: "linux/arm", Kind: "unnamed", Via: "futex", Evidence: "assumed",
+			Target: "linux/arm", Kind: "unnamed", Via: "futex", Evidence: "emulated",
+			Costs:  "12 bytes per semaphore, no descriptor or mapping of its own, timed wait, value",
 			Reason: "An unnamed semaphore is a futex: its state is all in user space, so no machine-wide limit applies.",
 		},
 		{
-			Target: "linux/arm64", Kind: "unnamed", Via: "futex", Evidence: "assumed",
+			Target: "linux/arm64", Kind: "unnamed", Via: "futex", Evidence: "emulated",
+			Costs:  "12 bytes per semaphore, no descriptor or mapping of its own, timed wait, value",
 			Reason: "An unnamed semaphore is a futex: its state is all in user space, so no machine-wide limit applies.",
 		},
 		{
-			Target: "linux/loong64", Kind: "unnamed", Via: "futex", Evidence: "assumed",
+			Target: "linux/loong64", Kind: "unnamed", Via: "futex", Evidence: "emulated",
+			Costs:  "12 bytes per semaphore, no descriptor or mapping of its own, timed wait, value",
 			Reason: "An unnamed semaphore is a futex: its state is all in user space, so no machine-wide limit applies.",
 		},
 		{
-			Target: "linux/mips", Kind: "unnamed", Via: "futex", Evidence: "assumed",
+			Target: "linux/mips", Kind: "unnamed", Via: "futex", Evidence: "emulated",
+			Costs:  "12 bytes per semaphore, no descriptor or mapping of its own, timed wait, value",
 			Reason: "An unnamed semaphore is a futex: its state is all in user space, so no machine-wide limit applies.",
 		},
 		{
-			Target: "linux/mips64", Kind: "unnamed", Via: "futex", Evidence: "assumed",
+			Target: "linux/mips64", Kind: "unnamed", Via: "futex", Evidence: "emulated",
+			Costs:  "12 bytes per semaphore, no descriptor or mapping of its own, timed wait, value",
 			Reason: "An unnamed semaphore is a futex: its state is all in user space, so no machine-wide limit applies.",
 		},
 		{
-			Target: "linux/mips64le", Kind: "unnamed", Via: "futex", Evidence: "assumed",
+			Target: "linux/mips64le", Kind: "unnamed", Via: "futex", Evidence: "emulated",
+			Costs:  "12 bytes per semaphore, no descriptor or mapping of its own, timed wait, value",
 			Reason: "An unnamed semaphore is a futex: its state is all in user space, so no machine-wide limit applies.",
 		},
 		{
-			Target: "linux/mipsle", Kind: "unnamed", Via: "futex", Evidence: "assumed",
+			Target: "linux/mipsle", Kind: "unnamed", Via: "futex", Evidence: "emulated",
+			Costs:  "12 bytes per semaphore, no descriptor or mapping of its own, timed wait, value",
 			Reason: "An unnamed semaphore is a futex: its state is all in user space, so no machine-wide limit applies.",
 		},
 		{
-			Target: "linux/ppc64", Kind: "unnamed", Via: "futex", Evidence: "assumed",
+			Target: "linux/ppc64", Kind: "unnamed", Via: "futex", Evidence: "emulated",
+			Costs:  "12 bytes per semaphore, no descriptor or mapping of its own, timed wait, value",
 			Reason: "An unnamed semaphore is a futex: its state is all in user space, so no machine-wide limit applies.",
 		},
 		{
-			Target: "linux/ppc64le", Kind: "unnamed", Via: "futex", Evidence: "assumed",
+			Target: "linux/ppc64le", Kind: "unnamed", Via: "futex", Evidence: "emulated",
+			Costs:  "12 bytes per semaphore, no descriptor or mapping of its own, timed wait, value",
 			Reason: "An unnamed semaphore is a futex: its state is all in user space, so no machine-wide limit applies.",
 		},
 		{
-			Target: "linux/riscv64", Kind: "unnamed", Via: "futex", Evidence: "assumed",
+			Target: "linux/riscv64", Kind: "unnamed", Via: "futex", Evidence: "emulated",
+			Costs:  "12 bytes per semaphore, no descriptor or mapping of its own, timed wait, value",
 			Reason: "An unnamed semaphore is a futex: its state is all in user space, so no machine-wide limit applies.",
 		},
 		{
-			Target: "linux/s390x", Kind: "unnamed", Via: "futex", Evidence: "assumed",
+			Target: "linux/s390x", Kind: "unnamed", Via: "futex", Evidence: "emulated",
+			Costs:  "12 bytes per semaphore, no descriptor or mapping of its own, timed wait, value",
 			Reason: "An unnamed semaphore is a futex: its state is all in user space, so no machine-wide limit applies.",
 		},
 		{
@@ -200,7 +212,8 @@ func Platforms() []Platform {
 			Reason: "Win32 semaphores are the only kind that it has.",
 		},
 		{
-			Target: "windows/amd64", Kind: "win32", Via: "kernel32", Evidence: "assumed",
+			Target: "windows/amd64", Kind: "win32", Via: "kernel32", Evidence: "emulated",
+			Costs:  "1 descriptor per semaphore, timed wait, value",
 			Reason: "Win32 semaphores are the only kind that it has.",
 		},
 		{

@@ -7,7 +7,6 @@ package sema
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"math"
 	"runtime"
 	"sync/atomic"
@@ -292,13 +291,12 @@ func (s *semState) value() (n int, err error) {
 
 func (s *semState) identity() Identity { return Identity{Offset: int64(semSlotOffset(s.index))} }
 
-func closeSet(set *Set) error {
-	f := set.file
-	if f.closed.Swap(true) {
-		return semError("close", f.path, fs.ErrClosed)
+func (f *semFile) close(sems []Semaphore) error {
+	if err := f.markClosed(); err != nil {
+		return err
 	}
-	for i := range set.sems {
-		s := &set.sems[i].impl
+	for i := range sems {
+		s := &sems[i].impl
 		s.fast.Store(futexClosed)
 		s.interrupt()
 		s.endWatch()

@@ -139,6 +139,17 @@ func (f *semFile) state() error {
 	return errSemGone
 }
 
+// markClosed refuses new calls, and waits for those that hold inUse.
+func (f *semFile) markClosed() error {
+	again := f.closed.Swap(true)
+	f.inUse.Lock()
+	defer f.inUse.Unlock()
+	if again {
+		return semError("close", f.path, fs.ErrClosed)
+	}
+	return nil
+}
+
 // markGone tells every user of the set that it has vanished.
 func (f *semFile) markGone() error {
 	f.removed.CompareAndSwap(0, semGone)

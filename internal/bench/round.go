@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,11 +29,9 @@ type sample struct {
 
 // runRound starts fresh processes, so that no round inherits another's luck.
 func runRound(ctx context.Context, c Contestant, w Workload, length time.Duration) (s sample, err error) {
-	dir, err := os.MkdirTemp("/dev/shm", "semaconf-bench-") // keeps a disk out of it
+	dir, err := tempDir()
 	if err != nil {
-		if dir, err = os.MkdirTemp("", "semaconf-bench-"); err != nil {
-			return s, err
-		}
+		return s, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, length+time.Minute)
 	var workers []*worker
@@ -70,6 +69,16 @@ func runRound(ctx context.Context, c Contestant, w Workload, length time.Duratio
 		return s, fmt.Errorf("no operation finished in %v; give it longer with --time", length)
 	}
 	return s, nil
+}
+
+// tempDir keeps a disk out of the figures where it can.
+func tempDir() (string, error) {
+	if runtime.GOOS == "linux" {
+		if dir, err := os.MkdirTemp("/dev/shm", "semaconf-bench-"); err == nil {
+			return dir, nil
+		}
+	}
+	return os.MkdirTemp("", "semaconf-bench-")
 }
 
 // add reads "OPS WAITS ELAPSED CPU SLEEPS LATENCY...".

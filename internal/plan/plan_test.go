@@ -34,23 +34,23 @@ func TestDefaults(t *testing.T) {
 
 func TestChoose(t *testing.T) {
 	const (
-		futexFails  = "linux/arm unnamed futex unsupported %s step=wake errno=ENOSYS\n"
-		real, qemu  = "probed runner=native", "emulated runner=qemu-arm"
-		darwinWorks = "darwin/arm64 unnamed libc works %s\n"
+		futexFails   = "linux/arm unnamed futex unsupported %s step=wake errno=ENOSYS\n"
+		native, qemu = "probed runner=native", "emulated runner=qemu-arm"
+		darwinWorks  = "darwin/arm64 unnamed libc works %s\n"
 	)
 	for _, c := range []struct{ name, target, yaml, lock, want, reason string }{
-		{"a real failure demotes", "linux/arm", "", fmt.Sprintf(futexFails, real), "sysv via syscall assumed []", "unsupported, by a probe (ENOSYS at wake)"},
+		{"a real failure demotes", "linux/arm", "", fmt.Sprintf(futexFails, native), "sysv via syscall assumed []", "unsupported, by a probe (ENOSYS at wake)"},
 		{"an emulator's does not", "linux/arm", "", fmt.Sprintf(futexFails, qemu), "unnamed via futex assumed []", "is a futex"},
-		{"no port inherits", "linux/arm64", "", fmt.Sprintf(futexFails, real), "unnamed via futex assumed []", ""},
+		{"no port inherits", "linux/arm64", "", fmt.Sprintf(futexFails, native), "unnamed via futex assumed []", ""},
 		{"the table rules a kind out", "darwin/arm64", "prefer: unnamed", "", "sysv via libc assumed []", "Passed over: unnamed via libc"},
-		{"a real pass overrules it", "darwin/arm64", "prefer: unnamed", fmt.Sprintf(darwinWorks, real), "unnamed via libc probed []", "Preferred by platforms.yaml."},
+		{"a real pass overrules it", "darwin/arm64", "prefer: unnamed", fmt.Sprintf(darwinWorks, native), "unnamed via libc probed []", "Preferred by platforms.yaml."},
 		{"an emulator's does not", "darwin/arm64", "prefer: unnamed", fmt.Sprintf(darwinWorks, qemu), "sysv via libc assumed []", ""},
-		{"android never takes sysv", "android/arm64", "prefer: sysv", "android/arm64 sysv syscall works " + real, "unnamed via futex assumed []", "never used"},
-		{"link flags add up", "linux/arm", "via: libc", "linux/arm unnamed libc works " + real + " link=-lrt", "unnamed via libc probed [-pthread -lrt]", "C library"},
+		{"android never takes sysv", "android/arm64", "prefer: sysv", "android/arm64 sysv syscall works " + native, "unnamed via futex assumed []", "never used"},
+		{"link flags add up", "linux/arm", "via: libc", "linux/arm unnamed libc works " + native + " link=-lrt", "unnamed via libc probed [-pthread -lrt]", "C library"},
 		{"via libc, where there is none", "windows/386", "via: libc", "", "win32 via kernel32 assumed []", ""},
 		{"a port turned off", "aix/ppc64", "platforms: {aix: {prefer: none, reason: Unused.}}", "", "none assumed []", "Unused."},
 		{"a new system", "haiku/amd64", "platforms: {haiku: {arch: amd64}}", "", "unnamed via libc assumed []", "first kind left"},
-		{"nothing left", "ios/arm64", "", "ios/arm64 named libc broken " + real, "none assumed []", "no back end is left"},
+		{"nothing left", "ios/arm64", "", "ios/arm64 named libc broken " + native, "none assumed []", "no back end is left"},
 	} {
 		s, err := settings.Parse(settings.FileName, c.yaml)
 		rig.Must(t, err)

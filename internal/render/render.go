@@ -77,7 +77,7 @@ func (l Layout) name(f source.File) string {
 		return "sema_" + f.Name
 	case f.Name == "harness.go" && l.tests:
 		return "sema_conformance_harness_test.go"
-	case f.Name == "harness.go", f.IsTest():
+	case f.Name == "harness.go", f.Name == "doc.go", f.IsTest():
 		return ""
 	}
 	return "sema_impl_" + f.Name

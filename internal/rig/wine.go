@@ -24,6 +24,10 @@ func Wine(t testing.TB) []string {
 	t.Cleanup(func() {
 		_ = sh.Command("wineserver", "--kill").Run()
 		_ = sh.Command("wineserver", "--wait").Run()
+		// Debian's wine keeps its socket outside the prefix, and notes where.
+		if name, err := os.ReadFile(filepath.Join(prefix, "wineserver")); err == nil && len(name) > 0 {
+			_ = os.RemoveAll(filepath.Join(os.TempDir(), filepath.Base(string(name))))
+		}
 	})
 	Must(t, sh.Command("wine", "wineboot", "--init").Run())
 	dll := filepath.Join(prefix, "drive_c", "windows", "system32", "bcryptprimitives.dll")

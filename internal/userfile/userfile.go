@@ -51,7 +51,7 @@ var tidy = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ", "\ufeff"
 // Decode returns data as UTF-8, with plain line ends and spaces and no
 // byte-order mark. It takes UTF-8, UTF-16 and, failing those, Windows-1252.
 func Decode(data []byte) string {
-	var from encoding.Encoding = encoding.Nop
+	from := encoding.Nop
 	switch wide := len(data) >= 2; {
 	case bytes.HasPrefix(data, []byte{0xff, 0xfe}), wide && data[0] != 0 && data[1] == 0:
 		from = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)

@@ -31,6 +31,11 @@ func TestCrossLockHoldsRealResults(t *testing.T) {
 		if diff := cmp.Diff(rig.Read(t, committed), p.read("semaconf.lock")); diff != "" {
 			t.Errorf("the lock is not what the probes find (-lock +found); if that is right, run \"make record\":\n%s", diff)
 		}
+		p.semaconf(0, "kit --target windows/amd64 -o ../kit.exe")
+		if r := decode(t, p.Run("wine", "../kit.exe"))["win32/kernel32"]; r.Verdict != "works" || r.Runner != "wine" || !r.Emulated {
+			t.Errorf("a kit under wine says %+v", r)
+		}
+		rig.Contains(t, p.Run("wine", "../kit.exe", "bench", "--procs=2", "--rounds=6", "--time=5ms", "--format=benchstat"), "workload=group-commit/backend=win32-kernel32")
 		p.wantRow("linux/386", "unnamed futex probed")
 		p.wantRow("windows/amd64", "win32 kernel32 emulated")
 		p.wantRow("windows/arm64", "win32 kernel32 assumed")

@@ -40,7 +40,7 @@ var cNames = map[string]string{
 
 // ownConstant matches those that are semaconf's own choice. Any constant that
 // is neither here nor in cNames fails the test, so none can go unchecked.
-var ownConstant = regexp.MustCompile(`^(Max(Len|Value)|backend.*|sem(Format|HeaderSize|RemovedOffset|LineSize|Recheck|Removed|Gone)|futexArmed|spin.*|poll.*|sysvMaxSpan)$`)
+var ownConstant = regexp.MustCompile(`^(Max(Len|Value)|backend.*|sem(Format|HeaderSize|RemovedOffset|LineSize|Recheck|Removed|Gone)|futex(Armed|Dead)|spin.*|poll.*|sysvMaxSpan)$`)
 
 // typeCheck reads files for their constants and struct layouts.
 func typeCheck(t *testing.T, p port.Port, files map[string]string) *types.Scope {

@@ -3,6 +3,7 @@
 package sema
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -51,6 +52,21 @@ func TestRemovedFromOutside(t *testing.T) {
 			t.Errorf("the new set has a count of %d, want 2", got)
 		}
 		semMust(t, errors.Join(Remove(path), fresh.Close(), old.Close()))
+	})
+}
+
+func TestBriefWaitsNoticeADeletedFile(t *testing.T) {
+	rig.Isolate(t, func(t *testing.T) {
+		set, path := newSemTestSet(t, Config{})
+		semMust(t, os.Remove(path))
+		err := context.DeadlineExceeded
+		for giveUp := time.Now().Add(semAmple); errors.Is(err, context.DeadlineExceeded) && time.Now().Before(giveUp); {
+			ctx, cancel := context.WithTimeout(context.Background(), semBrief)
+			err = set.At(0).Wait(ctx)
+			cancel()
+		}
+		semWantErr(t, "Wait", err, ErrRemoved)
+		removeIPC(t) // with the file gone, nothing else can
 	})
 }
 

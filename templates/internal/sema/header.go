@@ -22,7 +22,7 @@ import (
 const (
 	semMagic      = "SEMACONF"
 	semFormat     = 1
-	semHeaderSize = 128
+	semHeaderSize = semLineSize
 
 	// The header ends with the only word in it that changes once it is published.
 	semRemovedOffset = semHeaderSize - 4

@@ -36,7 +36,8 @@ func createSet(string, Config) (*Set, error)       { return nil, noBackend() }
 func openSet(string) (*Set, error)                 { return nil, noBackend() }
 func openOrCreateSet(string, Config) (*Set, error) { return nil, noBackend() }
 func removeSet(string) error                       { return noBackend() }
-func closeSet(*Set) error                          { return noBackend() }
+
+func (*semFile) close([]Semaphore) error { return noBackend() }
 
 func (*semState) wait(context.Context) error { return noBackend() }
 func (*semState) tryWait() (bool, error)     { return false, noBackend() }

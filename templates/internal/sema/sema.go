@@ -128,7 +128,7 @@ func (s *Set) At(i int) *Semaphore { return &s.sems[i] }
 
 // Close ends this use of the set and leaves it in place for others.
 // Calls through s, waiting ones included, then return [fs.ErrClosed].
-func (s *Set) Close() error { return closeSet(s) }
+func (s *Set) Close() error { return s.file.close(s.sems) }
 
 // Wait takes one from the count, blocking until it can or until ctx is done,
 // when it returns ctx.Err(). An error means that nothing was taken.

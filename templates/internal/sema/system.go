@@ -161,14 +161,11 @@ func (s *semState) value() (n int, err error) {
 	return n, s.fail("value", err)
 }
 
-func closeSet(set *Set) error {
-	f := set.file
-	if f.closed.Swap(true) {
-		return semError("close", f.path, fs.ErrClosed)
+func (f *semFile) close(sems []Semaphore) error {
+	if err := f.markClosed(); err != nil {
+		return err
 	}
-	f.inUse.Lock()
-	defer f.inUse.Unlock()
-	detachObjects(set.sems)
+	detachObjects(sems)
 	f.release()
 	return nil
 }

@@ -31,7 +31,9 @@ type semState struct {
 
 	makeTurn sync.Once
 	turn     chan struct{} // full while a goroutine is at the head of the queue
-	yielded  time.Duration // by semClock; belongs to that goroutine
+
+	// These belong to that goroutine. They outlast a Wait, as each may be brief.
+	yielded, verified time.Duration // by semClock
 }
 
 func (s *semState) fail(op string, err error) error { return semError(op, s.file.path, err) }
@@ -58,7 +60,7 @@ func (s *semState) block(ctx context.Context) error {
 		s.yielded = began
 		runtime.Gosched()
 	}
-	for checked := began; ; {
+	for {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
@@ -67,8 +69,8 @@ func (s *semState) block(ctx context.Context) error {
 			raceAcquire()
 			return nil
 		}
-		if now := semClock(); err == nil && now-checked >= semRecheck {
-			checked = now
+		if now := semClock(); err == nil && now-s.verified >= semRecheck {
+			s.verified = now
 			err = s.verify()
 		}
 		if err != nil {
