@@ -13,7 +13,8 @@ BENCH_FLAGS ?=
 generate: ## Probe this machine and regenerate generated/
 	go generate ./generated
 
-test: ## The main suite
+test: ## The main suite. Its tests work offline, so the modules are fetched first
+	go mod download
 	go test -count=1 ./...
 
 check: ## Show that generated/ and go.mod are up to date

@@ -40,7 +40,7 @@ static int64_t now(clockid_t clock) {
 }
 
 static uint32_t stamp(void) { return (uint32_t)now(CLOCK_REALTIME) | 1; }
-static int over(void) { return now(CLOCK_MONOTONIC) > deadline; }
+static int over(void) { return ops + waits > 0 && now(CLOCK_MONOTONIC) > deadline; }
 
 static void work(int steps) {
 	uint32_t x = sink;

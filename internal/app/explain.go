@@ -77,6 +77,9 @@ func (a *App) explainCandidates(c plan.Choice) string {
 			why += " Runner: " + runner + "."
 		}
 		rows = append(rows, []string{"  ", candidate.Backend.String(), a.Console.Paint(cmp.Or(string(candidate.Verdict), "-")), a.Console.Paint(candidate.Evidence), why})
+		if costs := candidate.Result.Costs; costs != nil {
+			rows = append(rows, []string{"", "", "", "", "Costs: " + costs.String() + "."})
+		}
 	}
 	return "Candidates:\n" + text.Columns(rows)
 }
@@ -91,7 +94,7 @@ func (a *App) explainWinner(c plan.Choice) string {
 	if c.Backend.Kind == port.SysV {
 		limits = c.Limits()
 	}
-	for _, fact := range [][2]string{{"Source", c.Source}, {"Needs", cgo}, {"Costs", c.Costs()}, {"Stock limits", limits}} {
+	for _, fact := range [][2]string{{"Source", c.Source}, {"Needs", cgo}, {"Stock limits", limits}} {
 		if fact[1] != "" {
 			out += text.Wrap("    ", fact[0]+": "+fact[1])
 		}

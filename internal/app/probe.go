@@ -125,6 +125,9 @@ func (a *App) printResults(byPort [][]detect.Result) {
 				noCompiler = append(noCompiler, r.Target)
 			default:
 				a.Console.Printf("%s", results.Describe(r, a.Console.Paint))
+				if r.Costs != nil {
+					a.Console.Printf("    %s\n", r.Costs)
+				}
 			}
 		}
 	}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/semaconf/semaconf/internal/port"
 	"github.com/semaconf/semaconf/internal/text"
+	"github.com/semaconf/semaconf/internal/userfile"
 )
 
 // Name returns the name of the package that the user's own files in dir
@@ -66,7 +67,8 @@ func declaredNames(dir string, generated []string) []string {
 		if !strings.HasSuffix(name, ".go") || strings.ContainsAny(name[:1], "._") || slices.Contains(generated, name) {
 			continue
 		}
-		f, _ := parser.ParseFile(token.NewFileSet(), filepath.Join(dir, name), nil, parser.PackageClauseOnly|parser.ParseComments)
+		head, _ := userfile.Head(filepath.Join(dir, name)) // a file that cannot be read declares nothing
+		f, _ := parser.ParseFile(token.NewFileSet(), name, string(head), parser.PackageClauseOnly|parser.ParseComments)
 		if f == nil || f.Name.Name == "" || f.Name.Name == "_" {
 			continue
 		}

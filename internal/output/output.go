@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -91,13 +90,8 @@ func read(dir, name string) (data []byte, ours bool, err error) {
 	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
 		return nil, false, err
 	}
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, false, err
-	}
-	defer func() { _ = f.Close() }() // it was only read
 	// Anything longer differs from what is wanted, and its start shows whose it is.
-	if data, err = io.ReadAll(io.LimitReader(f, 4*userfile.MaxSize)); err != nil {
+	if data, err = userfile.Head(path); err != nil {
 		return nil, false, err
 	}
 	data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
@@ -105,7 +99,7 @@ func read(dir, name string) (data []byte, ours bool, err error) {
 		data = []byte{}
 	}
 	rest := strings.Trim(string(data), "\x00 \t\n")
-	cutShort := slices.ContainsFunc(markLines, func(mark string) bool { return strings.HasPrefix(mark, rest) })
+	cutShort := len(data) <= userfile.MaxSize && slices.ContainsFunc(markLines, func(mark string) bool { return strings.HasPrefix(mark, rest) })
 	return data, isMarked(data) || cutShort || name == lock.FileName && isLock(rest), nil
 }
 

@@ -17,9 +17,9 @@ import (
 
 // What a claim rests on.
 const (
-	Probed   = "probed"
-	Emulated = "emulated"
-	Assumed  = "assumed"
+	probed   = "probed"
+	emulated = "emulated"
+	assumed  = "assumed"
 )
 
 // A Candidate is one kind in a port's order of preference.
@@ -30,7 +30,7 @@ type Candidate struct {
 	Verdict  detect.Verdict // empty if there is no back end to judge
 	Evidence string
 	Why      string
-	Result   detect.Result // from the lock, if Evidence is not Assumed
+	Result   detect.Result // from the lock, if Evidence is not assumed
 }
 
 // A Choice is the decision for one port.
@@ -67,7 +67,7 @@ func Make(s *settings.Settings, l *lock.Lock) ([]Choice, error) {
 
 // Choose decides for one port.
 func Choose(p port.Port, s *settings.Settings, l *lock.Lock) Choice {
-	c := Choice{Port: p, Policy: s.Policy(p), Candidate: Candidate{Backend: port.Backend{Kind: port.None}, Evidence: Assumed}}
+	c := Choice{Port: p, Policy: s.Policy(p), Candidate: Candidate{Backend: port.Backend{Kind: port.None}, Evidence: assumed}}
 	order := c.Policy.Order
 	if c.Policy.Require.Value != "" {
 		order = []settings.Setting{c.Policy.Require}
@@ -98,7 +98,7 @@ func Choose(p port.Port, s *settings.Settings, l *lock.Lock) Choice {
 		})
 	}
 	c.explain(c.Candidates[:winner])
-	if s.Flags.Strict && c.Evidence == Assumed && c.Backend.Kind != port.None {
+	if s.Flags.Strict && c.Evidence == assumed && c.Backend.Kind != port.None {
 		c.Err = errors.New("--strict, but no probe of its back end is recorded; run `semaconf probe --write` or import a kit's result")
 	}
 	return c
@@ -120,7 +120,7 @@ func route(p port.Port, kind string, policy settings.Policy) port.Backend {
 // judge trusts a real machine over the table, and the table over an emulator:
 // emulators both refuse calls that a kernel allows, and allow some that it refuses.
 func judge(p port.Port, kind settings.Setting, policy settings.Policy, l *lock.Lock) Candidate {
-	c := Candidate{Backend: route(p, kind.Value, policy), Origin: kind.Origin, Evidence: Assumed}
+	c := Candidate{Backend: route(p, kind.Value, policy), Origin: kind.Origin, Evidence: assumed}
 	if kind.Value == port.None {
 		c.Usable, c.Why = true, "compiles, and returns errors.ErrUnsupported"
 		return c
@@ -133,13 +133,13 @@ func judge(p port.Port, kind settings.Setting, policy settings.Policy, l *lock.L
 	c.Verdict = cmp.Or(policy.Expected(kind.Value), detect.Works)
 	switch {
 	case recorded && !r.Emulated:
-		c.Verdict, c.Evidence, c.Result = r.Verdict, Probed, r
+		c.Verdict, c.Evidence, c.Result = r.Verdict, probed, r
 		c.Why = "works, by a probe"
 		if r.Verdict != detect.Works {
 			c.Why = fmt.Sprintf("is %s, by a probe (%s)", r.Verdict, r.Cause())
 		}
 	case recorded && r.Verdict == c.Verdict && r.Verdict == detect.Works:
-		c.Evidence, c.Result = Emulated, r
+		c.Evidence, c.Result = emulated, r
 		c.Why = "works, by a probe under an emulator"
 	case policy.Expected(kind.Value) == "":
 		c.Why = "is taken to work, as nothing says otherwise"
@@ -148,7 +148,7 @@ func judge(p port.Port, kind settings.Setting, policy settings.Policy, l *lock.L
 	default:
 		c.Why = fmt.Sprintf("is %s, by %s", c.Verdict, policy.Expect[kind.Value].Origin.Layer)
 	}
-	if recorded && c.Evidence == Assumed {
+	if recorded && c.Evidence == assumed {
 		c.Why += fmt.Sprintf(" (an emulator's verdict, %s, cannot change that)", r.Verdict)
 	}
 	c.Usable = c.Verdict == detect.Works

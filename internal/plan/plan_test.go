@@ -26,7 +26,7 @@ func TestDefaults(t *testing.T) {
 		t.Errorf("%d ports, want 47", len(choices))
 	}
 	for _, c := range choices {
-		if c.Backend.String() != want[c.Port.OS] || c.Cgo || c.Evidence != Assumed {
+		if c.Backend.String() != want[c.Port.OS] || c.Cgo || c.Evidence != assumed {
 			t.Errorf("%s: %s, cgo %t, %s; want %s, assumed, without cgo", c.Port, c.Backend, c.Cgo, c.Evidence, want[c.Port.OS])
 		}
 	}

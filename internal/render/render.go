@@ -27,9 +27,8 @@ const TableName = "PLATFORMS.md"
 
 // A File is one file of the output.
 type File struct {
-	Name       string
-	Data       []byte
-	Constraint constraint.Expr // nil if it has none
+	Name string
+	Data []byte
 }
 
 // backendFiles names the template that is each back end's heart.
@@ -167,7 +166,7 @@ func (l Layout) Files(pkg string) ([]File, error) {
 		if f.Name == defaultsFile {
 			body = bytes.Replace(body, []byte("[]Platform{}"), goTable(l.choices), 1)
 		}
-		files = append(files, File{Name: l.name(f), Data: append(data, body...), Constraint: expr})
+		files = append(files, File{Name: l.name(f), Data: append(data, body...)})
 	}
 	var group errgroup.Group
 	for i, f := range files {

@@ -22,7 +22,7 @@ func Find(p port.Port) ([]string, error) {
 	names := []string{fmt.Sprintf("go_%s_%s_exec", p.OS, p.Arch)}
 	switch {
 	case p.OS == "linux" && host.OS == "linux":
-		names = append(names, Qemu(p), Qemu(p)+"-static")
+		names = append(names, qemu(p), qemu(p)+"-static")
 	case p.OS == "windows" && p.Arch == host.Arch:
 		names = append(names, "wine", "wine64")
 	}
@@ -38,8 +38,8 @@ var qemuArch = map[string]string{
 	"386": "i386", "amd64": "x86_64", "arm64": "aarch64", "loong64": "loongarch64", "mipsle": "mipsel", "mips64le": "mips64el",
 }
 
-// Qemu returns the name of qemu-user for a Linux port.
-func Qemu(p port.Port) string {
+// qemu returns the name of qemu-user for a Linux port.
+func qemu(p port.Port) string {
 	if arch, ok := qemuArch[p.Arch]; ok {
 		return "qemu-" + arch
 	}

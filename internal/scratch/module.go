@@ -22,8 +22,8 @@ import (
 	"github.com/semaconf/semaconf/internal/source"
 )
 
-// CacheEnv names the variable that moves the cache folder.
-const CacheEnv = "SEMACONF_CACHE"
+// cacheEnv names the variable that moves the cache folder.
+const cacheEnv = "SEMACONF_CACHE"
 
 // A Module is the scratch module for one port and C compiler.
 type Module struct {
@@ -47,7 +47,7 @@ func Open(p port.Port) (*Module, error) {
 	}
 	var err error
 	if m.dir, err = os.MkdirTemp("", "semaconf-build-"); err != nil {
-		return nil, fmt.Errorf("no folder to build in; set %s to a writable one: %w", CacheEnv, err)
+		return nil, fmt.Errorf("no folder to build in; set %s to a writable one: %w", cacheEnv, err)
 	}
 	m.temporary = true
 	return m, nil
@@ -61,7 +61,7 @@ func (m *Module) Close() {
 }
 
 func cacheDir() (string, error) {
-	if dir := os.Getenv(CacheEnv); dir != "" {
+	if dir := os.Getenv(cacheEnv); dir != "" {
 		return filepath.Abs(filepath.Join(dir, "semaconf"))
 	}
 	dir, err := os.UserCacheDir()

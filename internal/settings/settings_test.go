@@ -145,6 +145,7 @@ func TestRefusals(t *testing.T) {
 	}
 	for content, says := range map[string]string{
 		"prefer:sysv":                                                     ":1: the file must be",
+		"```yaml\nvia: libc\n```":                                         "Markdown fence",
 		"targets: [*/arm64]":                                              "put quotes",
 		"platforms:\n\tlinux: {}":                                         ":2: not valid YAML",
 		"via: libc\n---\nvia: default":                                    ":3: a second document",

@@ -49,7 +49,7 @@ func (s *Settings) ParseTargets(lists ...string) ([]string, error) {
 
 // parseEach parses every word of the lists, dropping repeats.
 func parseEach(lists []string, parse func(string) (string, error)) (parsed []string, err error) {
-	words := SplitList(lists...)
+	words := splitList(lists...)
 	if len(lists) > 0 && len(words) == 0 {
 		return nil, errors.New("the list is empty")
 	}

@@ -44,8 +44,8 @@ func splitTarget(word string) (goos, goarch string) {
 	return unalias(goos, osAliases), unalias(goarch, archAliases)
 }
 
-// SplitList breaks up comma-separated lists.
-func SplitList(lists ...string) (words []string) {
+// splitList breaks up comma-separated lists.
+func splitList(lists ...string) (words []string) {
 	for word := range strings.SplitSeq(strings.Join(lists, ","), ",") {
 		if word = strings.TrimSpace(word); word != "" {
 			words = append(words, word)

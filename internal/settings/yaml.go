@@ -99,6 +99,8 @@ func (w *walker) reportSyntax(err error, content string) {
 		switch text := lines[line-1]; {
 		case strings.Contains(text, "*/"):
 			message += `; put quotes round a target such as "*/arm64"`
+		case strings.HasPrefix(text, "```"):
+			message += "; delete the Markdown fence"
 		case strings.HasPrefix(strings.TrimLeft(text, " "), "\t"):
 			message += "; indent with spaces, not tabs"
 		}
@@ -205,7 +207,7 @@ func (w *walker) scalar(n *yaml.Node, what string) string {
 func (w *walker) words(p pair, parse func(string) (string, error)) (words []Setting) {
 	seen := map[string]bool{}
 	for _, item := range w.items(p.value) {
-		for _, word := range SplitList(w.scalar(item, fmt.Sprintf("each of %q", p.key))) {
+		for _, word := range splitList(w.scalar(item, fmt.Sprintf("each of %q", p.key))) {
 			if !w.spend(item.Line, 1) || len(w.problems) == maxProblems {
 				return words
 			}

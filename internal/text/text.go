@@ -15,7 +15,7 @@ import (
 func Line(s string) string {
 	var b strings.Builder
 	for _, r := range strings.Join(strings.Fields(s), " ") {
-		if unicode.IsPrint(r) {
+		if isText(r) {
 			b.WriteRune(r)
 		} else {
 			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
@@ -24,10 +24,13 @@ func Line(s string) string {
 	return b.String()
 }
 
+// isText allows the two joiners, which some scripts and emoji are spelt with.
+func isText(r rune) bool { return unicode.IsPrint(r) || r == '\u200c' || r == '\u200d' }
+
 // Lines is like Line, but keeps line breaks and indentation.
 func Lines(s string) string {
 	return strings.Map(func(r rune) rune {
-		if r == '\n' || r == '\t' || unicode.IsPrint(r) {
+		if r == '\n' || r == '\t' || isText(r) {
 			return r
 		}
 		return unicode.ReplacementChar

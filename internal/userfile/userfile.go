@@ -17,21 +17,31 @@ import (
 // MaxSize limits every file that semaconf parses. Real ones are under 50 KiB.
 const MaxSize = 1 << 20
 
-// Read returns the text of a regular file. Opening a FIFO could hang.
-func Read(path string) (string, error) {
+// Head returns a regular file's bytes, up to one more than MaxSize.
+// It refuses anything else, as opening a FIFO could hang.
+func Head(path string) ([]byte, error) {
 	info, err := os.Stat(path)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	if !info.Mode().IsRegular() {
-		return "", fmt.Errorf("%s: not a regular file", path)
+		return nil, fmt.Errorf("%s: not a regular file", path)
 	}
 	f, err := os.Open(path)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	defer func() { _ = f.Close() }() // it was only read
-	return ReadFrom(f, path)
+	return io.ReadAll(io.LimitReader(f, MaxSize+1))
+}
+
+// Read returns the text of a regular file.
+func Read(path string) (string, error) {
+	data, err := Head(path)
+	if err != nil {
+		return "", err
+	}
+	return ReadFrom(bytes.NewReader(data), path)
 }
 
 // ReadFrom returns the text in r, which errors call name.

@@ -45,8 +45,9 @@ func TestImportsAreWiredStraight(t *testing.T) {
 		"libc_openbsd.s":  {`DATA\t·libc(\w+)\(SB\)/PTRSIZE, \$(\w+)<>`, `TEXT (\w+)<>[^#]*?libc_(\w+)\(SB\)`},
 		"libc_darwin.go":  {dynamicImport.String()},
 		"libc_openbsd.go": {dynamicImport.String()},
-		"libc_solaris.go": {dynamicImport.String(), `//go:linkname libc(\w+) libc_(\w+)`},
-		"libc_aix.go":     {dynamicImport.String(), `//go:linkname libc(\w+) libc_(\w+)`},
+		"libc_solaris.go": {dynamicImport.String()},
+		"libc_aix.go":     {dynamicImport.String()},
+		"libc_direct.go":  {`//go:linkname libc(\w+) libc_(\w+)`},
 	} {
 		for _, pattern := range patterns {
 			matches := regexp.MustCompile(pattern).FindAllStringSubmatch(template(t, file), -1)

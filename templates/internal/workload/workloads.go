@@ -57,7 +57,8 @@ var workloads = map[string]func(*worker) error{
 // stamp is wrapping nanoseconds of the one clock that processes agree on.
 func stamp() uint32 { return uint32(time.Now().UnixNano()) | 1 }
 
-func (w *worker) over() bool { return time.Now().After(w.deadline) }
+// over allows one operation, however late a busy machine lets the process start.
+func (w *worker) over() bool { return w.ops+w.waits > 0 && time.Now().After(w.deadline) }
 
 func (w *worker) work(steps int) {
 	x := w.sink
