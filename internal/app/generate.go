@@ -152,7 +152,11 @@ func (a *App) summarise(choices []plan.Choice, changes []output.Change, pkg stri
 		for i, kind := range backends {
 			backends[i] = fmt.Sprintf("%s on %d", kind, others[kind])
 		}
-		a.Console.Printf("choosing for the other ports... %s (see %s)\n", strings.Join(backends, ", "), render.TableName)
+		which := "the other ports"
+		if !slices.ContainsFunc(choices, func(c plan.Choice) bool { return c.Port == port.Host() }) {
+			which = text.Count(len(choices), "port")
+		}
+		a.Console.Printf("choosing for %s... %s (see %s)\n", which, strings.Join(backends, ", "), render.TableName)
 	}
 	removed := len(slices.DeleteFunc(slices.Clone(changes), func(c output.Change) bool { return c.New != nil }))
 	switch written := text.Count(len(changes)-removed, "file"); {

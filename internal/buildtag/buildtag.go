@@ -15,7 +15,7 @@ func For(plain, cgo []port.Port) constraint.Expr {
 	if withCgo != nil {
 		withCgo = And(withCgo, Tag("cgo"))
 	}
-	return or(exactly(plain), withCgo)
+	return Or(exactly(plain), withCgo)
 }
 
 // exactly has one term for each set of systems that share their processors.
@@ -35,13 +35,13 @@ func exactly(ports []port.Port) constraint.Expr {
 		var anyOS, anyArch constraint.Expr
 		for _, goos := range systems {
 			if alike(goos) {
-				anyOS = or(anyOS, system(goos, alike))
+				anyOS = Or(anyOS, system(goos, alike))
 			}
 		}
 		for _, arch := range shared {
-			anyArch = or(anyArch, Tag(arch))
+			anyArch = Or(anyArch, Tag(arch))
 		}
-		all, systems = or(all, And(anyOS, anyArch)), slices.DeleteFunc(systems, alike)
+		all, systems = Or(all, And(anyOS, anyArch)), slices.DeleteFunc(systems, alike)
 	}
 	return all
 }
@@ -60,15 +60,11 @@ func Tag(name string) constraint.Expr { return &constraint.TagExpr{Tag: name} }
 // And matches both x and y.
 func And(x, y constraint.Expr) constraint.Expr { return &constraint.AndExpr{X: x, Y: y} }
 
-// Not matches all that x does not. If x is nil, so is the result: no constraint.
-func Not(x constraint.Expr) constraint.Expr {
-	if x == nil {
-		return nil
-	}
-	return &constraint.NotExpr{X: x}
-}
+// Not matches all that x does not.
+func Not(x constraint.Expr) constraint.Expr { return &constraint.NotExpr{X: x} }
 
-func or(x, y constraint.Expr) constraint.Expr {
+// Or matches either x or y. A nil one matches nothing.
+func Or(x, y constraint.Expr) constraint.Expr {
 	switch {
 	case x == nil:
 		return y

@@ -133,21 +133,27 @@ func (l Layout) constraint(f source.File) (expr constraint.Expr, used bool) {
 		}
 		return buildtag.For(plain, cgo)
 	}
-	switch f.Name {
-	case apiFile, defaultsFile:
+	// The go generate command lists a package's files before it runs semaconf,
+	// and fails if one has then gone. It sets this tag, so it never lists a
+	// file that a new plan might delete.
+	generating := buildtag.Tag("generate")
+	switch all := where(func(plan.Choice) bool { return true }); {
+	case f.Name == apiFile, f.Name == defaultsFile, f.Name == fallbackFile && all == nil:
 		return nil, true
-	case fallbackFile:
-		return buildtag.Not(where(func(plan.Choice) bool { return true })), true
+	case f.Name == fallbackFile:
+		return buildtag.Or(buildtag.Not(all), generating), true
 	}
 	plain := where(func(c plan.Choice) bool { return uses(c, f, "cgo") })
 	racing := where(func(c plan.Choice) bool { return uses(c, f, "cgo", "race") })
 	switch {
-	case plain != nil && racing == nil:
-		return buildtag.And(buildtag.Not(buildtag.Tag("race")), plain), true
-	case plain == nil && racing != nil:
-		return buildtag.And(buildtag.Tag("race"), racing), true
+	case plain == nil && racing == nil:
+		return nil, false
+	case racing == nil:
+		plain = buildtag.And(buildtag.Not(buildtag.Tag("race")), plain)
+	case plain == nil:
+		plain = buildtag.And(buildtag.Tag("race"), racing)
 	}
-	return plain, plain != nil
+	return buildtag.And(plain, buildtag.Not(generating)), true
 }
 
 // Files renders the package, and the table for people.

@@ -42,7 +42,7 @@ var (
 	entryKeys = []string{"arch", "prefer", "require", "via", "never", "expect", "link", "limits", "reason", "source"}
 )
 
-var reservedTags = slices.Concat([]string{"all", "cgo", "gc", "host", "ignore", "race", "unix"}, port.KnownArch)
+var reservedTags = slices.Concat([]string{"all", "cgo", "gc", "generate", "host", "ignore", "race", "unix"}, port.KnownArch)
 
 func oneOf(what string, valid ...string) func(string) (string, error) {
 	return func(word string) (string, error) { return OneOf(what, word, valid...) }

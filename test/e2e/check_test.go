@@ -20,7 +20,7 @@ func TestStaleCheckSaysHowToMendIt(t *testing.T) {
 
 	above := rig.Shell{T: t, Dir: p.root}
 	o := above.Want(1, "semaconf", "check", "--out", "sema")
-	rig.Contains(t, o.Stdout, "--- a/sema_impl.go", "\n+//go:build (darwin && !ios")
+	rig.Contains(t, o.Stdout, "--- a/sema_impl.go", "\n+//go:build ((darwin && !ios")
 	p.wantFiles(before)
 	_, mend, _ := strings.Cut(o.Stderr, "run: ")
 	above.Run("sh", "-c", mend)

@@ -10,13 +10,14 @@ import (
 	"time"
 
 	"github.com/semaconf/semaconf/internal/rig"
+	"github.com/semaconf/semaconf/internal/source"
 )
 
 // useAsTool makes the checkout a tool of the project, as the README does.
 func (p project) useAsTool() {
 	rig.Write(p.T, filepath.Join(p.root, "go.sum"), rig.Read(p.T, filepath.Join(rig.Root(), "go.sum")))
-	p.Run("go", "mod", "edit", "-replace=github.com/semaconf/semaconf="+rig.Root())
-	p.Run("go", "get", "-tool", "github.com/semaconf/semaconf/cmd/semaconf")
+	p.Run("go", "mod", "edit", "-require="+source.Module+"@v0.0.0", "-replace="+source.Module+"="+rig.Root(), "-tool="+source.Module+"/cmd/semaconf")
+	p.Run("go", "list", "-mod=mod", "-deps", "tool") // as much of "go mod tidy" as works offline
 }
 
 // mainJob generates the package and has two unrelated processes use it.

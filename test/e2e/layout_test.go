@@ -85,7 +85,18 @@ func TestTargetsNeverComeFromTheEnvironment(t *testing.T) {
 	p.wantRow("windows/386", "not listed")
 }
 
-func TestCrossTargetIsAssumed(t *testing.T) {
+// The go command reads each file that it listed before semaconf ran.
+func TestPlanChangesUnderGoGenerate(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	for _, flags := range []string{"--tests --prefer sysv", "--via libc", "--target js", ""} {
+		p.write("doc.go", "//go:generate semaconf generate --no-probe "+flags+"\npackage sema\n")
+		p.Run("go", "generate")
+	}
+	p.Run("go", "build", "-tags=generate", ".")
+}
+
+func TestOtherTargetIsAssumed(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
 	if out := p.semaconf(0, "generate --target darwin/arm64").Stdout; strings.Contains(out, "checking") {

@@ -10,6 +10,8 @@ import (
 )
 
 // This is the fallback for builds that have no back end. No Set can be made.
+// It is also all that go generate sees, so that the other files can be deleted
+// while that command runs.
 
 const (
 	backendKind     = "none"
