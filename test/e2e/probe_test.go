@@ -5,6 +5,7 @@ package e2e
 import (
 	"fmt"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -135,17 +136,20 @@ func TestNothingIsLeftBehind(t *testing.T) {
 		stuck.probe("--timeout=2s").want(t, "sysv/libc", "blocked timed-wait ETIMEDOUT")
 		p.with(rig.Preload(t, "#include <signal.h>\nint semtimedop() { raise(SIGKILL); }")).probe().want(t, "sysv/libc", "blocked timed-wait SIGKILL")
 
-		for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGKILL} {
+		// Under nohup, or in a script's background, these come ignored, and semaconf
+		// keeps them so. Catching them here gives its process the default instead.
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGINT, syscall.SIGHUP)
+		for _, sig := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGKILL} {
 			cmd := stuck.Command("semaconf", "probe", "--timeout=3s")
 			rig.Must(t, cmd.Start())
 			for len(rig.SysVSets(t)) == 0 {
 				time.Sleep(time.Millisecond)
 			}
 			time.Sleep(200 * time.Millisecond)
-			rig.Must(t, cmd.Process.Signal(signal))
+			rig.Must(t, cmd.Process.Signal(sig))
 			// After SIGKILL it is the probe's own watchdog that clears up, later.
-			if _ = cmd.Wait(); signal != syscall.SIGKILL && (cmd.ProcessState.ExitCode() != 2 || len(rig.SysVSets(t)) > 0) {
-				t.Errorf("after %v: %v, and the sets %v", signal, cmd.ProcessState, rig.SysVSets(t))
+			if _ = cmd.Wait(); sig != syscall.SIGKILL && (cmd.ProcessState.ExitCode() != 2 || len(rig.SysVSets(t)) > 0) {
+				t.Errorf("after %v: %v, and the sets %v", sig, cmd.ProcessState, rig.SysVSets(t))
 			}
 		}
 	})
