@@ -103,6 +103,7 @@ func TestDoctorOnSharedMemory(t *testing.T) {
 	} {
 		t.Run(c.backend+" "+c.mount, func(t *testing.T) {
 			rig.Isolate(t, func(t *testing.T) {
+				rig.Need(t, "mount") // for doctor's command
 				p, tool, kind := newProject(t), semtool(t, c.backend), strings.Fields(c.backend)[0]
 				dir := map[string]string{"unnamed": "/dev/shm", "named": p.root}[kind]
 				rig.Mount(t, "/dev/shm", 0, c.mount)
