@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [faults, install, matrix, semaconf_kit]
+  build-tags: [compat, faults, install, matrix]
 
 linters:
   default: standard
@@ -17,6 +17,9 @@ linters:
     rules:
       # One table of imports serves three back ends, and a build has only one.
       - path: templates/internal/sema/(libc_\w+|posix_dynamic)\.go
+        linters: [unused]
+      # The fallback has no operations, so it does not call these.
+      - path: templates/internal/sema/set_(no)?race\.go
         linters: [unused]
 
 issues:

@@ -4,11 +4,19 @@
 GOLANGCI_LINT_VERSION := v2.14.0
 GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 
+APIDIFF_VERSION := v0.0.0-20261121134650-e1094eeca1b5
+APIDIFF := bin/apidiff-$(APIDIFF_VERSION)/apidiff
+
+# The commit of the last release, which "make compat" compares with.
+RELEASE := 6198255
+RELEASED := bin/release-$(RELEASE)
+MODULE := github.com/semaconf/semaconf
+
 SOAK_OPS ?= 10000000
 FUZZ_TIME ?= 1m
 BENCH_FLAGS ?=
 
-.PHONY: generate test check lint faults soak fuzz test-install matrix record bench clean
+.PHONY: generate test check lint faults soak fuzz test-install compat matrix record bench clean
 
 generate: ## Probe this machine and regenerate generated/
 	go generate ./generated
@@ -31,16 +39,21 @@ soak: ## SOAK_OPS operations on each back end, under kills and signals
 	SEMA_SOAK_OPS=$(SOAK_OPS) go test -count=1 -v -timeout 2h -tags faults -run TestSoak ./templates
 
 fuzz: ## Each parser, for FUZZ_TIME
-	go test -run NONE -fuzztime $(FUZZ_TIME) -fuzz FuzzParse ./internal/lock
-	go test -run NONE -fuzztime $(FUZZ_TIME) -fuzz FuzzDecode ./internal/results
-	go test -run NONE -fuzztime $(FUZZ_TIME) -fuzz FuzzReport ./detect
-	go test -run NONE -fuzztime $(FUZZ_TIME) -fuzz FuzzTargets ./internal/settings
-	go test -run NONE -fuzztime $(FUZZ_TIME) -fuzz FuzzFile ./internal/settings
-	go test -run NONE -fuzztime $(FUZZ_TIME) -fuzz FuzzHeader -tags sema_unnamed,sema_faults ./templates/internal/sema
+	go test -run NONE -fuzztime $(FUZZ_TIME) -fuzz FuzzLock ./internal/config
+	go test -run NONE -fuzztime $(FUZZ_TIME) -fuzz FuzzDecode ./internal/probe
+	go test -run NONE -fuzztime $(FUZZ_TIME) -fuzz FuzzReport ./internal/probe
+	go test -run NONE -fuzztime $(FUZZ_TIME) -fuzz FuzzTargets ./internal/config
+	go test -run NONE -fuzztime $(FUZZ_TIME) -fuzz FuzzFile ./internal/config
+	go test -run NONE -fuzztime $(FUZZ_TIME) -fuzz FuzzHeader -tags sema,sema_futex,sema_faults ./templates/internal/sema
 
 test-install: ## Install from a git URL and from a module zip, and run the main job
 	go mod download
 	go test -count=1 -tags install -run TestInstall ./test/e2e
+
+compat: $(RELEASED)/semaconf $(APIDIFF) ## Show that programs and files from the last release still work
+	$(APIDIFF) -m -incompatible $(RELEASED)/api $(MODULE) > $(RELEASED)/incompatible
+	@! grep . $(RELEASED)/incompatible
+	SEMACONF_RELEASE=$(abspath $(RELEASED)) go test -count=1 -tags compat -run TestRelease ./test/e2e
 
 matrix: ## Link every port, check its constants, and run those that can run here
 	go test -count=1 -timeout 1h -tags matrix ./test/matrix
@@ -52,11 +65,21 @@ record: ## Probe every port that can run here, into generated/semaconf.lock
 
 bench: ## The figures in docs/performance.md
 	go run ./bench $(BENCH_FLAGS)
-	go test -run NONE -bench Scale -tags sema_unnamed,sema_faults ./templates/internal/sema
+	go test -run NONE -bench Scale -tags sema,sema_futex,sema_faults ./templates/internal/sema
 
 clean:
 	rm -rf bin
 
-# It is kept out of go.mod, so that those who use semaconf do not inherit it.
+$(RELEASED)/semaconf: $(APIDIFF)
+	mkdir -p $(@D)
+	set -e; source=$$(mktemp -d); trap 'rm -rf "$$source"' EXIT; \
+	git archive $(RELEASE) | tar -x -C "$$source"; cd "$$source"; \
+	$(abspath $(APIDIFF)) -m -w $(abspath $(@D))/api $(MODULE); \
+	go build -o $(abspath $@) ./cmd/semaconf
+
+# These tools are kept out of go.mod, so that those who use semaconf do not inherit them.
+$(APIDIFF):
+	GOBIN=$(abspath $(@D)) go install golang.org/x/exp/cmd/apidiff@$(APIDIFF_VERSION)
+
 $(GOLANGCI_LINT):
 	GOBIN=$(abspath $(@D)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)

@@ -9,7 +9,5 @@ import "embed"
 // It is here because go:embed cannot reach a parent folder.
 //
 //go:embed platforms.yaml templates/internal
-//go:embed detect/result.go detect/supervise*.go detect/report.go
-//go:embed internal/port internal/text internal/procgroup internal/results
-//go:embed internal/doctor internal/bench internal/kit
+//go:embed internal/bench internal/doctor internal/kit internal/port internal/probe internal/text
 var Files embed.FS

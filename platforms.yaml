@@ -1,8 +1,9 @@
 # semaconf's built-in defaults. A platforms.yaml beside the generated package
 # overlays them, in this same format: see docs/settings.md.
 #
-# "expect" is what a probe should find on a stock system. It decides until a
-# probe has run on the port itself. "limits" are the stock System V limits.
+# "expect" is what a probe should find on a stock system, for a back end or for
+# every back end of a kind. It decides until a probe has run on the port itself.
+# "limits" are the stock System V limits.
 # Commit IDs in "source" are PostgreSQL's.
 
 platforms:
@@ -29,7 +30,7 @@ platforms:
   darwin:
     arch: [amd64, arm64]
     prefer: [sysv, named]
-    expect: {unnamed: unsupported, sysv: works, named: works}
+    expect: {unnamed via libc: unsupported, sysv: works, named: works}
     limits: {semmni: 87381, semmns: 87381, semmsl: 87381, semopm: 5, semvmx: 32767}
     reason: >-
       sem_init links but always fails with ENOSYS, and each named semaphore
@@ -39,7 +40,7 @@ platforms:
   dragonfly:
     arch: [amd64]
     prefer: [sysv, named]
-    expect: {unnamed: broken, sysv: works, named: works}
+    expect: {unnamed via libc: broken, sysv: works, named: works}
     link: [-pthread]
     limits: {semmni: 1024, semmns: 32767, semmsl: 32767, semopm: 100, semvmx: 32767}
     reason: >-
@@ -71,7 +72,7 @@ platforms:
     arch: [amd64, arm64]
     prefer: [named]
     never: [sysv]
-    expect: {unnamed: unsupported, sysv: unsupported, named: works}
+    expect: {unnamed via libc: unsupported, sysv: unsupported, named: works}
     reason: >-
       sem_init gives ENOSYS, and System V IPC is compiled out, so using it kills
       the process. An app's sandbox may refuse named semaphores too.
@@ -108,7 +109,7 @@ platforms:
   openbsd:
     arch: ["386", amd64, arm, arm64, ppc64, riscv64]
     prefer: [sysv, named]
-    expect: {unnamed: unsupported, sysv: works, named: works}
+    expect: {unnamed via libc: unsupported, sysv: works, named: works}
     limits: {semmni: 10, semmns: 60, semmsl: 60, semopm: 100, semvmx: 32767}
     reason: >-
       sem_init refuses to share, with EPERM, and named semaphores cannot be

@@ -67,9 +67,13 @@ func run(o bench.Options, only string) error {
 }
 
 func (c *comparison) aim(work, against string, time, cpu bench.Interval, aim float64) {
+	met := "yes"
+	if time.Median > aim {
+		met = "no"
+	}
 	c.aims = append(c.aims, []string{
 		work, against, fmt.Sprintf("%.2f", time.Median), fmt.Sprintf("%.2f-%.2f", time.Low, time.High),
-		fmt.Sprintf("%.2f", cpu.Median), fmt.Sprint(aim), map[bool]string{true: "yes", false: "no"}[time.Median <= aim],
+		fmt.Sprintf("%.2f", cpu.Median), fmt.Sprint(aim), met,
 	})
 }
 

@@ -14,8 +14,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	sema "github.com/semaconf/semaconf/generated"
-	"github.com/semaconf/semaconf/internal/app"
 	"github.com/semaconf/semaconf/internal/bench"
+	"github.com/semaconf/semaconf/internal/port"
+	"github.com/semaconf/semaconf/internal/scratch"
 )
 
 const glibc = "glibc from C"
@@ -31,23 +32,31 @@ func (c *comparison) semaphores() error {
 		bench.Workload{Name: "ping-pong-one-core", Worker: "ring", Procs: 2, Prefix: []string{"taskset", "-c", firstCPU()}, About: "The same two processes, pinned to one core."},
 		bench.Workload{Name: "ring", Worker: "ring", Procs: 20, About: "One token goes round a ring of processes."},
 	)
-	err := (&app.App{Console: c.console}).WithContestants(c.ctx, func(backends []bench.Contestant) error {
-		if c.quick {
-			backends = backends[:1]
-		}
-		contestants := append([]bench.Contestant{{Name: glibc, Command: []string{peer}}}, backends...)
-		report, err := bench.Run(c.ctx, contestants, workloads, c.options, bench.Progress(c.console, c.options, workloads))
-		for _, t := range report.Tables {
-			if failure := t.Rows[0].Error + t.Rows[1].Error; failure != "" {
-				return errors.New(failure)
-			}
-			if aim, ok := semaphoreAims[t.Name]; ok {
-				c.aim(t.Name+", "+t.Rows[1].Name, glibc, t.Rows[1].TimeRatio, t.Rows[1].CPURatio, aim)
-			}
-		}
-		fmt.Fprintf(&c.details, "\n## Semaphores\n\n%s", report.Format("markdown"))
+	probed, err := scratch.Probe(c.ctx, port.Host(), scratch.ProbeOptions{})
+	if err != nil {
 		return err
-	})
+	}
+	commands, done, err := scratch.HostPrograms(c.ctx, "workload")
+	if err != nil {
+		return err
+	}
+	defer done()
+	contestants := append([]bench.Contestant{{Name: glibc, Command: []string{peer}}}, bench.Working(probed, commands)...)
+	if len(contestants) < 2 {
+		return errors.New("no back end works on this machine")
+	} else if c.quick {
+		contestants = contestants[:2]
+	}
+	report, err := bench.Run(c.ctx, c.console, contestants, workloads, c.options)
+	for _, t := range report.Tables {
+		if failure := t.Rows[0].Error + t.Rows[1].Error; failure != "" {
+			return errors.New(failure)
+		}
+		if aim, ok := semaphoreAims[t.Name]; ok {
+			c.aim(t.Name+", "+t.Rows[1].Name, glibc, t.Rows[1].TimeRatio, t.Rows[1].CPURatio, aim)
+		}
+	}
+	fmt.Fprintf(&c.details, "\n## Semaphores\n\n%s", report.Format("markdown"))
 	if err != nil || c.quick {
 		return err
 	}

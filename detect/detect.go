@@ -14,19 +14,11 @@ package detect
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"path/filepath"
-	"slices"
-	"strings"
-	"sync"
 	"time"
 
 	"github.com/semaconf/semaconf/internal/port"
-	"github.com/semaconf/semaconf/internal/runner"
 	"github.com/semaconf/semaconf/internal/scratch"
-	"github.com/semaconf/semaconf/internal/source"
-	"github.com/semaconf/semaconf/internal/text"
 )
 
 // Options adjusts Probe. The zero value suits most uses.
@@ -54,111 +46,20 @@ func Probe(ctx context.Context, target string, opts Options) ([]Result, error) {
 	p, ok := port.Parse(target)
 	if target == "host" {
 		p = port.Host()
-	} else if !ok || !p.IsKnown() && len(opts.Exec) == 0 { // a runner vouches for a port that is new to Go
+	} else if !ok {
 		return nil, fmt.Errorf("detect: target %q is not a GOOS/GOARCH pair that Go knows", target)
 	}
-	if opts.Timeout < 0 {
-		return nil, fmt.Errorf("detect: timeout %v is negative", opts.Timeout)
+	found, err := scratch.Probe(ctx, p, scratch.ProbeOptions(opts))
+	if err != nil {
+		return nil, cmp.Or(ctx.Err(), fmt.Errorf("detect: %w", err))
 	}
-	results := probe(ctx, p, opts)
-	if err := ctx.Err(); err != nil {
-		return nil, err
+	var results []Result
+	for _, r := range found {
+		results = append(results, Result{
+			Target: r.Target, Kind: r.Kind, Via: r.Via, Verdict: Verdict(r.Verdict),
+			Step: r.Step, Errno: r.Errno, Runner: r.Runner, Detail: r.Detail, Remedy: r.Remedy,
+			Emulated: r.Emulated, Link: r.Link, Costs: (*Costs)(r.Costs),
+		})
 	}
 	return results, nil
-}
-
-func probe(ctx context.Context, p port.Port, opts Options) []Result {
-	base := Result{Target: p.String(), Verdict: Skipped, Step: "start"}
-	if len(p.Backends()) == 0 {
-		base.Kind, base.Detail = port.None, "no back end can be built for this port"
-		base.Remedy = "nothing: the generated package compiles there and returns errors.ErrUnsupported"
-		return []Result{base}
-	}
-	command := opts.Exec
-	if len(command) == 0 {
-		var err error
-		if command, err = runner.Find(p); err != nil {
-			base.Errno, base.Detail = "ENOEXEC", err.Error()
-			base.Remedy = "name a runner with --exec, or take `semaconf kit` to such a machine"
-			return forEachBackend(p, base)
-		}
-	}
-	base.Runner, base.Emulated = Native, opts.Emulated
-	timeout := cmp.Or(opts.Timeout, 10*time.Second)
-	if len(command) > 0 {
-		if base.Runner = name(filepath.Base(command[0])); base.Runner == Native {
-			base.Runner += "-runner"
-		}
-		base.Emulated = base.Emulated || runner.IsEmulator(base.Runner)
-		timeout = cmp.Or(opts.Timeout, time.Minute)
-	}
-
-	module, err := scratch.Open(p)
-	if err != nil {
-		return forEachBackend(p, buildFailure(base, module, err))
-	}
-	defer module.Close()
-	results := forEachBackend(p, base)
-	programs := module.Programs(ctx, source.Probe)
-	env := runner.Env(command, module.CC())
-	var wg sync.WaitGroup
-	for i, program := range programs {
-		if results[i].Link = program.Link; program.Err != nil {
-			results[i] = buildFailure(results[i], module, program.Err)
-			continue
-		}
-		j := job{Result: results[i], command: append(slices.Clone(command), program.Path), env: env, timeout: timeout}
-		wg.Go(func() { results[i] = j.superviseInCompany(ctx) })
-	}
-	wg.Wait()
-	return results
-}
-
-func forEachBackend(p port.Port, r Result) (results []Result) {
-	for _, b := range p.Backends() {
-		r.Kind, r.Via = b.Kind, b.Via
-		results = append(results, r)
-	}
-	return results
-}
-
-// company is read-held by each running probe.
-var company sync.RWMutex
-
-// superviseInCompany runs a probe beside others, and again alone if it ran
-// out of room, which they may have been taking.
-func (j job) superviseInCompany(ctx context.Context) Result {
-	company.RLock()
-	r := j.supervise(ctx)
-	company.RUnlock()
-	if r.Verdict == Blocked && r.Errno == "ENOSPC" {
-		company.Lock()
-		defer company.Unlock()
-		r = j.supervise(ctx)
-	}
-	return r
-}
-
-func buildFailure(r Result, module *scratch.Module, err error) Result {
-	r.Step, r.Detail = "build", text.Clip(withoutPackageLines(err.Error()), 500)
-	switch {
-	case errors.Is(err, scratch.ErrNoSymbol):
-		r.Verdict, r.Step, r.Errno = Unsupported, "link", "ENOSYS"
-		r.Remedy = "use another kind here"
-	case errors.Is(err, scratch.ErrNoCompiler):
-		r.Remedy = "install a C compiler, or name one in " + module.CCEnv() + " or CC; no default needs one"
-	default:
-		r.Remedy = "check that the go command is on PATH and can build for " + r.Target
-	}
-	return r
-}
-
-// withoutPackageLines drops the go command's headings, which name scratch packages.
-func withoutPackageLines(output string) string {
-	var kept []string
-	for line := range strings.Lines(output) {
-		line, _, _ = strings.Cut(line, "# ")
-		kept = append(kept, line)
-	}
-	return strings.Join(kept, " ")
 }

@@ -5,9 +5,8 @@ import (
 	"errors"
 	"strings"
 	"testing"
-	"unicode"
 
-	"github.com/semaconf/semaconf/internal/rig"
+	"github.com/semaconf/semaconf/internal/testenv"
 )
 
 // Probes of real kernels, limits and compilers are in test/e2e.
@@ -29,7 +28,7 @@ func TestBadArguments(t *testing.T) {
 func TestNothingIsBuiltThatCannotRun(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
 	results, err := Probe(t.Context(), "aix/ppc64", Options{})
-	if rig.Must(t, err); len(results) != 3 {
+	if testenv.Must(t, err); len(results) != 3 {
 		t.Fatalf("%d results, want 3", len(results))
 	}
 	for _, r := range results {
@@ -37,49 +36,4 @@ func TestNothingIsBuiltThatCannotRun(t *testing.T) {
 			t.Errorf("got %+v, want it skipped for want of a runner", r)
 		}
 	}
-}
-
-const passingReport = `Welcome to the machine!
-semaconf-probe port "linux/arm"
-semaconf-probe backend "sysv/syscall"
-semaconf-probe step "costs"
-semaconf-probe bytes "0"
-semaconf-probe descriptors "0"
-semaconf-probe sysv-sets "1"
-semaconf-probe timed-wait "true"
-semaconf-probe value "true"
-semaconf-probe verdict "works"
-`
-
-func judgeOutput(stdout, stderr string) Result {
-	j := job{Result: Result{Target: "linux/arm", Kind: "sysv", Via: "syscall", Runner: Native}}
-	return j.judge(parseReport(stdout), outcome{stdout: stdout, stderr: stderr})
-}
-
-func TestReportThroughATerminal(t *testing.T) {
-	if r := judgeOutput(strings.ReplaceAll(passingReport, "\n", "\r\n"), ""); r.Verdict != Works || *r.Costs != (Costs{Mappings: -1, SysVSets: 1, TimedWait: true, Value: true}) {
-		t.Errorf("got %+v", r)
-	}
-	for cut := range len(passingReport) - 1 {
-		if r := judgeOutput(passingReport[:cut], ""); r.Verdict.Conclusive() {
-			t.Fatalf("the first %d bytes gave %+v", cut, r)
-		}
-	}
-}
-
-func FuzzReport(f *testing.F) {
-	f.Add(passingReport, "")
-	f.Add(passingReport[:120], "SIGSYS: bad system call\n")
-	f.Add(`semaconf-probe port "linux/arm"`+"\n"+`semaconf-probe errno "\x1b\n"`+"\n"+`semaconf-probe verdict "broken"`, "\xff")
-	f.Fuzz(func(t *testing.T, stdout, stderr string) {
-		r := judgeOutput(stdout, stderr)
-		switch {
-		case r.Verdict.Conclusive() && r.Errno != "SIGSYS" && !strings.Contains(stdout, "semaconf-probe verdict "):
-			t.Errorf("a verdict with no verdict line: %+v", r)
-		case (r.Verdict == Works) != (r.Remedy == "") || (r.Verdict == Works) != (r.Step == ""):
-			t.Errorf("no step or no remedy: %+v", r)
-		case strings.ContainsFunc(r.Step+r.Errno+r.Runner+r.Detail, unicode.IsControl):
-			t.Errorf("control characters: %+v", r)
-		}
-	})
 }

@@ -1,12 +1,6 @@
 package detect
 
-import (
-	"cmp"
-	"fmt"
-	"strings"
-
-	"github.com/semaconf/semaconf/internal/text"
-)
+import "github.com/semaconf/semaconf/internal/probe"
 
 // A Verdict is what a probe found.
 type Verdict string
@@ -22,7 +16,7 @@ const (
 )
 
 // Conclusive reports whether v is Works, Unsupported or Broken.
-func (v Verdict) Conclusive() bool { return v == Works || v == Unsupported || v == Broken }
+func (v Verdict) Conclusive() bool { return probe.Verdict(v).Conclusive() }
 
 // Native is the Runner of a probe that ran directly on the machine's kernel.
 const Native = "native"
@@ -57,35 +51,10 @@ type Costs struct {
 }
 
 // String describes the costs in a few words.
-func (c Costs) String() string {
-	var uses []string
-	for _, use := range []struct {
-		n    int
-		what string
-	}{{c.Bytes, "byte"}, {c.Descriptors, "descriptor"}, {c.Mappings, "mapping"}} {
-		if use.n > 0 {
-			uses = append(uses, text.Count(use.n, use.what))
-		}
-	}
-	var parts []string
-	if len(uses) > 0 {
-		parts = append(parts, strings.Join(uses, " and ")+" per semaphore")
-	}
-	if c.SysVSets > 0 {
-		parts = append(parts, text.Count(c.SysVSets, "System V set")+" per set")
-	}
-	if c.Descriptors == 0 && c.Mappings == 0 && c.SysVSets == 0 {
-		parts = append(parts, "no descriptor or mapping of its own")
-	}
-	has := map[bool]string{false: "no "}
-	return strings.Join(append(parts, has[c.TimedWait]+"timed wait", has[c.Value]+"value"), ", ")
-}
+func (c Costs) String() string { return probe.Costs(c).String() }
 
 // Cause says where and how the probe failed, as in "ENOSYS at create".
 // It is empty if the verdict is Works.
 func (r Result) Cause() string {
-	if r.Verdict == Works {
-		return ""
-	}
-	return fmt.Sprintf("%s at %s", cmp.Or(r.Errno, "stopped"), r.Step)
+	return probe.Result{Verdict: probe.Verdict(r.Verdict), Step: r.Step, Errno: r.Errno}.Cause()
 }

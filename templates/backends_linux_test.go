@@ -6,26 +6,29 @@ import (
 	"testing"
 
 	"github.com/semaconf/semaconf/internal/port"
-	"github.com/semaconf/semaconf/internal/rig"
-	"github.com/semaconf/semaconf/internal/source"
+	"github.com/semaconf/semaconf/internal/scratch"
+	"github.com/semaconf/semaconf/internal/testenv"
 )
 
 // forEachBackend runs "go test" in place for the five Linux back ends, and for
 // two again with the polling code that macOS and the BSDs use.
 func forEachBackend(t *testing.T, tags []string, wantRun string, flags ...string) {
-	variants := [][]string{{"sema_sysv", "sema_poll"}, {"sema_named", "sema_libc", "sema_poll"}}
+	variants := map[string][]string{}
 	for _, b := range port.Host().Backends() {
-		variants = append(variants, source.Tags(b, nil))
+		name := b.Kind + "-" + b.Via
+		if variants[name] = b.Tags(); name == "sysv-syscall" || name == "named-libc" {
+			variants[name+"-poll"] = append(b.Tags(), "sema_poll")
+		}
 	}
-	for _, variant := range variants {
-		t.Run(strings.ReplaceAll(strings.Join(variant, "-"), "sema_", ""), func(t *testing.T) {
-			rig.Isolate(t, func(t *testing.T) {
-				sh := rig.Shell{T: t, Dir: rig.Root(), Env: []string{"GORACE=atexit_sleep_ms=0"}}
+	for name, variant := range variants {
+		t.Run(name, func(t *testing.T) {
+			testenv.Isolate(t, func(t *testing.T) {
+				sh := testenv.Shell{T: t, Dir: testenv.Root(), Env: []string{"GORACE=atexit_sleep_ms=0"}}
 				if slices.Contains(variant, "sema_libc") || slices.Contains(flags, "-race") {
-					sh = sh.With("CGO_ENABLED=1", "CC="+rig.Need(t, "gcc"))
+					sh = sh.With("CGO_ENABLED=1", "CC="+testenv.Need(t, "gcc"))
 				}
-				out := sh.Run(slices.Concat([]string{"go", "test", "-v", "-count=1", "-timeout=1h", "-tags=" + strings.Join(append(variant, tags...), ",")}, flags, []string{"./" + source.Sema})...)
-				rig.Contains(t, out, "--- PASS: "+wantRun)
+				out := sh.Run(slices.Concat([]string{"go", "test", "-v", "-count=1", "-timeout=1h", "-tags=" + strings.Join(append(variant, tags...), ",")}, flags, []string{"./" + scratch.SemaDir})...)
+				testenv.Contains(t, out, "--- PASS: "+wantRun)
 				for line := range strings.Lines(out) {
 					if strings.Contains(line, " operations, ") || strings.Contains(line, "this test needs") {
 						t.Log(strings.TrimSpace(line))

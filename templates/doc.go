@@ -4,10 +4,9 @@
 //   - internal/sema is the generated package;
 //   - internal/probe and internal/workload are the programs that use it.
 //
-// Selector tags pick a back end: one of sema_unnamed, sema_sysv, sema_named and
-// sema_win32, with sema_libc for the route through the C library. So
+// Build tags pick a back end. The table in internal/port/backend.go gives the
+// tags of each, and the tests here use it to run the conformance suite:
 //
-//	go test -tags sema_sysv,sema_libc ./templates/internal/sema
-//
-// runs the conformance suite on one. The tests here run it on them all.
+//	go test ./templates -run TestConformance/sysv-libc
+//	go test -tags sema,sema_futex ./templates/internal/sema
 package templates

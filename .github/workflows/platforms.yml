@@ -36,7 +36,7 @@ jobs:
         run: go test -v ./generated
       - name: Conformance suite, on named semaphores
         if: runner.os != 'Windows'
-        run: go test -v -tags sema_named,sema_libc,sema_pthread ./templates/internal/sema
+        run: go test -v -tags sema,sema_system,sema_libc,sema_posix,sema_named,sema_pthread ./templates/internal/sema
 
   # The BSDs need no Go: they get a kit and a test binary.
   bsd:

@@ -1,13 +1,23 @@
 package main
 
 import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
 	"github.com/spf13/cobra"
 
-	"github.com/semaconf/semaconf/internal/app"
+	"github.com/semaconf/semaconf/internal/config"
+	"github.com/semaconf/semaconf/internal/gen"
+	"github.com/semaconf/semaconf/internal/kit"
+	"github.com/semaconf/semaconf/internal/port"
+	"github.com/semaconf/semaconf/internal/probe"
+	"github.com/semaconf/semaconf/internal/text"
 )
 
-func generateCommand(a *app.App) *cobra.Command {
-	var o app.GenerateOptions
+func generateCommand(a *app) *cobra.Command {
+	var o generateOptions
 	cmd := &cobra.Command{
 		Use:   "generate",
 		Short: "Probe this machine, choose a back end for each port, and write the package",
@@ -20,17 +30,154 @@ else by the built-in table. GOOS and GOARCH have no effect: use --target.`,
   semaconf generate --out internal/sema --target linux,darwin,windows/amd64
   semaconf generate --target linux --require sysv --tests`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return a.Generate(cmd.Context(), o) },
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.generate(cmd.Context(), o) },
 	}
 	flags := cmd.Flags()
-	flags.StringArrayVar(&o.Targets, "target", nil, targetHelp+" (default: the settings' targets, else all)")
-	flags.StringArrayVar(&o.Prefer, "prefer", nil, "move `KINDS` to the front of each port's order: unnamed, sysv, named, win32")
-	flags.StringVar(&o.Require, "require", "", "use `KIND` on every target, or fail")
-	flags.StringVar(&o.Via, "via", "", "`libc` goes through the C library wherever a port can")
+	flags.AddFlagSet(o.FlagSet())
 	flags.StringVar(&o.Package, "package", "", "the package's `NAME`, if the folder has no Go files of yours")
 	flags.BoolVar(&o.NoProbe, "no-probe", false, "do not probe this machine")
-	flags.BoolVar(&o.Strict, "strict", false, "fail unless every target's choice rests on a recorded probe")
-	flags.BoolVar(&o.Tests, "tests", false, "also write the conformance suite, for go test")
-	outFlag(cmd, a)
-	return cmd
+	return a.withOut(cmd)
+}
+
+// generateOptions are the flags of "generate", as typed.
+type generateOptions struct {
+	config.Flags
+	Package string
+	NoProbe bool
+}
+
+// generate probes the host, plans every target and writes the package.
+func (a *app) generate(ctx context.Context, o generateOptions) error {
+	s, l, err := a.loadWith(o)
+	if err != nil {
+		return err
+	}
+	var probed []probe.Result
+	if !o.NoProbe && slices.Contains(s.Targets(), port.Host()) {
+		a.Status("probing %s", port.Host())
+		if probed, err = probeHost(ctx); err != nil {
+			return err
+		}
+		if err := a.verifyHost(probed, s, l); err != nil {
+			return err
+		}
+	}
+	var choices []config.Choice
+	changes, err := gen.Update(ctx, a.dir, func() (changes []gen.Change, err error) {
+		if s, l, err = a.loadWith(o); err != nil {
+			return nil, err
+		}
+		recordFirst(probed, l)
+		if choices, err = config.Plan(s, l); err != nil {
+			return nil, kit.No("the settings cannot be met, so nothing was changed:\n%v", err)
+		}
+		_, changes, err = a.changes(choices, l)
+		return changes, err
+	})
+	if err == nil {
+		a.summarise(choices, changes, l.Package)
+	}
+	return err
+}
+
+// loadWith reads the settings and the lock, and applies generate's flags to both.
+func (a *app) loadWith(o generateOptions) (s *config.Settings, l *config.Lock, err error) {
+	if s, l, err = a.load(); err != nil {
+		return nil, nil, err
+	}
+	if err := s.SetFlags(o.Flags); err != nil {
+		return nil, nil, err
+	}
+	l.Flags = s.Flags
+	l.Package, err = gen.PackageName(a.dir, o.Package, l.Package)
+	return s, l, err
+}
+
+// recordFirst records the host's results only if the lock has none yet. Later
+// runs just verify them, so the output does not depend on whose machine ran generate.
+func recordFirst(probed []probe.Result, l *config.Lock) {
+	if len(l.Results) == 0 {
+		for _, r := range probed {
+			l.Record(r)
+		}
+	}
+}
+
+// changes renders the plan and compares it with the folder. It is all that
+// "generate" and "check" share after planning.
+func (a *app) changes(choices []config.Choice, l *config.Lock) (gen.Layout, []gen.Change, error) {
+	layout := gen.NewLayout(choices, l.Flags)
+	files, err := layout.Files(l.Package)
+	if err != nil {
+		return layout, nil, err
+	}
+	changes, err := gen.Changes(a.dir, append(files, gen.File{Name: config.LockName, Data: l.Encode()}), true)
+	return layout, changes, err
+}
+
+// verifyHost prints the host's results, and fails if they contradict the plan.
+func (a *app) verifyHost(probed []probe.Result, s *config.Settings, l *config.Lock) error {
+	host, first := port.Host(), len(l.Results) == 0
+	for _, r := range probed {
+		a.Printf("%s", r.Describe(a.Paint))
+		if expected := s.Policy(host).Expect[r.Backend()]; first && l.Record(r) && !r.Emulated && expected.Value != "" && expected.Value != string(r.Verdict) {
+			a.Warnf("the verdict on %s is %q, which contradicts %s (%q); going by the probe", r.Backend(), r.Verdict, expected.Origin, expected.Value)
+		}
+	}
+	c := config.Choose(host, s, l)
+	i := slices.IndexFunc(probed, func(r probe.Result) bool { return r.Backend() == c.Backend })
+	if i < 0 || c.Backend.Kind == port.None {
+		return nil
+	}
+	record := a.command("probe", "--write")
+	switch r := probed[i]; {
+	case r.Verdict == probe.Works:
+		if slices.ContainsFunc(r.Link, func(flag string) bool { return !slices.Contains(c.Link, flag) }) {
+			a.Warnf("%s needs %s to link here, which the lock does not record; to record it, run: %s", c.Backend, strings.Join(r.Link, " "), record)
+		}
+	case r.Verdict.Conclusive() && !r.Emulated:
+		return kit.No("%s is planned for %s, but is %s here (%s), so nothing was changed.\nIf this machine is typical of %[2]s, run `%[5]s` and generate again.",
+			c.Backend, host, r.Verdict, r.Cause(), record)
+	default:
+		a.Warnf("could not confirm %s on this machine (%s); keeping it, as that says nothing of %s itself", c.Backend, r.Verdict, host)
+	}
+	return nil
+}
+
+func (a *app) summarise(choices []config.Choice, changes []gen.Change, pkg string) {
+	var backends []string
+	others := map[string]int{}
+	for _, c := range choices {
+		if c.Port == port.Host() || len(choices) == 1 {
+			cgo := ""
+			if c.Cgo {
+				cgo = ", needs cgo"
+			}
+			a.Printf("choosing for %s... %s (%s%s)\n%s", c.Port, c.Backend, a.Paint(c.Evidence), cgo, text.Wrap("    ", c.Reason))
+			continue
+		}
+		if others[c.Backend.Kind]++; others[c.Backend.Kind] == 1 {
+			backends = append(backends, c.Backend.Kind)
+		}
+	}
+	if len(backends) > 0 {
+		slices.SortStableFunc(backends, func(a, b string) int { return others[b] - others[a] })
+		for i, kind := range backends {
+			backends[i] = fmt.Sprintf("%s on %d", kind, others[kind])
+		}
+		which := "the other ports"
+		if !slices.ContainsFunc(choices, func(c config.Choice) bool { return c.Port == port.Host() }) {
+			which = text.Count(len(choices), "port")
+		}
+		a.Printf("choosing for %s... %s (see %s)\n", which, strings.Join(backends, ", "), gen.TableName)
+	}
+	removed := len(slices.DeleteFunc(slices.Clone(changes), func(c gen.Change) bool { return c.New != nil }))
+	switch written := text.Count(len(changes)-removed, "file"); {
+	case len(changes) == 0:
+		a.Printf("package %s is up to date\n", pkg)
+	case removed > 0:
+		a.Printf("wrote %s of package %s, and removed %d\n", written, pkg, removed)
+	default:
+		a.Printf("wrote %s of package %s\n", written, pkg)
+	}
 }

@@ -1,15 +1,23 @@
 package main
 
 import (
+	"context"
 	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/semaconf/semaconf/internal/app"
+	"github.com/semaconf/semaconf/internal/config"
+	"github.com/semaconf/semaconf/internal/kit"
+	"github.com/semaconf/semaconf/internal/port"
+	"github.com/semaconf/semaconf/internal/probe"
 )
 
-func importCommand(a *app.App) *cobra.Command {
-	var o app.ImportOptions
+func importCommand(a *app) *cobra.Command {
+	var o importOptions
 	cmd := &cobra.Command{
 		Use:   "import FILE...",
 		Short: "Merge results from other machines into the lock",
@@ -20,11 +28,92 @@ file is damaged, or any results conflict, it changes nothing.`,
 			if len(files) == 0 {
 				return errors.New("import needs at least one result file")
 			}
-			return a.Import(cmd.Context(), files, o)
+			return a.importFiles(cmd.Context(), files, o)
 		},
 	}
 	cmd.Flags().BoolVar(&o.Emulated, "emulated", false, "say that the results came from an emulator")
 	cmd.Flags().BoolVar(&o.Replace, "replace", false, "let the files overrule results in the lock")
-	outFlag(cmd, a)
-	return cmd
+	return a.withOut(cmd)
+}
+
+// importOptions are the flags of "import".
+type importOptions struct {
+	Emulated bool
+	Replace  bool
+}
+
+// importFiles merges result files into the lock: all of them, or none.
+func (a *app) importFiles(ctx context.Context, files []string, o importOptions) error {
+	s, err := config.LoadSettings(a.dir)
+	if err != nil {
+		return err
+	}
+	var claims []config.Claim
+	var errs []error
+	for _, file := range files {
+		read, err := readResults(file, s)
+		errs = append(errs, err)
+		for _, r := range read {
+			r.Emulated = r.Emulated || o.Emulated
+			claims = append(claims, config.Claim{Result: r, File: file})
+		}
+	}
+	if err := errors.Join(errs...); err != nil {
+		return fmt.Errorf("nothing was imported:\n%w", err)
+	}
+	var taken []config.Claim
+	err = a.updateLock(ctx, func(l *config.Lock) error {
+		var conflicts []string
+		if taken, conflicts = l.Merge(claims, o.Replace); len(conflicts) > 0 {
+			return kit.No("nothing was imported, as these results conflict:\n    %s\nLeave out the file from the machine that is not typical of its port. To overrule the lock, pass --replace.",
+				strings.Join(conflicts, "\n    "))
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	for _, c := range claims {
+		a.Printf("%s on %s: %s; %s\n", c.Backend(), c.Target, a.Paint(string(c.Verdict)), importOutcome(c, taken))
+	}
+	return nil
+}
+
+func importOutcome(c config.Claim, taken []config.Claim) string {
+	switch {
+	case !c.Verdict.Conclusive():
+		return "not recorded, as it is inconclusive"
+	case !slices.ContainsFunc(taken, func(t config.Claim) bool {
+		return probe.Compare(t.Result, c.Result) == 0 && (t.Emulated || !c.Emulated)
+	}):
+		return "not recorded, as a real machine's result outranks it"
+	case c.Emulated:
+		return "recorded as emulated"
+	}
+	return "recorded"
+}
+
+func readResults(file string, s *config.Settings) ([]probe.Result, error) {
+	in := os.Stdin
+	if file != "-" {
+		var err error
+		if in, err = os.Open(file); err != nil {
+			return nil, err
+		}
+		defer func() { _ = in.Close() }() // it was only read
+	}
+	content, err := config.ReadTextFrom(in, file)
+	if err != nil {
+		return nil, err
+	}
+	read, err := probe.Decode(content)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", file, err)
+	}
+	for _, r := range read {
+		if p, _ := port.Parse(r.Target); !slices.Contains(s.Ports, p) {
+			return nil, fmt.Errorf("%s: %s is not a known port; to add it, give it an entry in %s", file, p, config.SettingsName)
+		}
+	}
+	return read, nil
 }

@@ -1,14 +1,21 @@
 package main
 
 import (
+	"cmp"
+	"context"
 	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
-	"github.com/semaconf/semaconf/internal/app"
+	"github.com/semaconf/semaconf/internal/config"
+	"github.com/semaconf/semaconf/internal/gen"
+	"github.com/semaconf/semaconf/internal/scratch"
 )
 
-func kitCommand(a *app.App) *cobra.Command {
+func kitCommand(a *app) *cobra.Command {
 	var target, file string
 	var cgo bool
 	cmd := &cobra.Command{
@@ -22,12 +29,44 @@ prints a result for import. It also has the doctor and bench commands.`,
 			if target == "" || file == "" {
 				return errors.New("kit needs both --target PORT and -o FILE")
 			}
-			return a.Kit(cmd.Context(), target, file, cgo)
+			return a.buildKit(cmd.Context(), target, file, cgo)
 		},
 	}
 	cmd.Flags().StringVar(&target, "target", "", "the `PORT` to build for, such as openbsd/amd64")
 	cmd.Flags().StringVarP(&file, "output", "o", "", "the `FILE` to write")
 	cmd.Flags().BoolVar(&cgo, "cgo", false, "include back ends that need cgo; the kit then needs the machine's C library")
-	outFlag(cmd, a)
-	return cmd
+	return a.withOut(cmd)
+}
+
+// buildKit builds a kit for one port and saves it as file.
+func (a *app) buildKit(ctx context.Context, target, file string, cgo bool) error {
+	s, l, err := a.loadAsGenerated()
+	if err != nil {
+		return err
+	}
+	p, err := onePort(s, target)
+	if err != nil {
+		return fmt.Errorf("--target: %w", err)
+	}
+	if info, err := os.Stat(file); err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("-o %s is not a regular file; name the kit itself", file)
+	}
+	module, err := scratch.Open(p)
+	if err != nil {
+		return err
+	}
+	defer module.Close()
+	a.Status("building a kit for %s", p)
+	program, err := module.Kit(ctx, config.Choose(p, s, l).Backend.Kind, cgo)
+	if err != nil {
+		return cmp.Or(ctx.Err(), err)
+	}
+	dir, name := filepath.Split(file)
+	save := func() ([]gen.Change, error) { return []gen.Change{{Name: name, New: program, Program: true}}, nil }
+	if _, err := gen.Update(ctx, cmp.Or(dir, "."), save); err != nil {
+		return fmt.Errorf("-o: %w", err)
+	}
+	a.Printf("wrote %s\n", file)
+	a.Notef("On a %s machine, run: ./%s > result.json\nThen, here: %s", p, filepath.Base(file), a.command("import", "result.json"))
+	return nil
 }

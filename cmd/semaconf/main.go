@@ -22,44 +22,30 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"os"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/semaconf/semaconf/internal/app"
-	"github.com/semaconf/semaconf/internal/procgroup"
+	"github.com/semaconf/semaconf/internal/kit"
+	"github.com/semaconf/semaconf/internal/probe"
 	"github.com/semaconf/semaconf/internal/text"
 )
 
 func main() { os.Exit(run()) }
 
 func run() int {
-	ctx, stop := procgroup.StopContext()
+	ctx, stop := probe.StopContext()
 	defer stop()
 	console := text.NewConsole(func(f *os.File) bool { return term.IsTerminal(int(f.Fd())) })
 	if width, _, err := term.GetSize(int(os.Stderr.Fd())); err == nil && width > 0 {
 		console.Width = width
 	}
-	err := cmp.Or(rootCommand(&app.App{Console: console, Dir: "."}).ExecuteContext(ctx), console.Close())
-	if err == nil {
-		return 0
-	}
-	if ctx.Err() != nil {
-		err = errors.New("interrupted")
-	}
-	if err.Error() != "" {
-		console.Notef("semaconf: %v", err)
-	}
-	if _, ok := errors.AsType[*app.No](err); ok {
-		return 1
-	}
-	return 2
+	return kit.Exit(ctx, console, "semaconf", rootCommand(&app{Console: console, dir: "."}).ExecuteContext(ctx))
 }
 
-func rootCommand(a *app.App) *cobra.Command {
+func rootCommand(a *app) *cobra.Command {
 	cobra.EnableCommandSorting = false
 	root := &cobra.Command{
 		Use:   "semaconf",
@@ -80,15 +66,7 @@ Exit status: 0 fine; 1 the answer is no; 2 misuse or trouble.`,
 	})
 	root.AddCommand(
 		generateCommand(a), checkCommand(a), probeCommand(a), tableCommand(a), explainCommand(a),
-		kitCommand(a), importCommand(a), doctorCommand(a), benchCommand(a), versionCommand(a),
+		kitCommand(a), importCommand(a), a.withOut(a.shared(kit.Doctor)), a.shared(kit.Bench), versionCommand(a),
 	)
 	return root
-}
-
-const targetHelp = "comma-separated `LIST` of linux/amd64, darwin, '*/arm64', host or all"
-
-func outFlag(cmd *cobra.Command, a *app.App) {
-	cmd.Flags().StringVar(&a.Dir, "out", ".", "the generated package's folder, `DIR`")
-	cmd.PreRun = func(*cobra.Command, []string) { a.Dir = cmp.Or(a.Dir, ".") }
-	_ = cmd.MarkFlagDirname("out") // it fails only if the flag is missing
 }

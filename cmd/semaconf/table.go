@@ -1,21 +1,45 @@
 package main
 
 import (
+	"flag"
+
 	"github.com/spf13/cobra"
 
-	"github.com/semaconf/semaconf/internal/app"
+	"github.com/semaconf/semaconf/internal/config"
+	"github.com/semaconf/semaconf/internal/gen"
+	"github.com/semaconf/semaconf/internal/kit"
 )
 
-func tableCommand(a *app.App) *cobra.Command {
-	var format string
+func tableCommand(a *app) *cobra.Command {
+	flags := flag.NewFlagSet("table", flag.ContinueOnError)
+	format := kit.Format(flags, "text", "markdown", "json")
 	cmd := &cobra.Command{
 		Use:     "table",
 		Short:   "Print each port's back end, with its evidence and reason",
 		Example: "  semaconf table\n  semaconf table --out internal/sema --format json",
 		Args:    cobra.NoArgs,
-		RunE:    func(*cobra.Command, []string) error { return a.Table(format) },
+		RunE:    func(*cobra.Command, []string) error { return a.table(*format) },
 	}
-	cmd.Flags().StringVar(&format, "format", "text", "text, markdown or json")
-	outFlag(cmd, a)
-	return cmd
+	cmd.Flags().AddGoFlagSet(flags)
+	return a.withOut(cmd)
+}
+
+// table prints the defaults table for the folder's settings and lock.
+func (a *app) table(format string) error {
+	s, l, err := a.loadAsGenerated()
+	if err != nil {
+		return err
+	}
+	choices, err := config.Plan(s, l)
+	switch {
+	case err != nil:
+		return kit.No("the settings cannot be met:\n%v", err)
+	case format == "json":
+		a.Printf("%s", gen.JSON(choices))
+	case format == "markdown":
+		a.Printf("%s", gen.Markdown(choices))
+	default:
+		a.Printf("%s", gen.Text(choices, a.Paint))
+	}
+	return nil
 }

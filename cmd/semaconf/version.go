@@ -6,17 +6,15 @@ import (
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
-
-	"github.com/semaconf/semaconf/internal/app"
 )
 
-func versionCommand(a *app.App) *cobra.Command {
+func versionCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:     "version",
 		Short:   "Print semaconf's version",
 		Example: "  semaconf version",
 		Args:    cobra.NoArgs,
-		Run:     func(*cobra.Command, []string) { a.Console.Printf("semaconf %s\n", version()) },
+		Run:     func(*cobra.Command, []string) { a.Printf("semaconf %s\n", version()) },
 	}
 }
 

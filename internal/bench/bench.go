@@ -8,9 +8,9 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/semaconf/semaconf/detect"
 	"github.com/semaconf/semaconf/internal/port"
-	"github.com/semaconf/semaconf/internal/results"
+	"github.com/semaconf/semaconf/internal/probe"
+	"github.com/semaconf/semaconf/internal/text"
 )
 
 // A Contestant is a program that speaks the protocol of templates/internal/workload.
@@ -19,11 +19,11 @@ type Contestant struct {
 	Command []string
 }
 
-// Working returns a contestant for each back end that a probe found to work.
-func Working(probed []detect.Result, command func(port.Backend) []string) (contestants []Contestant) {
+// Working returns a contestant for each back end that has a command and that a probe found to work.
+func Working(probed []probe.Result, commands map[port.Backend][]string) (contestants []Contestant) {
 	for _, r := range probed {
-		if b := results.Backend(r); r.Verdict == detect.Works && command(b) != nil {
-			contestants = append(contestants, Contestant{b.String(), command(b)})
+		if command := commands[r.Backend()]; r.Verdict == probe.Works && command != nil {
+			contestants = append(contestants, Contestant{r.Backend().String(), command})
 		}
 	}
 	return contestants
@@ -47,9 +47,6 @@ type Options struct {
 
 // Defaults take about half a minute for five back ends.
 var Defaults = Options{Procs: 20, Rounds: 9, Length: 80 * time.Millisecond}
-
-// Formats lists the forms of a report.
-var Formats = []string{"text", "markdown", "json", "benchstat"}
 
 // Check refuses options that cannot give a sound result.
 func (o Options) Check() error {
@@ -93,7 +90,7 @@ type Table struct {
 // Run has the contestants take turns within each round, in rotating order, so
 // that a change in the machine's load falls on them all. The first is the one
 // that the others are compared with. One that fails gets a row that says why.
-func Run(ctx context.Context, contestants []Contestant, workloads []Workload, o Options, progress func(round int, w Workload)) (Report, error) {
+func Run(ctx context.Context, console *text.Console, contestants []Contestant, workloads []Workload, o Options) (Report, error) {
 	report := Report{Target: port.Host().String(), CPUs: runtime.NumCPU(), Rounds: o.Rounds}
 	for _, w := range workloads {
 		t := Table{Workload: w}
@@ -103,8 +100,9 @@ func Run(ctx context.Context, contestants []Contestant, workloads []Workload, o 
 		report.Tables = append(report.Tables, t)
 	}
 	for round := range o.Rounds {
+		console.Progress("round %d of %d", round+1, o.Rounds)
 		for _, t := range report.Tables {
-			progress(round+1, t.Workload)
+			console.Status("round %d of %d: %s", round+1, o.Rounds, t.Name)
 			for turn := range contestants {
 				i := (turn + round) % len(contestants)
 				if t.Rows[i].Error != "" {

@@ -1,7 +1,6 @@
 package bench
 
 import (
-	"context"
 	"fmt"
 	"math"
 	"strings"
@@ -10,7 +9,7 @@ import (
 	"github.com/semaconf/semaconf/internal/text"
 )
 
-// Format returns the report in one of Formats.
+// Format returns the report as text, markdown, json or benchstat.
 func (r Report) Format(format string) string {
 	switch format {
 	case "json":
@@ -105,25 +104,4 @@ func (r Report) benchstat() string {
 		}
 	}
 	return b.String()
-}
-
-// Show runs the standard workloads, with progress, and prints the report.
-func Show(ctx context.Context, console *text.Console, contestants []Contestant, o Options, format string) error {
-	workloads := Workloads(o.Procs)
-	report, err := Run(ctx, contestants, workloads, o, Progress(console, o, workloads))
-	if err == nil {
-		console.Printf("%s", report.Format(format))
-	}
-	return err
-}
-
-// Progress shows each workload on a terminal, and each round elsewhere.
-func Progress(console *text.Console, o Options, workloads []Workload) func(int, Workload) {
-	return func(round int, w Workload) {
-		if console.Live {
-			console.Status("round %d of %d: %s", round, o.Rounds, w.Name)
-		} else if w.Name == workloads[0].Name {
-			console.Notef("round %d of %d", round, o.Rounds)
-		}
-	}
 }

@@ -15,7 +15,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/semaconf/semaconf/internal/procgroup"
+	"github.com/semaconf/semaconf/internal/probe"
 	"github.com/semaconf/semaconf/internal/text"
 )
 
@@ -117,7 +117,7 @@ func startWorker(ctx context.Context, command []string) (w *worker, err error) {
 	}
 	w.out = bufio.NewReader(out)
 	// A worker is asked to end, and kept from Ctrl-C, so that it removes its set.
-	procgroup.Own(w.cmd)
+	probe.OwnGroup(w.cmd)
 	w.cmd.Cancel, w.cmd.WaitDelay = w.in.Close, 5*time.Second
 	return w, w.cmd.Start()
 }

@@ -4,14 +4,16 @@
 package doctor
 
 import (
+	"cmp"
 	"fmt"
+	"os"
 	"slices"
 	"sort"
 
 	"github.com/semaconf/semaconf/internal/port"
 )
 
-// What the generated package does, which a test holds these to.
+// These repeat the generated package's own figures. A test checks that they agree.
 const (
 	maxLen     = 1 << 20 // semaphores in a set
 	maxSpan    = 31999   // of them in one System V set, beside its mark
@@ -61,14 +63,16 @@ type resource interface {
 	remedy(n int64) []string // commands, for an n that does not fit
 }
 
+// Examine answers the request for this machine.
+func Examine(req Request) (Report, error) {
+	return machine{port: port.Host(), root: "/", uid: os.Geteuid(), run: runTool}.examine(req)
+}
+
 func (m machine) examine(req Request) (Report, error) {
 	if req.Need < 0 {
 		return Report{}, fmt.Errorf("--need %d is negative", req.Need)
 	}
-	kind := req.Kind
-	if kind == "" {
-		kind = req.Default
-	}
+	kind := cmp.Or(req.Kind, req.Default)
 	resources, err := m.resources(kind, req.Dir)
 	if err != nil {
 		return Report{}, err

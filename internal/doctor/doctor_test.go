@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/semaconf/semaconf/internal/port"
-	"github.com/semaconf/semaconf/internal/rig"
+	"github.com/semaconf/semaconf/internal/testenv"
 )
 
 // Linux is tested for real in test/e2e. These systems cannot run here, so their
@@ -40,11 +40,11 @@ func TestOtherSystems(t *testing.T) {
 			return "", errors.New("unknown setting")
 		}}
 		s, err := m.readSysV()
-		rig.Must(t, err)
+		testenv.Must(t, err)
 		if got := outlook(port.SysV, []resource{s}, 1).Headroom; got != c.headroom {
 			t.Errorf("%s: headroom %d, want %d", goos, got, c.headroom)
 		}
-		rig.Contains(t, strings.Join(s.remedy(1000), "\n"), c.command)
+		testenv.Contains(t, strings.Join(s.remedy(1000), "\n"), c.command)
 
 		c.settings = nil
 		if _, err := m.examine(Request{Kind: port.SysV}); err == nil {
@@ -65,7 +65,7 @@ func TestRemoveIPC(t *testing.T) {
 		{"usr/lib/systemd/logind.conf.d/50.conf", "RemoveIPC=on\n", true},
 		{"etc/systemd/logind.conf.d/50.conf", "", false},
 	} {
-		rig.Write(t, filepath.Join(m.root, step.file), step.content)
+		testenv.Write(t, filepath.Join(m.root, step.file), step.content)
 		if got := len(m.warnings(port.SysV, 1)) > 0; got != step.want {
 			t.Errorf("after writing %s, the warning is %t", step.file, got)
 		}

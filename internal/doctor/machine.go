@@ -5,7 +5,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -19,10 +18,6 @@ type machine struct {
 	root string // of the file system
 	uid  int
 	run  func(name string, args ...string) (string, error)
-}
-
-func thisMachine() machine {
-	return machine{port: port.Host(), root: "/", uid: os.Geteuid(), run: runTool}
 }
 
 // runTool looks in the usual places first, as a kit may have no PATH.
@@ -75,7 +70,7 @@ func (m machine) sysctl(name string) (int64, error) {
 
 // resources reads all that a set of one kind draws on.
 func (m machine) resources(kind, dir string) (all []resource, err error) {
-	if !slices.ContainsFunc(m.port.Backends(), func(b port.Backend) bool { return b.Kind == kind }) {
+	if len(m.port.Routes(kind)) == 0 {
 		return nil, fmt.Errorf("%s has no %s semaphores; name another kind with --kind", m.port, kind)
 	}
 	add := func(r resource, readErr error) {

@@ -8,10 +8,14 @@ import (
 	"github.com/semaconf/semaconf/internal/text"
 )
 
-func (r Report) text() string {
+// Text returns the report for people.
+func (r Report) Text() string {
 	var b strings.Builder
 	if r.Need > 0 {
-		verdict := map[bool]string{true: "fits", false: "does not fit"}[r.Fits]
+		verdict := "fits"
+		if !r.Fits {
+			verdict = "does not fit"
+		}
 		fmt.Fprintf(&b, "A set of %s %s on this machine (%s).\n\n", text.Count(r.Need, r.Kind+" semaphore"), verdict, r.Target)
 	}
 	for i, o := range append([]Outlook{r.Outlook}, r.Others...) {
@@ -52,19 +56,4 @@ func (o Outlook) text(withNeeded bool) string {
 		rows = append(rows, row)
 	}
 	return heading + "\n" + text.Columns(rows)
-}
-
-// Show examines this machine and prints the report. It returns false only if
-// the request had a Need, and that does not fit.
-func Show(console *text.Console, req Request, asJSON bool) (fits bool, err error) {
-	report, err := thisMachine().examine(req)
-	switch {
-	case err != nil:
-		return false, err
-	case asJSON:
-		console.Printf("%s", text.JSON(report))
-	default:
-		console.Printf("%s", report.text())
-	}
-	return report.Fits || req.Need == 0, nil
 }

@@ -1,6 +1,3 @@
-// Package kit is the program that "semaconf kit" builds for another machine.
-// It and all that it imports are carried inside semaconf as source, and use
-// only the standard library, so that a kit builds offline.
 package kit
 
 import (
@@ -11,24 +8,17 @@ import (
 	"io"
 	"os"
 	"slices"
-	"strings"
 
-	"time"
-
-	"github.com/semaconf/semaconf/detect"
 	"github.com/semaconf/semaconf/internal/port"
-	"github.com/semaconf/semaconf/internal/procgroup"
+	"github.com/semaconf/semaconf/internal/probe"
 	"github.com/semaconf/semaconf/internal/text"
 )
 
 // A Kit is what was built into the program.
 type Kit struct {
-	Default   string // the kind that is planned for the port
-	Backends  []Backend
-	Self      func() ([]string, error) // the command that starts this program again
-	Supervise func(ctx context.Context, r detect.Result, command []string, timeout time.Duration) detect.Result
-
-	console *text.Console
+	Default  string // the kind that is planned for the port
+	Backends []Backend
+	Self     func() ([]string, error) // returns the command that starts this program again
 }
 
 // A Backend is one back end's programs.
@@ -38,83 +28,73 @@ type Backend struct {
 	Probe, Workload func(selector, args []string)
 }
 
-const usage = `This is a semaconf kit for %s.
+func (b Backend) backend() port.Backend { return port.Backend{Kind: b.Kind, Via: b.Via} }
 
-Usage:
-  KIT [--emulated] [--timeout D] > result.json
-        Probe this machine. Take the result home to "semaconf import".
-  KIT doctor [--need N] [--kind KIND] [--dir DIR] [--json]
-        Say whether N semaphores fit on this machine.
-  KIT bench [--procs N] [--format text|markdown|json|benchstat]
-        Compare the back ends that work here.
-`
-
-// errNo is for an answer of no, which has been printed already.
-var errNo = errors.New("no")
+// selector returns the arguments that make the kit run one of b's programs.
+// The kit starts itself with them, so that each back end has a process of its own.
+func (b Backend) selector(program string) []string {
+	return []string{"_" + program, b.Kind + "/" + b.Via}
+}
 
 // Main runs the kit and returns its exit status.
 func (k Kit) Main(args []string) int {
-	if k.runRole(args) {
-		return 0
-	}
-	ctx, stop := procgroup.StopContext()
-	defer stop()
-	k.console = text.NewConsole(func(f *os.File) bool {
-		info, err := f.Stat()
-		return err == nil && info.Mode()&os.ModeCharDevice != 0
-	})
-	command := k.probe
-	if len(args) > 0 && !strings.HasPrefix(args[0], "-") {
-		commands := map[string]func(context.Context, *flag.FlagSet, []string) error{"probe": k.probe, "doctor": k.doctor, "bench": k.bench}
-		if known, ok := commands[args[0]]; ok {
-			command, args = known, args[1:]
-		}
-	}
-	flags := flag.NewFlagSet("kit", flag.ContinueOnError)
-	flags.SetOutput(io.Discard)
-	switch err := errors.Join(command(ctx, flags, args), k.console.Close()); {
-	case err == nil:
-		return 0
-	case errors.Is(err, errNo):
-		return 1
-	case errors.Is(err, flag.ErrHelp):
-		k.console.Printf(usage+"\nFlags:\n", port.Host())
-		flags.SetOutput(k.console.Out)
-		flags.PrintDefaults()
-		return 0
-	default:
-		k.console.Notef("kit: %v", err)
-		return 2
-	}
-}
-
-func parse(flags *flag.FlagSet, args []string) error {
-	err := flags.Parse(args)
-	if err == nil && flags.NArg() > 0 {
-		err = fmt.Errorf("unknown command or argument %q", flags.Arg(0))
-	}
-	if err != nil {
-		return fmt.Errorf("%w; see --help", err)
-	}
-	return nil
-}
-
-// The kit runs itself in these roles, so that each back end has a process of its own.
-const (
-	probeRole    = "_probe"
-	workloadRole = "_workload"
-)
-
-func (b Backend) selector(role string) []string { return []string{role, b.Kind + "/" + b.Via} }
-
-func (k Kit) runRole(args []string) bool {
 	for _, b := range k.Backends {
-		for role, main := range map[string]func(_, _ []string){probeRole: b.Probe, workloadRole: b.Workload} {
-			if selector := b.selector(role); len(args) >= 2 && slices.Equal(args[:2], selector) {
+		for program, main := range map[string]func(_, _ []string){"probe": b.Probe, "workload": b.Workload} {
+			if selector := b.selector(program); len(args) >= 2 && slices.Equal(args[:2], selector) {
 				main(selector, args[2:])
-				return true
+				return 0
 			}
 		}
 	}
-	return false
+	ctx, stop := probe.StopContext()
+	defer stop()
+	console := text.NewConsole(func(f *os.File) bool {
+		info, err := f.Stat()
+		return err == nil && info.Mode()&os.ModeCharDevice != 0
+	})
+	return Exit(ctx, console, "kit", k.run(ctx, console, args))
+}
+
+func (k Kit) run(ctx context.Context, console *text.Console, args []string) error {
+	commands := []Command{k.probeCommand(), Doctor, Bench}
+	command := commands[0]
+	if i := slices.IndexFunc(commands, func(c Command) bool { return len(args) > 0 && args[0] == c.Use }); i >= 0 {
+		command, args = commands[i], args[1:]
+	}
+	flags := flag.NewFlagSet("kit", flag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	run := command.Declare(flags)
+	switch err := flags.Parse(args); {
+	case errors.Is(err, flag.ErrHelp):
+		console.Printf("This is a semaconf kit for %s.\n\nUsage:\n", port.Host())
+		for _, c := range commands {
+			console.Printf("  KIT %s [flags]\n        %s\n", c.Use, c.Short)
+		}
+		console.Printf("\nFlags of %s:\n", command.Use)
+		flags.SetOutput(console.Out)
+		flags.PrintDefaults()
+		return nil
+	case err != nil:
+		return fmt.Errorf("%w; see --help", err)
+	case flags.NArg() > 0:
+		return fmt.Errorf("unknown command or argument %q; see --help", flags.Arg(0))
+	}
+	return run(ctx, Host{
+		Console:     console,
+		PlannedKind: func() (string, error) { return k.Default, nil },
+		Probe:       func(ctx context.Context) ([]probe.Result, error) { return k.probe(ctx, console, ProbeFlags{}) },
+		Programs:    k.programs,
+	}, nil)
+}
+
+func (k Kit) programs(_ context.Context, name string) (map[port.Backend][]string, func(), error) {
+	self, err := k.Self()
+	if err != nil {
+		return nil, nil, fmt.Errorf("cannot find this program's own file, to run it again: %w", err)
+	}
+	commands := map[port.Backend][]string{}
+	for _, b := range k.Backends {
+		commands[b.backend()] = slices.Concat(self, b.selector(name))
+	}
+	return commands, func() {}, nil
 }

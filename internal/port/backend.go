@@ -17,11 +17,41 @@ const (
 // Libc is the route through the C library.
 const Libc = "libc"
 
-// Kinds lists the real kinds in their fixed order.
-var Kinds = []string{Unnamed, SysV, Named, Win32}
-
-// A Backend is a kind of semaphore and the way it is reached.
+// A Backend is a kind of semaphore and the route by which it is reached.
 type Backend struct{ Kind, Via string }
+
+// A recipe says where a back end builds, and from which templates.
+type recipe struct {
+	Backend
+	systems  string // the build tags of the systems that it builds on
+	file     string // the template that defines it
+	families string // it is built from the templates tagged sema_FAMILY, and those tagged sema
+}
+
+// recipes is the one list of back ends. Within a kind, the preferred route comes first.
+var recipes = []recipe{
+	{Backend{Unnamed, "futex"}, "linux freebsd", "futex.go", "futex"},
+	{Backend{Unnamed, Libc}, "unix", "posix_unnamed.go", "unnamed posix libc system"},
+	{Backend{SysV, "syscall"}, "linux freebsd netbsd dragonfly", "sysv.go", "sysv syscall system"},
+	{Backend{SysV, Libc}, "linux freebsd netbsd dragonfly darwin openbsd solaris aix", "sysv.go", "sysv libc system"},
+	{Backend{Named, Libc}, "unix", "posix_named.go", "named posix libc system"},
+	{Backend{Win32, "kernel32"}, "windows", "win32.go", "win32 system"},
+}
+
+// AllBackends lists every back end, and Kinds every kind, in the order of the recipes.
+var AllBackends, Kinds = func() (backends []Backend, kinds []string) {
+	for _, r := range recipes {
+		backends, kinds = append(backends, r.Backend), append(kinds, r.Kind)
+	}
+	return backends, slices.Compact(kinds)
+}()
+
+func (b Backend) recipe() recipe {
+	if i := slices.Index(AllBackends, b); i >= 0 {
+		return recipes[i]
+	}
+	return recipe{}
+}
 
 func (b Backend) String() string {
 	if b.Via == "" {
@@ -30,9 +60,19 @@ func (b Backend) String() string {
 	return b.Kind + " via " + b.Via
 }
 
-// AllBackends lists every back end by kind, with the direct route first.
-var AllBackends = []Backend{
-	{Unnamed, "futex"}, {Unnamed, Libc}, {SysV, "syscall"}, {SysV, Libc}, {Named, Libc}, {Win32, "kernel32"},
+// Template returns the name of the template that defines b, or "" if b is not a back end.
+func (b Backend) Template() string { return b.recipe().file }
+
+// Tags returns the build tags that select b's templates, and those of the link flags.
+func (b Backend) Tags(link ...string) []string {
+	if b.Template() == "" {
+		return nil
+	}
+	tags := []string{"sema"}
+	for _, family := range append(strings.Fields(b.recipe().families), link...) {
+		tags = append(tags, "sema_"+strings.TrimPrefix(strings.TrimPrefix(family, "-l"), "-"))
+	}
+	return tags
 }
 
 // Backends lists those that can be built for p, whether or not they work there.
@@ -40,30 +80,21 @@ func (p Port) Backends() []Backend {
 	return slices.DeleteFunc(slices.Clone(AllBackends), func(b Backend) bool { return !p.Has(b) })
 }
 
-// Has reports whether b can be built for p.
-func (p Port) Has(b Backend) bool {
-	switch b {
-	case Backend{Unnamed, "futex"}:
-		return p.hasAnyTag("linux", "freebsd")
-	case Backend{SysV, "syscall"}:
-		return p.hasAnyTag("linux", "freebsd", "netbsd", "dragonfly")
-	case Backend{SysV, Libc}: // it needs a file of the system's constants
-		return p.hasAnyTag("linux", "freebsd", "netbsd", "dragonfly") || p.importsLibc()
-	case Backend{Unnamed, Libc}, Backend{Named, Libc}:
-		return p.isUnix()
-	case Backend{Win32, "kernel32"}:
-		return p.OS == "windows"
-	}
-	return false
+// Routes lists the back ends of one kind that can be built for p.
+func (p Port) Routes(kind string) []Backend {
+	return slices.DeleteFunc(p.Backends(), func(b Backend) bool { return b.Kind != kind })
 }
 
-// NeedsCgo reports whether b needs cgo on p.
-func (p Port) NeedsCgo(b Backend) bool { return b.Via == Libc && !p.importsLibc() }
+// Has reports whether b can be built for p.
+func (p Port) Has(b Backend) bool { return p.hasAnyTag(b.recipe().systems) }
 
-// importsLibc reports whether Go reaches p's C library by dynamic import.
-func (p Port) importsLibc() bool { return p.hasAnyTag("darwin", "openbsd", "solaris", "aix") }
+// NeedsCgo reports whether b needs cgo on p. On four systems, Go reaches the
+// C library by dynamic import instead.
+func (p Port) NeedsCgo(b Backend) bool {
+	return b.Via == Libc && !p.hasAnyTag("darwin openbsd solaris aix")
+}
 
-func (p Port) hasAnyTag(tags ...string) bool { return slices.ContainsFunc(tags, p.HasTag) }
+func (p Port) hasAnyTag(tags string) bool { return slices.ContainsFunc(strings.Fields(tags), p.HasTag) }
 
 // LinkFlags are the flags that some C library needs for its semaphores.
 var LinkFlags = []string{"-pthread", "-lrt"}

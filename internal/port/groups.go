@@ -5,7 +5,8 @@ import (
 	"strings"
 )
 
-// Groups gathers the ports of which the same thing is to be said.
+// Groups collects messages about ports, so that each message is printed once
+// with all the ports that it applies to.
 type Groups struct {
 	Messages []string // in the order first seen
 	ports    map[string][]string
@@ -24,5 +25,5 @@ func (g *Groups) Add(message string, p Port) {
 	}
 }
 
-// Ports lists those that message applies to.
+// Ports lists the ports that message applies to.
 func (g *Groups) Ports(message string) string { return strings.Join(g.ports[message], ", ") }

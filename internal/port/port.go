@@ -12,8 +12,8 @@ import (
 // A Port is a GOOS and a GOARCH.
 type Port struct{ OS, Arch string }
 
-// Host is the port that this program was built for. The environment has no
-// say in it, since go generate sets GOOS and GOARCH for its own ends.
+// Host is the port that this program was built for. It ignores the GOOS and
+// GOARCH variables, because go generate sets them for its own purposes.
 func Host() Port { return Port{runtime.GOOS, runtime.GOARCH} }
 
 // Parse reads GOOS/GOARCH. It checks only the form.
@@ -46,7 +46,8 @@ func (p Port) IsKnown() bool {
 	return p == Host() || slices.Contains(KnownOS, p.OS) && slices.Contains(KnownArch, p.Arch)
 }
 
-// Derived maps a GOOS to the one other that also matches its build tag.
+// Derived maps a GOOS to another system that also satisfies its build tag.
+// A file tagged linux, for example, is built for android too.
 var Derived = map[string]string{"linux": "android", "darwin": "ios", "solaris": "illumos"}
 
 // HasTag reports whether a build for p satisfies the given tag.
@@ -54,7 +55,7 @@ func (p Port) HasTag(tag string) bool {
 	return tag == p.OS || tag == p.Arch || Derived[tag] == p.OS || tag == "unix" && p.isUnix()
 }
 
-// isUnix takes a system that is new to Go for a Unix, as most are.
+// isUnix assumes that a system which is new to Go is a Unix, as most are.
 func (p Port) isUnix() bool {
 	return !slices.Contains([]string{"windows", "plan9", "js", "wasip1", "nacl", "zos"}, p.OS)
 }

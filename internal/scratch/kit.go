@@ -8,28 +8,22 @@ import (
 	"path"
 	"slices"
 	"strings"
-
-	"github.com/semaconf/semaconf/internal/source"
 )
 
 // kitPackages are what a kit has beside the templates. The root package embeds them.
-var kitPackages = []string{
-	"detect", "internal/bench", "internal/doctor", "internal/kit",
-	"internal/port", "internal/procgroup", "internal/results", "internal/text",
-}
+var kitPackages = []string{"internal/bench", "internal/doctor", "internal/kit", "internal/port", "internal/probe", "internal/text"}
 
 const kitMainText = `package main
 
 import (
 	"os"
 
-	"%[1]s/detect"
 	"%[1]s/internal/kit"
 	sema "%[1]s/%[2]s/sema"
 %[3]s)
 
 func main() {
-	os.Exit(kit.Kit{Default: %[4]q, Self: sema.SelfCommand, Supervise: detect.Supervise, Backends: []kit.Backend{
+	os.Exit(kit.Kit{Default: %[4]q, Self: sema.SelfCommand, Backends: []kit.Backend{
 %[5]s	}}.Main(os.Args[1:]))
 }
 `
@@ -43,8 +37,8 @@ func (m *Module) Kit(ctx context.Context, planned string, cgo bool) ([]byte, err
 	}
 	t := tree{}
 	for _, dir := range kitPackages {
-		for _, f := range source.Dir(dir) {
-			if !f.IsTest() && f.Matches(m.Port, "semaconf_kit") {
+		for _, f := range Sources(dir) {
+			if !f.IsTest() && f.Matches(m.Port) {
 				t[path.Join(dir, f.Name)] = f.Body
 			}
 		}
@@ -52,11 +46,11 @@ func (m *Module) Kit(ctx context.Context, planned string, cgo bool) ([]byte, err
 	var root string
 	var imports, backends strings.Builder
 	for i, p := range programs {
-		root = t.addBackend(m.Port, p.Backend, p.Link, source.Probe, source.Workload)
-		fmt.Fprintf(&imports, "\tprobe%d \"%s/%s/probe\"\n\tworkload%[1]d \"%[2]s/%[3]s/workload\"\n", i, source.Module, root)
+		root = t.addBackend(m.Port, p.Backend, p.Link, ProbeDir, WorkloadDir)
+		fmt.Fprintf(&imports, "\tprobe%d \"%s/%s/probe\"\n\tworkload%[1]d \"%[2]s/%[3]s/workload\"\n", i, ModulePath, root)
 		fmt.Fprintf(&backends, "\t\t{Kind: %q, Via: %q, Link: %#v, Probe: probe%d.Main, Workload: workload%[4]d.Main},\n", p.Backend.Kind, p.Backend.Via, p.Link, i)
 	}
-	t["kit/main.go"] = fmt.Appendf(nil, kitMainText, source.Module, root, &imports, planned, &backends)
+	t["kit/main.go"] = fmt.Appendf(nil, kitMainText, ModulePath, root, &imports, planned, &backends)
 	var binary []byte
 	err = m.withTree(ctx, t, func() (err error) {
 		if err = m.goBuild(ctx, mode, "./kit"); err == nil {
@@ -79,7 +73,7 @@ func (m *Module) kitPrograms(ctx context.Context, cgo bool) (programs []Program,
 	} else if mode, err = m.checkCC(ctx); err != nil {
 		return nil, mode, err
 	} else {
-		programs = slices.DeleteFunc(m.Programs(ctx, source.Probe), func(p Program) bool { return p.Err != nil })
+		programs = slices.DeleteFunc(m.Programs(ctx, ProbeDir), func(p Program) bool { return p.Err != nil })
 	}
 	if len(programs) == 0 {
 		return nil, mode, errors.New("no back end builds for " + m.Port.String() + ", so a kit would have nothing to probe")

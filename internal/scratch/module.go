@@ -1,5 +1,5 @@
-// Package scratch builds the templates into programs, in a module of their own
-// that the user's go.work, vendor folder and GOFLAGS cannot reach.
+// Package scratch builds the templates into probes, benchmark workers and kits,
+// in a module that the user's go.work, vendor folder and GOFLAGS cannot reach.
 //
 // The module is kept in the user's cache folder. Whether anything needs
 // building again is left to the go command.
@@ -17,9 +17,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/semaconf/semaconf/internal/dirlock"
 	"github.com/semaconf/semaconf/internal/port"
-	"github.com/semaconf/semaconf/internal/source"
 )
 
 // cacheEnv names the variable that moves the cache folder.
@@ -68,12 +66,13 @@ func cacheDir() (string, error) {
 	return filepath.Join(dir, "semaconf"), err
 }
 
-// key keeps apart what would otherwise overwrite each other's files.
+// key names the module after its sources and compiler, so that two versions of
+// semaconf, or two compilers, do not overwrite each other's programs.
 func (m *Module) key() []byte {
 	hash := sha256.New()
 	hash.Write([]byte(m.cc))
-	for _, dir := range append([]string{source.Sema, source.Probe, source.Workload}, kitPackages...) {
-		for _, f := range source.Dir(dir) {
+	for _, dir := range append([]string{SemaDir, ProbeDir, WorkloadDir}, kitPackages...) {
+		for _, f := range Sources(dir) {
 			if !f.IsTest() {
 				hash.Write([]byte(f.Name))
 				hash.Write(f.Body)
@@ -95,7 +94,7 @@ func prune(cache string) {
 	}
 }
 
-const goModText = "module " + source.Module + "\n\ngo 1.24\n"
+const goModText = "module " + ModulePath + "\n\ngo 1.24\n"
 
 // tree maps slash-separated names to contents.
 type tree map[string][]byte
@@ -104,11 +103,11 @@ type tree map[string][]byte
 // packages that use it. It returns the folder that holds them.
 func (t tree) addBackend(p port.Port, b port.Backend, link []string, users ...string) string {
 	root := b.Kind + "-" + b.Via + strings.Join(link, "")
-	tags := append(source.Tags(b, link), "cgo")
-	for _, dir := range append(users, source.Sema) {
-		for _, f := range source.Dir(dir) {
+	tags := append(b.Tags(link...), "cgo")
+	for _, dir := range append(users, SemaDir) {
+		for _, f := range Sources(dir) {
 			if !f.IsTest() && f.Matches(p, tags...) {
-				t[path.Join(root, path.Base(dir), f.Name)] = bytes.ReplaceAll(f.Body, []byte(source.Sema), []byte(root+"/sema"))
+				t[path.Join(root, path.Base(dir), f.Name)] = bytes.ReplaceAll(f.Body, []byte(SemaDir), []byte(root+"/sema"))
 			}
 		}
 	}
@@ -117,7 +116,7 @@ func (t tree) addBackend(p port.Port, b port.Backend, link []string, users ...st
 
 // withTree writes t into the module, and runs build while no one else can.
 func (m *Module) withTree(ctx context.Context, t tree, build func() error) error {
-	unlock, err := dirlock.Lock(ctx, m.dir)
+	unlock, err := LockFolder(ctx, m.dir)
 	if err != nil {
 		return err
 	}

@@ -9,7 +9,6 @@ import (
 	"regexp"
 
 	"github.com/semaconf/semaconf/internal/port"
-	"github.com/semaconf/semaconf/internal/source"
 )
 
 // A Program is a template program built with one back end.
@@ -29,7 +28,7 @@ var (
 // linkTries is the order in which link flags are tried.
 var linkTries = [][]string{nil, {"-pthread"}, {"-lrt"}, {"-pthread", "-lrt"}}
 
-// Programs builds a template program, source.Probe or source.Workload, once
+// Programs builds a template program, ProbeDir or WorkloadDir, once
 // for each of the port's back ends. One that fails never affects another.
 func (m *Module) Programs(ctx context.Context, template string) []Program {
 	var programs []Program
@@ -85,7 +84,7 @@ func (m *Module) build(ctx context.Context, template string, mode cgoMode, progr
 	for _, p := range programs {
 		root := t.addBackend(m.Port, p.Backend, p.Link, template)
 		name := path.Base(template) + "-" + root
-		t[path.Join(root, name, "main.go")] = fmt.Appendf(nil, mainText, path.Join(source.Module, root, path.Base(template)))
+		t[path.Join(root, name, "main.go")] = fmt.Appendf(nil, mainText, path.Join(ModulePath, root, path.Base(template)))
 		packages = append(packages, "./"+path.Join(root, name))
 		p.Path = m.binary(name)
 		needsCC = needsCC || m.needsCC(p.Backend)
@@ -99,7 +98,7 @@ func (m *Module) build(ctx context.Context, template string, mode cgoMode, progr
 func (m *Module) binary(name string) string { return filepath.Join(m.dir, "bin", m.Port.Exe(name)) }
 
 // checkCC finds a way in which the C compiler builds an empty program.
-// Without one, a failed build says nothing about semaphores.
+// If there is none, a failed build says nothing about semaphores.
 func (m *Module) checkCC(ctx context.Context) (mode cgoMode, err error) {
 	empty := tree{"empty/main.go": []byte("package main\n\n// #include <errno.h>\nimport \"C\"\n\nfunc main() {}\n")}
 	for _, mode = range []cgoMode{cgoPlain, cgoUserFlags} {
@@ -128,4 +127,21 @@ func (m *Module) buildWithLinkFlags(ctx context.Context, template string, mode c
 	}
 	p.Link = nil
 	return fmt.Errorf("%w: %s, with or without -pthread and -lrt", ErrNoSymbol, symbol)
+}
+
+// HostPrograms builds the template program called name, "probe" or "workload",
+// for this machine. It returns the command for each back end that built, and a
+// function to call when the commands are no longer needed.
+func HostPrograms(ctx context.Context, name string) (commands map[port.Backend][]string, done func(), err error) {
+	module, err := Open(port.Host())
+	if err != nil {
+		return nil, nil, err
+	}
+	commands = map[port.Backend][]string{}
+	for _, program := range module.Programs(ctx, path.Join(path.Dir(SemaDir), name)) {
+		if program.Err == nil {
+			commands[program.Backend] = []string{program.Path}
+		}
+	}
+	return commands, module.Close, nil
 }

@@ -11,8 +11,7 @@ import (
 	"time"
 
 	"github.com/semaconf/semaconf/internal/port"
-	"github.com/semaconf/semaconf/internal/procgroup"
-	"github.com/semaconf/semaconf/internal/runner"
+	"github.com/semaconf/semaconf/internal/probe"
 )
 
 // A Toolchain is what builds for one port.
@@ -37,7 +36,7 @@ func (t Toolchain) MayHaveCC() bool { return t.cc != "" || t.Port == port.Host()
 
 // CC returns the words of the C compiler that the user named, if any.
 func (t Toolchain) CC() []string {
-	words, _ := runner.Split(t.cc) // the go command reports a bad quote
+	words, _ := probe.SplitCommand(t.cc) // the go command reports a bad quote
 	return words
 }
 
@@ -53,8 +52,8 @@ func (t Toolchain) Env(cgo bool) []string {
 	return env
 }
 
-// Each is set to something, as an empty variable would let the user's
-// "go env -w" value through.
+// None of these variables is left empty, because the go command would then use
+// the value that the user saved with "go env -w".
 var (
 	isolatingEnv = []string{"GOFLAGS=-buildvcs=false", "GOWORK=off", "GO111MODULE=on", "GOAMD64=v1"}
 	plainCFlags  = []string{"CGO_CFLAGS=-O2 -g", "CGO_LDFLAGS=-O2 -g", "CGO_CPPFLAGS= "}
@@ -82,7 +81,7 @@ func (m *Module) goBuild(ctx context.Context, mode cgoMode, packages ...string) 
 	if mode == cgoPlain {
 		cmd.Env = append(cmd.Env, plainCFlags...)
 	}
-	procgroup.Own(cmd)
+	probe.OwnGroup(cmd)
 	out, err := cmd.CombinedOutput()
 	var exit *exec.ExitError
 	if errors.As(err, &exit) && len(out) > 0 {

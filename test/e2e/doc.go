@@ -1,4 +1,4 @@
 // Package e2e tests the semaconf command as users run it, against real
 // kernels and compilers. Tests that need cross tools have the tag "matrix",
-// and those that install the command have the tag "install".
+// those that install the command "install", and those that run the last release "compat".
 package e2e

@@ -8,22 +8,22 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/semaconf/semaconf/internal/rig"
+	"github.com/semaconf/semaconf/internal/testenv"
 )
 
 func TestDocsNameWhatExists(t *testing.T) {
 	var tests strings.Builder
 	var pages []string
-	rig.Must(t, filepath.WalkDir(rig.Root(), func(path string, _ fs.DirEntry, err error) error {
+	testenv.Must(t, filepath.WalkDir(testenv.Root(), func(path string, _ fs.DirEntry, err error) error {
 		if strings.HasSuffix(path, "_test.go") {
-			tests.WriteString(rig.Read(t, path))
+			tests.WriteString(testenv.Read(t, path))
 		} else if strings.HasSuffix(path, ".md") {
 			pages = append(pages, path)
 		}
 		return err
 	}))
 	for _, page := range pages {
-		content := rig.Read(t, page)
+		content := testenv.Read(t, page)
 		for _, name := range regexp.MustCompile("`(Test\\w+)`").FindAllStringSubmatch(content, -1) {
 			if !strings.Contains(tests.String(), "func "+name[1]+"(") {
 				t.Errorf("%s cites %s, which does not exist", page, name[1])
@@ -33,7 +33,7 @@ func TestDocsNameWhatExists(t *testing.T) {
 			target := filepath.Join(filepath.Dir(page), link[1])
 			if _, err := os.Stat(target); err != nil {
 				t.Errorf("%s links to %s, which does not exist", page, link[1])
-			} else if link[2] != "" && !strings.Contains(strings.ReplaceAll(strings.ToLower(rig.Read(t, target)), " ", "-"), "#-"+link[2]) {
+			} else if link[2] != "" && !strings.Contains(strings.ReplaceAll(strings.ToLower(testenv.Read(t, target)), " ", "-"), "#-"+link[2]) {
 				t.Errorf("%s links to %s#%s, which has no such heading", page, link[1], link[2])
 			}
 		}

@@ -15,13 +15,13 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/semaconf/semaconf/internal/doctor"
-	"github.com/semaconf/semaconf/internal/rig"
+	"github.com/semaconf/semaconf/internal/testenv"
 )
 
 func (p project) doctor(args string) (r doctor.Report) {
 	p.T.Helper()
 	o := p.Try(strings.Fields("semaconf doctor --json " + args)...)
-	rig.Must(p.T, json.Unmarshal([]byte(o.Stdout), &r))
+	testenv.Must(p.T, json.Unmarshal([]byte(o.Stdout), &r))
 	if r.Need > 0 && (o.Status == 0) != r.Fits {
 		p.T.Errorf("exit status %d, but fits is %t", o.Status, r.Fits)
 	}
@@ -32,7 +32,7 @@ func (p project) doctor(args string) (r doctor.Report) {
 func (p project) creates(tool, dir string, n int) bool {
 	path := filepath.Join(dir, "trial")
 	if o := p.Try(tool, "create", path, strconv.Itoa(n)); o.Status != 0 {
-		rig.Contains(p.T, o.Stdout, "exhausted: true")
+		testenv.Contains(p.T, o.Stdout, "exhausted: true")
 		return false
 	}
 	p.Run(tool, "remove", path)
@@ -40,22 +40,22 @@ func (p project) creates(tool, dir string, n int) bool {
 }
 
 func TestDoctorUnderOpenBSDLimits(t *testing.T) {
-	rig.Isolate(t, func(t *testing.T) {
+	testenv.Isolate(t, func(t *testing.T) {
 		p, tool := newProject(t), semtool(t, "sysv syscall")
-		rig.SetSysVLimits(t, "60 60 100 10")
-		rig.Contains(t, p.semaconf(0, "doctor --need 40 --kind sysv").Stdout, "40 sysv semaphores fits")
-		rig.Contains(t, p.semaconf(1, "doctor --need 174 --kind System_V").Stdout, "does not fit", `sysctl -w kernel.sem="60 177 100 10"`)
-		rig.Contains(t, p.semaconf(0, "doctor").Stdout, "sysv: headroom for 59 semaphores")
-		rig.Contains(t, rig.Read(t, "/proc/sys/kernel/sem"), "60\t60\t100\t10")
+		testenv.SetSysVLimits(t, "60 60 100 10")
+		testenv.Contains(t, p.semaconf(0, "doctor --need 40 --kind sysv").Stdout, "40 sysv semaphores fits")
+		testenv.Contains(t, p.semaconf(1, "doctor --need 174 --kind System_V").Stdout, "does not fit", `sysctl -w kernel.sem="60 177 100 10"`)
+		testenv.Contains(t, p.semaconf(0, "doctor").Stdout, "sysv: headroom for 59 semaphores")
+		testenv.Contains(t, testenv.Read(t, "/proc/sys/kernel/sem"), "60\t60\t100\t10")
 
 		// With no --kind it answers for the back end that is planned.
 		p.semaconf(0, "doctor --need 174")
 		p.semaconf(0, "generate --no-probe --prefer sysv --target host")
 		p.semaconf(1, "doctor --need 174")
 
-		rig.SetSysVLimits(t, "32000 1024000000 500 32000")
+		testenv.SetSysVLimits(t, "32000 1024000000 500 32000")
 		maxLen := p.doctor("").Headroom
-		rig.Contains(t, p.Run(tool, "create", filepath.Join(p.root, "set"), strconv.Itoa(maxLen)), fmt.Sprintln(" ", maxLen)[1:])
+		testenv.Contains(t, p.Run(tool, "create", filepath.Join(p.root, "set"), strconv.Itoa(maxLen)), fmt.Sprintln(" ", maxLen)[1:])
 		if sets := p.doctor("--need " + strconv.Itoa(maxLen)).Limits[0]; sets.Needed != 2*sets.Used {
 			t.Errorf("Create used %d sets, and doctor expects %d more", sets.Used, sets.Needed-sets.Used)
 		}
@@ -64,18 +64,18 @@ func TestDoctorUnderOpenBSDLimits(t *testing.T) {
 }
 
 func TestDoctorAgreesWithCreate(t *testing.T) {
-	rig.Isolate(t, func(t *testing.T) {
+	testenv.Isolate(t, func(t *testing.T) {
 		p, tool := newProject(t), semtool(t, "sysv syscall")
-		ipcmk, ipcrm := rig.Need(t, "ipcmk"), rig.Need(t, "ipcrm")
-		rig.Must(t, errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true")))
+		ipcmk, ipcrm := testenv.Need(t, "ipcmk"), testenv.Need(t, "ipcrm")
+		testenv.Must(t, errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true")))
 		answers := map[bool]int{}
 		rapid.Check(t, func(r *rapid.T) {
 			defer p.Run(ipcrm, "--all=sem")
-			rig.SetSysVLimits(t, "100 1000 100 100")
+			testenv.SetSysVLimits(t, "100 1000 100 100")
 			for _, size := range rapid.SliceOfN(rapid.IntRange(1, 20), 0, 3).Draw(r, "in use") {
 				p.Run(ipcmk, "--semaphore", strconv.Itoa(size))
 			}
-			rig.SetSysVLimits(t, fmt.Sprint(70-rapid.IntRange(0, 70).Draw(r, "less SEMMSL"), 150-rapid.IntRange(0, 150).Draw(r, "less SEMMNS"), 100, 12-rapid.IntRange(0, 12).Draw(r, "less SEMMNI")))
+			testenv.SetSysVLimits(t, fmt.Sprint(70-rapid.IntRange(0, 70).Draw(r, "less SEMMSL"), 150-rapid.IntRange(0, 150).Draw(r, "less SEMMNS"), 100, 12-rapid.IntRange(0, 12).Draw(r, "less SEMMNI")))
 
 			// The edge is where they would part, so try there as well as anywhere.
 			headroom := p.doctor("--kind sysv").Headroom
@@ -85,7 +85,7 @@ func TestDoctorAgreesWithCreate(t *testing.T) {
 				r.Fatalf("doctor says %+v, but Create's success is %t", report, created)
 			}
 			if answers[report.Fits]++; !report.Fits {
-				rig.SetSysVLimits(t, strings.Split(report.Commands[0], `"`)[1])
+				testenv.SetSysVLimits(t, strings.Split(report.Commands[0], `"`)[1])
 				if !p.creates(tool, p.root, n) {
 					r.Fatalf("Create fails even after %s", report.Commands[0])
 				}
@@ -102,12 +102,12 @@ func TestDoctorOnSharedMemory(t *testing.T) {
 		{"unnamed futex", "size=40k"}, {"named libc", "size=40k"}, {"named libc", "nr_inodes=12"},
 	} {
 		t.Run(c.backend+" "+c.mount, func(t *testing.T) {
-			rig.Isolate(t, func(t *testing.T) {
-				rig.Need(t, "mount") // for doctor's command
+			testenv.Isolate(t, func(t *testing.T) {
+				testenv.Need(t, "mount") // for doctor's command
 				p, tool, kind := newProject(t), semtool(t, c.backend), strings.Fields(c.backend)[0]
 				dir := map[string]string{"unnamed": "/dev/shm", "named": p.root}[kind]
-				rig.Mount(t, "/dev/shm", 0, c.mount)
-				rig.Write(t, "/dev/shm/other", "in use")
+				testenv.Mount(t, "/dev/shm", 0, c.mount)
+				testenv.Write(t, "/dev/shm/other", "in use")
 				n := p.doctor("--kind " + kind).Headroom
 				if !p.creates(tool, dir, n) || p.creates(tool, dir, n+1) {
 					t.Errorf("the headroom is not the %d that doctor says", n)

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/semaconf/semaconf/internal/rig"
+	"github.com/semaconf/semaconf/internal/testenv"
 )
 
 func resultFile(target, verdict, runner string) string {
@@ -17,12 +17,12 @@ func resultFile(target, verdict, runner string) string {
 }
 
 func TestKitRoundTrip(t *testing.T) {
-	rig.Isolate(t, func(t *testing.T) {
+	testenv.Isolate(t, func(t *testing.T) {
 		p := newProject(t)
 		kit := filepath.Join(p.root, "kit")
 		p.semaconf(0, "kit --target host -o "+kit)
 		o := p.Want(0, "env", "-i", "TMPDIR="+t.TempDir(), kit)
-		rig.Contains(t, o.Stderr, "checking sysv via syscall on "+host+"... works\n")
+		testenv.Contains(t, o.Stderr, "checking sysv via syscall on "+host+"... works\n")
 		decode(t, o.Stdout).want(t, "libc", "skipped build", "--cgo")
 
 		p.write("said.json", p.Run(kit, "--emulated"))
@@ -30,14 +30,14 @@ func TestKitRoundTrip(t *testing.T) {
 		p.semaconf(0, "import said.json")
 		p.wantRow(host, "unnamed futex emulated")
 		p.Run("sh", "-c", "semaconf import - < result.json")
-		rig.Contains(t, p.semaconf(0, "import said.json").Stdout, "outranks")
+		testenv.Contains(t, p.semaconf(0, "import said.json").Stdout, "outranks")
 		p.wantRow(host, "unnamed futex probed")
 
-		rig.SetSysVLimits(t, "60 60 100 10")
-		rig.Contains(t, p.Want(1, kit, "doctor", "--need", "174", "--kind", "SysV", "--json").Stdout, `"fits": false`)
-		rig.Contains(t, p.Run(kit, "bench", "--procs=3", "--rounds=6", "--time=1ms", "--format=markdown"), "| sysv via syscall | ", "### group-commit (3 processes)")
-		rig.Contains(t, p.Want(2, kit, "docter").Stderr, "unknown command")
-		rig.Contains(t, p.Run(kit, "--help"), "KIT doctor")
+		testenv.SetSysVLimits(t, "60 60 100 10")
+		testenv.Contains(t, p.Want(1, kit, "doctor", "--need", "174", "--kind", "SysV", "--json").Stdout, `"fits": false`)
+		testenv.Contains(t, p.Run(kit, "bench", "--procs=3", "--rounds=6", "--time=1ms", "--format=markdown"), "| sysv via syscall | ", "### group-commit (3 processes)")
+		testenv.Contains(t, p.Want(2, kit, "docter").Stderr, "unknown command")
+		testenv.Contains(t, p.Run(kit, "--help"), "KIT doctor")
 	})
 }
 
@@ -64,7 +64,7 @@ func TestImportIsAllOrNothing(t *testing.T) {
 	} {
 		p.write("bad.json", content)
 		before := p.files()
-		rig.Contains(t, p.semaconf(2, "import good.json bad.json").Stderr, "bad.json", says)
+		testenv.Contains(t, p.semaconf(2, "import good.json bad.json").Stderr, "bad.json", says)
 		p.wantFiles(before)
 	}
 }
@@ -75,12 +75,12 @@ func TestImportReportsConflicts(t *testing.T) {
 	p.write("a.json", resultFile("freebsd/amd64", "works", "native"))
 	p.write("b.json", resultFile("freebsd/amd64", "broken", "ssh-exec"))
 	p.write("qemu.json", resultFile("linux/mips", "broken", "qemu-mips"))
-	rig.Contains(t, p.semaconf(1, "import a.json qemu.json b.json").Stderr, "a.json says works", "b.json says broken")
+	testenv.Contains(t, p.semaconf(1, "import a.json qemu.json b.json").Stderr, "a.json says works", "b.json says broken")
 	p.wantRow("freebsd/amd64", "unnamed futex assumed")
 
 	p.semaconf(0, "import a.json qemu.json")
 	p.wantRow("linux/mips", "unnamed futex assumed")
-	rig.Contains(t, p.semaconf(1, "import b.json").Stderr, "semaconf.lock says works", "--replace")
+	testenv.Contains(t, p.semaconf(1, "import b.json").Stderr, "semaconf.lock says works", "--replace")
 	p.wantRow("freebsd/amd64", "unnamed futex probed")
 	p.semaconf(0, "import --replace b.json")
 	p.wantRow("freebsd/amd64", "sysv syscall assumed")

@@ -8,13 +8,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/semaconf/semaconf/internal/rig"
+	"github.com/semaconf/semaconf/internal/testenv"
 )
 
 // Each sets a project up in a way that "go build" accepts.
 func TestWorksWhereGoBuildDoes(t *testing.T) {
-	inRoot := func(p project, name, content string) { rig.Write(p.T, filepath.Join(p.root, name), content) }
-	noDoc := func(p project) { rig.Must(p.T, os.Remove(filepath.Join(p.Dir, "doc.go"))) }
+	inRoot := func(p project, name, content string) { testenv.Write(p.T, filepath.Join(p.root, name), content) }
+	noDoc := func(p project) { testenv.Must(p.T, os.Remove(filepath.Join(p.Dir, "doc.go"))) }
 	for name, c := range map[string]struct {
 		setUp func(p project) project
 		pkg   string
@@ -44,12 +44,12 @@ func TestWorksWhereGoBuildDoes(t *testing.T) {
 		}, "ipc"},
 		"an odd empty folder": {func(p project) project {
 			p.Dir = filepath.Join(p.root, "Go-Sema.x", "v2")
-			rig.Must(p.T, os.MkdirAll(p.Dir, 0o777))
+			testenv.Must(p.T, os.MkdirAll(p.Dir, 0o777))
 			return p
 		}, "gosemax"},
 		"a linked path with spaces": {func(p project) project {
 			link := filepath.Join(p.T.TempDir(), "my prøject")
-			rig.Must(p.T, os.Symlink(p.root, link))
+			testenv.Must(p.T, os.Symlink(p.root, link))
 			p.Dir = filepath.Join(link, "sema")
 			return p
 		}, "sema"},
@@ -57,11 +57,11 @@ func TestWorksWhereGoBuildDoes(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			p := c.setUp(newProject(t))
-			goMod := rig.Read(t, filepath.Join(p.root, "go.mod"))
-			rig.Contains(t, p.semaconf(0, "generate --target host").Stdout, "unnamed via futex (probed)", "of package "+c.pkg+"\n")
+			goMod := testenv.Read(t, filepath.Join(p.root, "go.mod"))
+			testenv.Contains(t, p.semaconf(0, "generate --target host").Stdout, "unnamed via futex (probed)", "of package "+c.pkg+"\n")
 			p.semaconf(0, "check")
 			p.with("GOFLAGS=").Run("go", "build", "-o", os.DevNull, ".")
-			if rig.Read(t, filepath.Join(p.root, "go.mod")) != goMod {
+			if testenv.Read(t, filepath.Join(p.root, "go.mod")) != goMod {
 				t.Error("go.mod has changed")
 			}
 		})
@@ -70,10 +70,10 @@ func TestWorksWhereGoBuildDoes(t *testing.T) {
 
 func TestOutsideAnyModule(t *testing.T) {
 	t.Parallel()
-	p := project{Shell: rig.Shell{T: t, Dir: t.TempDir()}}
+	p := project{Shell: testenv.Shell{T: t, Dir: t.TempDir()}}
 	p.semaconf(0, "generate --no-probe --target host,darwin/arm64 --out a/b --package ipc")
 	p.semaconf(0, "check --out a/b")
-	rig.Contains(t, p.semaconf(0, "generate --no-probe --target host,darwin/arm64 --out a/b").Stdout, "package ipc is up to date")
+	testenv.Contains(t, p.semaconf(0, "generate --no-probe --target host,darwin/arm64 --out a/b").Stdout, "package ipc is up to date")
 }
 
 // GOOS picks which program "go tool" builds, and must pick nothing else.
@@ -81,7 +81,7 @@ func TestTargetsNeverComeFromTheEnvironment(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
 	p.write("doc.go", "//go:generate semaconf generate --target host\npackage sema\n")
-	rig.Contains(t, p.with("GOOS=windows", "GOARCH=386").Run("go", "generate"), "choosing for "+host)
+	testenv.Contains(t, p.with("GOOS=windows", "GOARCH=386").Run("go", "generate"), "choosing for "+host)
 	p.wantRow("windows/386", "not listed")
 }
 

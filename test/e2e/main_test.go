@@ -14,11 +14,10 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/semaconf/semaconf/detect"
-	"github.com/semaconf/semaconf/internal/dirlock"
 	"github.com/semaconf/semaconf/internal/port"
-	"github.com/semaconf/semaconf/internal/results"
-	"github.com/semaconf/semaconf/internal/rig"
+	"github.com/semaconf/semaconf/internal/probe"
+	"github.com/semaconf/semaconf/internal/scratch"
+	"github.com/semaconf/semaconf/internal/testenv"
 )
 
 // sharedEnv names a folder of programs that the tests build once,
@@ -49,35 +48,40 @@ func TestMain(m *testing.M) {
 // A project is a user's module, called "user", with an empty package "sema".
 // Its Shell runs in that package's folder.
 type project struct {
-	rig.Shell
-	root string
+	testenv.Shell
+	root    string
+	command string // the semaconf to run, if not the one on PATH
 }
 
 func newProject(t testing.TB) project { return projectIn(t, t.TempDir()) }
 
 func projectIn(t testing.TB, root string) project {
-	rig.Write(t, filepath.Join(root, "go.mod"), "module user\n\ngo 1.26.0\n")
-	rig.Write(t, filepath.Join(root, "sema", "doc.go"), "package sema\n")
-	return project{rig.Shell{T: t, Dir: filepath.Join(root, "sema")}, root}
+	testenv.Write(t, filepath.Join(root, "go.mod"), "module user\n\ngo 1.26.0\n")
+	testenv.Write(t, filepath.Join(root, "sema", "doc.go"), "package sema\n")
+	return project{Shell: testenv.Shell{T: t, Dir: filepath.Join(root, "sema")}, root: root}
 }
 
-func (p project) with(env ...string) project { return project{p.With(env...), p.root} }
+func (p project) with(env ...string) project { return project{p.With(env...), p.root, p.command} }
 
-func (p project) write(name, content string) { rig.Write(p.T, filepath.Join(p.Dir, name), content) }
+func (p project) write(name, content string) { testenv.Write(p.T, filepath.Join(p.Dir, name), content) }
 
-func (p project) read(name string) string { return rig.Read(p.T, filepath.Join(p.Dir, name)) }
+func (p project) read(name string) string { return testenv.Read(p.T, filepath.Join(p.Dir, name)) }
 
 // semaconf runs the command with arguments split at spaces.
-func (p project) semaconf(status int, args string) rig.Outcome {
+func (p project) semaconf(status int, args string) testenv.Outcome {
 	p.T.Helper()
-	return p.Want(status, append([]string{"semaconf"}, strings.Fields(args)...)...)
+	command := p.command
+	if command == "" {
+		command = "semaconf"
+	}
+	return p.Want(status, append([]string{command}, strings.Fields(args)...)...)
 }
 
 // files returns the content of every file in the package's folder.
 func (p project) files() map[string]string {
 	files := map[string]string{}
 	entries, err := os.ReadDir(p.Dir)
-	rig.Must(p.T, err)
+	testenv.Must(p.T, err)
 	for _, entry := range entries {
 		if entry.Type()&fs.ModeType == 0 {
 			files[entry.Name()] = p.read(entry.Name())
@@ -98,7 +102,7 @@ func (p project) row(target string) string {
 	var table struct {
 		Platforms []struct{ Target, Kind, Via, Evidence string }
 	}
-	rig.Must(p.T, json.Unmarshal([]byte(p.semaconf(0, "table --format json").Stdout), &table))
+	testenv.Must(p.T, json.Unmarshal([]byte(p.semaconf(0, "table --format json").Stdout), &table))
 	for _, row := range table.Platforms {
 		if row.Target == target {
 			return row.Kind + " " + row.Via + " " + row.Evidence
@@ -115,12 +119,12 @@ func (p project) wantRow(target, want string) {
 }
 
 // probed holds results by "KIND/VIA".
-type probed map[string]detect.Result
+type probed map[string]probe.Result
 
 func decode(t testing.TB, output string) probed {
 	t.Helper()
-	all, err := results.Decode(output)
-	rig.Must(t, err)
+	all, err := probe.Decode(output)
+	testenv.Must(t, err)
 	byBackend := probed{}
 	for _, r := range all {
 		byBackend[r.Kind+"/"+r.Via] = r
@@ -140,15 +144,15 @@ func (all probed) want(t testing.TB, match, verdict string, says ...string) {
 	for name, r := range all {
 		got := strings.TrimSpace(fmt.Sprint(r.Verdict, " ", r.Step, " ", r.Errno))
 		if !strings.HasPrefix(name, match) && !strings.HasSuffix(name, "/"+match) {
-			if r.Verdict != detect.Works {
+			if r.Verdict != probe.Works {
 				t.Errorf("%s: %s, want works: %s", name, got, r.Detail)
 			}
 			continue
 		}
-		if got != verdict || (r.Remedy == "") != (r.Verdict == detect.Works) {
+		if got != verdict || (r.Remedy == "") != (r.Verdict == probe.Works) {
 			t.Errorf("%s: %s, want %s: %s; remedy %q", name, got, verdict, r.Detail, r.Remedy)
 		}
-		rig.Contains(t, r.Detail+"\n"+r.Remedy, says...)
+		testenv.Contains(t, r.Detail+"\n"+r.Remedy, says...)
 	}
 }
 
@@ -163,7 +167,7 @@ var backendFlags = map[string]string{
 
 // buildSemtool builds testdata/semtool on the package that p has generated.
 func (p project) buildSemtool(path string) string {
-	rig.Write(p.T, filepath.Join(p.root, "main.go"), rig.Read(p.T, "testdata/semtool/main.go"))
+	testenv.Write(p.T, filepath.Join(p.root, "main.go"), testenv.Read(p.T, "testdata/semtool/main.go"))
 	p.Run("go", "build", "-o", path, "..")
 	return path
 }
@@ -172,12 +176,12 @@ func (p project) buildSemtool(path string) string {
 func semtool(t *testing.T, backend string, env ...string) string {
 	t.Helper()
 	if strings.HasSuffix(backend, "libc") {
-		rig.Need(t, "gcc")
+		testenv.Need(t, "gcc")
 	}
 	root := filepath.Join(os.Getenv(sharedEnv), strings.Join(append(strings.Fields(backend), env...), "-"))
-	rig.Must(t, os.MkdirAll(root, 0o777))
-	unlock, err := dirlock.Lock(t.Context(), root)
-	rig.Must(t, err)
+	testenv.Must(t, os.MkdirAll(root, 0o777))
+	unlock, err := scratch.LockFolder(t.Context(), root)
+	testenv.Must(t, err)
 	defer unlock()
 	path := filepath.Join(root, "semtool")
 	if _, err := os.Stat(path); err != nil {

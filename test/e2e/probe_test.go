@@ -12,25 +12,25 @@ import (
 	"testing"
 	"time"
 
-	"github.com/semaconf/semaconf/internal/rig"
+	"github.com/semaconf/semaconf/internal/testenv"
 )
 
 // probing runs body in isolation, which also shows that no probe leaves anything.
 func probing(t *testing.T, body func(t *testing.T, p project)) {
-	rig.Isolate(t, func(t *testing.T) {
-		rig.Need(t, "gcc")
+	testenv.Isolate(t, func(t *testing.T) {
+		testenv.Need(t, "gcc")
 		body(t, newProject(t))
 	})
 }
 
 func script(t testing.TB, body string) string {
-	return rig.Write(t, filepath.Join(t.TempDir(), "script"), "#!/bin/sh\n"+body+"\n")
+	return testenv.Write(t, filepath.Join(t.TempDir(), "script"), "#!/bin/sh\n"+body+"\n")
 }
 
 func TestLibcThatMisbehaves(t *testing.T) {
 	for name, c := range map[string]struct{ source, match, verdict string }{
-		"sem_init fails as on macOS": {rig.MacSemInit, "unnamed/libc", "unsupported create ENOSYS"},
-		"sem_init shares nothing":    {rig.PrivateSemInit, "unnamed/libc", "broken wake ETIMEDOUT"},
+		"sem_init fails as on macOS": {testenv.MacSemInit, "unnamed/libc", "unsupported create ENOSYS"},
+		"sem_init shares nothing":    {testenv.PrivateSemInit, "unnamed/libc", "broken wake ETIMEDOUT"},
 		"sem_init is out of room":    {`int sem_init(sem_t *s, int p, unsigned n) { errno = ENOSPC; return -1; }`, "unnamed/libc", "blocked create ENOSPC"},
 		"sem_init ignores the count": {`int sem_init(sem_t *s, int p, unsigned n) {
 			return ((int (*)(sem_t *, int, unsigned))dlsym(RTLD_NEXT, "sem_init"))(s, p, 1); }`, "unnamed/libc", "broken try-at-zero"},
@@ -41,7 +41,7 @@ func TestLibcThatMisbehaves(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			probing(t, func(t *testing.T, p project) {
-				p.with(rig.Preload(t, c.source)).probe().want(t, c.match, c.verdict)
+				p.with(testenv.Preload(t, c.source)).probe().want(t, c.match, c.verdict)
 				p.probe().want(t, "", "works") // a verdict does not outlive its cause
 			})
 		})
@@ -51,10 +51,10 @@ func TestLibcThatMisbehaves(t *testing.T) {
 // The probe cannot clear up after a call that fails, so the test does.
 func TestRemovalIsProbedByItsEffect(t *testing.T) {
 	probing(t, func(t *testing.T, p project) {
-		p.with(rig.Preload(t, `int sem_unlink(const char *name) { return 0; }`)).probe().want(t, "named/libc", "broken remove")
+		p.with(testenv.Preload(t, `int sem_unlink(const char *name) { return 0; }`)).probe().want(t, "named/libc", "broken remove")
 		left, _ := filepath.Glob("/dev/shm/*")
 		for _, file := range left {
-			rig.Must(t, os.Remove(file))
+			testenv.Must(t, os.Remove(file))
 		}
 	})
 }
@@ -71,7 +71,7 @@ func TestSystemCallFilters(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			probing(t, func(t *testing.T, p project) {
-				p.probe("--timeout=3s", "--exec", rig.Seccomp(t, c.action, strings.Fields(c.calls)...)).want(t, "sysv", c.verdict)
+				p.probe("--timeout=3s", "--exec", testenv.Seccomp(t, c.action, strings.Fields(c.calls)...)).want(t, "sysv", c.verdict)
 			})
 		})
 	}
@@ -82,19 +82,19 @@ func TestMachineStateIsNotAVerdict(t *testing.T) {
 		setUp                func(t *testing.T)
 		match, verdict, says string
 	}{
-		"no sets left":    {func(t *testing.T) { rig.SetSysVLimits(t, "32000 1024000000 500 0") }, "sysv", "blocked create ENOSPC", "SEMMNI"},
-		"all limits zero": {func(t *testing.T) { rig.SetSysVLimits(t, "0 0 0 0") }, "sysv", "blocked create EINVAL", "SEMMSL"},
-		"one set left":    {func(t *testing.T) { rig.SetSysVLimits(t, "60 60 100 1") }, "", "works", ""},
-		"no shm":          {func(t *testing.T) { rig.HideShm(t) }, "named/libc", "blocked create ENOENT", "/dev/shm"},
-		"read-only shm":   {func(t *testing.T) { rig.Mount(t, "/dev/shm", syscall.MS_RDONLY, "") }, "named/libc", "blocked create EROFS", "/dev/shm"},
+		"no sets left":    {func(t *testing.T) { testenv.SetSysVLimits(t, "32000 1024000000 500 0") }, "sysv", "blocked create ENOSPC", "SEMMNI"},
+		"all limits zero": {func(t *testing.T) { testenv.SetSysVLimits(t, "0 0 0 0") }, "sysv", "blocked create EINVAL", "SEMMSL"},
+		"one set left":    {func(t *testing.T) { testenv.SetSysVLimits(t, "60 60 100 1") }, "", "works", ""},
+		"no shm":          {func(t *testing.T) { testenv.HideShm(t) }, "named/libc", "blocked create ENOENT", "/dev/shm"},
+		"read-only shm":   {func(t *testing.T) { testenv.Mount(t, "/dev/shm", syscall.MS_RDONLY, "") }, "named/libc", "blocked create EROFS", "/dev/shm"},
 		"full shm": {func(t *testing.T) {
-			rig.Mount(t, "/dev/shm", 0, "size=4k")
-			rig.Fill(t, "/dev/shm")
+			testenv.Mount(t, "/dev/shm", 0, "size=4k")
+			testenv.Fill(t, "/dev/shm")
 		}, "named/libc", "blocked create ENOSPC", "/dev/shm"},
 		"no TMPDIR": {func(t *testing.T) { t.Setenv("TMPDIR", "/no/such") }, "", "blocked create ENOENT", "TMPDIR"},
 		"a noexec cache": {func(t *testing.T) {
 			dir := t.TempDir()
-			rig.Mount(t, dir, syscall.MS_NOEXEC, "")
+			testenv.Mount(t, dir, syscall.MS_NOEXEC, "")
 			t.Setenv("SEMACONF_CACHE", dir)
 		}, "", "skipped start EACCES", "SEMACONF_CACHE"},
 	} {
@@ -119,7 +119,10 @@ func TestNoVerdictLineNoVerdict(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			probing(t, func(t *testing.T, p project) {
-				timeout := map[bool]string{true: "200ms", false: "1m"}[name == "a hang"]
+				timeout := "1m"
+				if name == "a hang" {
+					timeout = "200ms"
+				}
 				p.probe("--write", "--timeout", timeout, "--exec", script(t, c.runner)).want(t, "", c.verdict, c.says)
 				p.wantFiles(map[string]string{"doc.go": "package sema\n"})
 			})
@@ -132,24 +135,24 @@ const stuckInSemtimedop = "#include <unistd.h>\nint semtimedop() { for (;;) paus
 
 func TestNothingIsLeftBehind(t *testing.T) {
 	probing(t, func(t *testing.T, p project) {
-		stuck := p.with(rig.Preload(t, stuckInSemtimedop))
+		stuck := p.with(testenv.Preload(t, stuckInSemtimedop))
 		stuck.probe("--timeout=2s").want(t, "sysv/libc", "blocked timed-wait ETIMEDOUT")
-		p.with(rig.Preload(t, "#include <signal.h>\nint semtimedop() { raise(SIGKILL); }")).probe().want(t, "sysv/libc", "blocked timed-wait SIGKILL")
+		p.with(testenv.Preload(t, "#include <signal.h>\nint semtimedop() { raise(SIGKILL); }")).probe().want(t, "sysv/libc", "blocked timed-wait SIGKILL")
 
 		// Under nohup, or in a script's background, these come ignored, and semaconf
 		// keeps them so. Catching them here gives its process the default instead.
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGINT, syscall.SIGHUP)
 		for _, sig := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGKILL} {
 			cmd := stuck.Command("semaconf", "probe", "--timeout=3s")
-			rig.Must(t, cmd.Start())
-			for len(rig.SysVSets(t)) == 0 {
+			testenv.Must(t, cmd.Start())
+			for len(testenv.SysVSets(t)) == 0 {
 				time.Sleep(time.Millisecond)
 			}
 			time.Sleep(200 * time.Millisecond)
-			rig.Must(t, cmd.Process.Signal(sig))
+			testenv.Must(t, cmd.Process.Signal(sig))
 			// After SIGKILL it is the probe's own watchdog that clears up, later.
-			if _ = cmd.Wait(); sig != syscall.SIGKILL && (cmd.ProcessState.ExitCode() != 2 || len(rig.SysVSets(t)) > 0) {
-				t.Errorf("after %v: %v, and the sets %v", sig, cmd.ProcessState, rig.SysVSets(t))
+			if _ = cmd.Wait(); sig != syscall.SIGKILL && (cmd.ProcessState.ExitCode() != 2 || len(testenv.SysVSets(t)) > 0) {
+				t.Errorf("after %v: %v, and the sets %v", sig, cmd.ProcessState, testenv.SysVSets(t))
 			}
 		}
 	})
@@ -166,7 +169,7 @@ func TestToolchainsNeverMakeAFalseNo(t *testing.T) {
 			return []string{"CGO_CFLAGS=-Werror -std=c89 -pedantic", "CGO_LDFLAGS=-lnosuch", "CGO_CPPFLAGS=-Dsem_init=nope", "GOFLAGS=-race", "CGO_ENABLED=0"}
 		}, "", "works"},
 		"several words that need the user's flags": {func(t *testing.T) []string {
-			cc := rig.Write(t, filepath.Join(t.TempDir(), "my cc"), "#!/bin/sh\ncase \"$*\" in *-DSYSROOT*) exec \"$@\";; esac\nexit 1\n")
+			cc := testenv.Write(t, filepath.Join(t.TempDir(), "my cc"), "#!/bin/sh\ncase \"$*\" in *-DSYSROOT*) exec \"$@\";; esac\nexit 1\n")
 			return []string{fmt.Sprintf("CC='%s' gcc", cc), "CGO_CFLAGS=-DSYSROOT", "CGO_LDFLAGS=-DSYSROOT"}
 		}, "", "works"},
 		"no such symbol": {func(*testing.T) []string { return []string{"CC=gcc -Wl,--wrap=sem_init"} }, "unnamed/libc", "unsupported link ENOSYS"},
@@ -181,8 +184,8 @@ func TestFindsLinkFlags(t *testing.T) {
 	probing(t, func(t *testing.T, p project) {
 		// With this compiler, sem_open links only beside -lrt.
 		p = p.with("CC=" + script(t, `case " $* " in *" -lrt "*) exec gcc "$@";; esac; exec gcc -Wl,--wrap=sem_open "$@"`))
-		rig.Contains(t, p.semaconf(0, "generate --target host --require named").Stdout, "named via libc on "+host+"... works (with -lrt)")
-		rig.Contains(t, p.read("sema_impl_link_rt.go")+p.read("sema_impl_link_pthread.go"), "#cgo LDFLAGS: -lrt", "#cgo LDFLAGS: -pthread")
+		testenv.Contains(t, p.semaconf(0, "generate --target host --require named").Stdout, "named via libc on "+host+"... works (with -lrt)")
+		testenv.Contains(t, p.read("sema_impl.go"), "#cgo LDFLAGS: -lrt", "#cgo LDFLAGS: -pthread")
 		tool := p.buildSemtool(filepath.Join(p.root, "semtool"))
 		wake(t, tool, tool)
 	})
@@ -192,15 +195,15 @@ func TestNoBackendWorks(t *testing.T) {
 	probing(t, func(t *testing.T, p project) {
 		p = p.with("CC=false")
 		runner := script(t, `"$@" | sed 's/verdict "works"/verdict "broken"/'`)
-		rig.Contains(t, p.semaconf(1, "probe --exec "+runner).Stderr, "no back end works on "+host)
-		rig.Contains(t, p.semaconf(0, "probe --target darwin/arm64,plan9/386").Stdout, "darwin/arm64  skipped")
+		testenv.Contains(t, p.semaconf(1, "probe --exec "+runner).Stderr, "no back end works on "+host)
+		testenv.Contains(t, p.semaconf(0, "probe --target darwin/arm64,plan9/386").Stdout, "darwin/arm64  skipped")
 	})
 }
 
 func TestCostsMatchProc(t *testing.T) {
 	probing(t, func(t *testing.T, p project) {
 		const n = 1000
-		sizeofSemT := p.Run(rig.CompileC(t, "#include <semaphore.h>\n#include <stdio.h>\nint main(void) { printf(\"%zu\", sizeof(sem_t)); }"))
+		sizeofSemT := p.Run(testenv.CompileC(t, "#include <semaphore.h>\n#include <stdio.h>\nint main(void) { printf(\"%zu\", sizeof(sem_t)); }"))
 		for name, r := range p.probe() {
 			// The set's own file takes one descriptor and one mapping.
 			want := fmt.Sprintln(1+n*r.Costs.Descriptors, 1+n*r.Costs.Mappings, r.Costs.SysVSets)

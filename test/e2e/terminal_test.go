@@ -14,34 +14,34 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/semaconf/semaconf/internal/bench"
-	"github.com/semaconf/semaconf/internal/rig"
+	"github.com/semaconf/semaconf/internal/testenv"
 )
 
 // onTerminal returns all that semaconf prints to a real pseudo-terminal.
 func (p project) onTerminal(args ...string) string {
 	master, err := os.OpenFile("/dev/ptmx", os.O_RDWR|syscall.O_NOCTTY, 0)
 	if err != nil {
-		rig.Lacks(p.T, "a pseudo-terminal")
+		testenv.Lacks(p.T, "a pseudo-terminal")
 	}
 	defer func() { _ = master.Close() }()
-	rig.Must(p.T, unix.IoctlSetPointerInt(int(master.Fd()), unix.TIOCSPTLCK, 0))
+	testenv.Must(p.T, unix.IoctlSetPointerInt(int(master.Fd()), unix.TIOCSPTLCK, 0))
 	n, err := unix.IoctlGetInt(int(master.Fd()), unix.TIOCGPTN)
-	rig.Must(p.T, err)
+	testenv.Must(p.T, err)
 	terminal, err := os.OpenFile(fmt.Sprint("/dev/pts/", n), os.O_RDWR|syscall.O_NOCTTY, 0)
-	rig.Must(p.T, err)
+	testenv.Must(p.T, err)
 	cmd := p.Command(append([]string{"semaconf"}, args...)...)
 	cmd.Stdout, cmd.Stderr = terminal, terminal
-	rig.Must(p.T, cmd.Start())
-	rig.Must(p.T, terminal.Close())
+	testenv.Must(p.T, cmd.Start())
+	testenv.Must(p.T, terminal.Close())
 	out, _ := io.ReadAll(master) // it ends with EIO
-	rig.Must(p.T, cmd.Wait())
+	testenv.Must(p.T, cmd.Wait())
 	return string(out)
 }
 
 func TestColourAndProgress(t *testing.T) {
 	t.Parallel()
 	p := newProject(t).with("TERM=xterm", "NO_COLOR=")
-	rig.Contains(t, p.onTerminal("probe"), "probing "+host+"\r", "\x1b[32mworks\x1b[0m")
+	testenv.Contains(t, p.onTerminal("probe"), "probing "+host+"\r", "\x1b[32mworks\x1b[0m")
 	piped := p.semaconf(0, "probe")
 	if plain := p.with("NO_COLOR=1").onTerminal("probe") + p.with("TERM=dumb").onTerminal("probe"); strings.Contains(plain, "\x1b") {
 		t.Errorf("escape codes despite NO_COLOR or TERM=dumb: %q", plain)
@@ -53,13 +53,13 @@ func TestColourAndProgress(t *testing.T) {
 
 func TestLostOutputIsAnError(t *testing.T) {
 	t.Parallel()
-	rig.Contains(t, newProject(t).Want(2, "sh", "-c", "semaconf table > /dev/full").Stderr, "no space left")
+	testenv.Contains(t, newProject(t).Want(2, "sh", "-c", "semaconf table > /dev/full").Stderr, "no space left")
 }
 
 func TestBenchRunsEveryBackendAndWorkload(t *testing.T) {
 	probing(t, func(t *testing.T, p project) {
 		var report bench.Report
-		rig.Must(t, json.Unmarshal([]byte(p.semaconf(0, "bench --procs 3 --rounds 6 --time 5ms --format json").Stdout), &report))
+		testenv.Must(t, json.Unmarshal([]byte(p.semaconf(0, "bench --procs 3 --rounds 6 --time 5ms --format json").Stdout), &report))
 		measured := 0
 		for _, table := range report.Tables {
 			for _, row := range table.Rows {

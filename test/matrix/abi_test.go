@@ -19,8 +19,8 @@ import (
 	"testing"
 
 	"github.com/semaconf/semaconf/internal/port"
-	"github.com/semaconf/semaconf/internal/rig"
-	"github.com/semaconf/semaconf/internal/source"
+	"github.com/semaconf/semaconf/internal/scratch"
+	"github.com/semaconf/semaconf/internal/testenv"
 )
 
 // cNames gives C's name for each constant that a system defines.
@@ -49,7 +49,7 @@ func typeCheck(t *testing.T, p port.Port, files map[string]string) *types.Scope 
 	for name, content := range files {
 		// Only the number matters, and this way nothing need be imported.
 		f, err := parser.ParseFile(fset, name, strings.ReplaceAll(content, "syscall.Errno(", "("), 0)
-		rig.Must(t, err)
+		testenv.Must(t, err)
 		parsed = append(parsed, f)
 	}
 	pkg, _ := (&types.Config{Error: func(error) {}, IgnoreFuncBodies: true, Sizes: types.SizesFor("gc", p.Arch), Importer: onlyUnsafe{}}).Check("p", fset, parsed, nil)
@@ -81,8 +81,8 @@ func systemFacts(t *testing.T, p port.Port) (constants map[string]int64, layouts
 	}
 	for _, b := range p.Backends() {
 		files := map[string]string{}
-		for _, f := range source.Dir(source.Sema) {
-			if f.IsGo() && !f.IsTest() && f.Matches(p, source.Tags(b, nil)...) {
+		for _, f := range scratch.Sources(scratch.SemaDir) {
+			if f.IsGo() && !f.IsTest() && f.Matches(p, b.Tags()...) {
 				files[f.Name] = string(f.Body)
 			}
 		}
@@ -100,7 +100,7 @@ func systemFacts(t *testing.T, p port.Port) (constants map[string]int64, layouts
 	})
 	if p.OS == "freebsd" { // where the size of a timespec tells _umtx_op what it has been given
 		ztypes := filepath.Join(build.Default.GOROOT, "src", "syscall", "ztypes_freebsd_"+p.Arch+".go")
-		layout(typeCheck(t, p, map[string]string{"z.go": rig.Read(t, ztypes)}), "Timespec", "timespec", "tv_sec", "tv_nsec")
+		layout(typeCheck(t, p, map[string]string{"z.go": testenv.Read(t, ztypes)}), "Timespec", "timespec", "tv_sec", "tv_nsec")
 	}
 	return constants, layouts
 }
@@ -127,7 +127,7 @@ var moreZigTargets = map[string]string{
 }
 
 func TestConstantsAgainstRealHeaders(t *testing.T) {
-	rig.Need(t, "zig")
+	testenv.Need(t, "zig")
 	for _, p := range allPorts(t) {
 		target := zigTargets[p] + moreZigTargets[p.String()]
 		if target == "" {
@@ -147,13 +147,13 @@ func TestConstantsAgainstRealHeaders(t *testing.T) {
 				program += fmt.Sprintf("_Static_assert(%s == %d, %[1]q);\n", expr, value)
 			}
 			dir := t.TempDir()
-			rig.Shell{T: t, Dir: dir}.Run("zig", "cc", "-target", target, "-c", rig.Write(t, filepath.Join(dir, "abi.c"), program))
+			testenv.Shell{T: t, Dir: dir}.Run("zig", "cc", "-target", target, "-c", testenv.Write(t, filepath.Join(dir, "abi.c"), program))
 		})
 	}
 }
 
 func TestCallNumbersAgainstXSys(t *testing.T) {
-	xsys := strings.TrimSpace(rig.Shell{T: t, Dir: rig.Root()}.Run("go", "list", "-f", "{{.Dir}}", "golang.org/x/sys/unix"))
+	xsys := strings.TrimSpace(testenv.Shell{T: t, Dir: testenv.Root()}.Run("go", "list", "-f", "{{.Dir}}", "golang.org/x/sys/unix"))
 	names := map[string]string{
 		"sysSemget": "SYS_SEMGET", "sysSemop": "SYS_SEMOP", "sysUmtxOp": "SYS__UMTX_OP",
 		"sysSemctlFreeBSD": "SYS___SEMCTL", "sysSemctlDragonFly": "SYS___SEMCTL", "sysSemctlNetBSD": "SYS___SEMCTL",
@@ -162,7 +162,7 @@ func TestCallNumbersAgainstXSys(t *testing.T) {
 		constants, _ := systemFacts(t, p)
 		for name, got := range constants {
 			if strings.HasPrefix(name, "sys") {
-				table := rig.Read(t, filepath.Join(xsys, fmt.Sprintf("zsysnum_%s_%s.go", p.OS, p.Arch)))
+				table := testenv.Read(t, filepath.Join(xsys, fmt.Sprintf("zsysnum_%s_%s.go", p.OS, p.Arch)))
 				if !regexp.MustCompile(fmt.Sprintf(`\t%s += %d\b`, names[name], got)).MatchString(table) {
 					t.Errorf("%s: %s is %d, which x/sys does not give for %s", p, name, got, names[name])
 				}

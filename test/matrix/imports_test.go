@@ -9,21 +9,21 @@ import (
 	"testing"
 
 	"github.com/semaconf/semaconf/internal/port"
-	"github.com/semaconf/semaconf/internal/rig"
-	"github.com/semaconf/semaconf/internal/source"
+	"github.com/semaconf/semaconf/internal/scratch"
+	"github.com/semaconf/semaconf/internal/testenv"
 )
 
 func template(t *testing.T, name string) string {
-	return rig.Read(t, filepath.Join(rig.Root(), source.Sema, name))
+	return testenv.Read(t, filepath.Join(testenv.Root(), scratch.SemaDir, name))
 }
 
 var dynamicImport = regexp.MustCompile(`//go:cgo_import_dynamic libc_(\w+) (\w+) `)
 
 // The linker takes a dynamic import on trust, and only the real system would refuse it.
 func TestDarwinImportsExist(t *testing.T) {
-	env := rig.Shell{T: t}.Run(rig.Need(t, "zig"), "env")
+	env := testenv.Shell{T: t}.Run(testenv.Need(t, "zig"), "env")
 	libDir := regexp.MustCompile(`lib_dir"?\s*[=:]\s*"([^"]+)"`).FindStringSubmatch(env)[1]
-	exports := rig.Read(t, filepath.Join(libDir, "libc", "darwin", "libSystem.tbd"))
+	exports := testenv.Read(t, filepath.Join(libDir, "libc", "darwin", "libSystem.tbd"))
 	exported := func(name string) bool { return regexp.MustCompile(`[ \[]_` + name + `[, \n]`).MatchString(exports) }
 	imports := dynamicImport.FindAllStringSubmatch(template(t, "libc_darwin.go"), -1)
 	for _, m := range imports {
@@ -34,7 +34,7 @@ func TestDarwinImportsExist(t *testing.T) {
 	if len(imports) != 10 || exported("sem_timedwait") || exported("semtimedop") {
 		t.Errorf("%d imports, want 10; or libSystem has gained a timed wait", len(imports))
 	}
-	rig.Contains(t, template(t, "sysv_bsd.go"), "sysvHasTimedWait = false")
+	testenv.Contains(t, template(t, "sysv_bsd.go"), "sysvHasTimedWait = false")
 }
 
 // Each Go variable must lead to the C function of the same name.
@@ -81,10 +81,10 @@ TEXT ·call(SB),NOSPLIT,$32-24
 	for _, m := range dynamicImport.FindAllStringSubmatch(template(t, "libc_darwin.go"), -1) {
 		stubs += "TEXT libc_" + m[1] + "(SB),NOSPLIT|NOFRAME,$0-0\n\tMOVD 0(RSP), R0\n\tMOVD 8(RSP), R1\n\tRET\n"
 	}
-	rig.Write(t, filepath.Join(dir, "stubs.s"), stubs)
-	rig.Write(t, filepath.Join(dir, "libc.s"), template(t, "libc_darwin.s"))
-	rig.Write(t, filepath.Join(dir, "go.mod"), "module trampolines\n\ngo 1.24\n")
-	rig.Write(t, filepath.Join(dir, "main.go"), `package main
+	testenv.Write(t, filepath.Join(dir, "stubs.s"), stubs)
+	testenv.Write(t, filepath.Join(dir, "libc.s"), template(t, "libc_darwin.s"))
+	testenv.Write(t, filepath.Join(dir, "go.mod"), "module trampolines\n\ngo 1.24\n")
+	testenv.Write(t, filepath.Join(dir, "main.go"), `package main
 
 var libcSemOpen, libcSemctl uintptr
 
@@ -98,5 +98,5 @@ func main() {
 `)
 	sh := shellFor(t, p)
 	sh.Dir = dir
-	rig.Contains(t, sh.Want(0, "go", "run", "-tags=sema_libc", "-exec", strings.Join(runnerFor(t, p), " "), ".").Stderr, "384 7 7\n")
+	testenv.Contains(t, sh.Want(0, "go", "run", "-tags=sema_libc", "-exec", strings.Join(runnerFor(t, p), " "), ".").Stderr, "384 7 7\n")
 }

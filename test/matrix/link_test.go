@@ -8,24 +8,24 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/semaconf/semaconf/internal/config"
 	"github.com/semaconf/semaconf/internal/port"
-	"github.com/semaconf/semaconf/internal/rig"
-	"github.com/semaconf/semaconf/internal/settings"
-	"github.com/semaconf/semaconf/internal/source"
+	"github.com/semaconf/semaconf/internal/scratch"
+	"github.com/semaconf/semaconf/internal/testenv"
 )
 
 func allPorts(t *testing.T) []port.Port {
-	s, err := settings.Parse("", "")
-	rig.Must(t, err)
+	s, err := config.ParseSettings("", "")
+	testenv.Must(t, err)
 	return s.Ports
 }
 
-func shellFor(t *testing.T, p port.Port) rig.Shell {
-	return rig.Shell{T: t, Dir: rig.Root(), Env: []string{"GOOS=" + p.OS, "GOARCH=" + p.Arch, "CGO_ENABLED=0"}}
+func shellFor(t *testing.T, p port.Port) testenv.Shell {
+	return testenv.Shell{T: t, Dir: testenv.Root(), Env: []string{"GOOS=" + p.OS, "GOARCH=" + p.Arch, "CGO_ENABLED=0"}}
 }
 
 func tagsFlag(b port.Backend, more ...string) string {
-	return "-tags=" + strings.Join(append(source.Tags(b, nil), more...), ",")
+	return "-tags=" + strings.Join(append(b.Tags(), more...), ",")
 }
 
 // A program that calls the whole API links on every port that Go can link
@@ -48,7 +48,7 @@ func TestGeneratedLinks(t *testing.T) {
 // and a port's default uses only some of them. A kit has them all.
 func TestEveryBackendLinks(t *testing.T) {
 	semaconf := filepath.Join(t.TempDir(), "semaconf")
-	rig.Shell{T: t, Dir: rig.Root()}.Run("go", "build", "-o", semaconf, "./cmd/semaconf")
+	testenv.Shell{T: t, Dir: testenv.Root()}.Run("go", "build", "-o", semaconf, "./cmd/semaconf")
 	for _, p := range allPorts(t) {
 		// The assembly differs by processor. Elsewhere one port stands for its system.
 		firstOfOS := allPorts(t)[slices.IndexFunc(allPorts(t), func(q port.Port) bool { return q.OS == p.OS && q.Arch != "386" })] == p
@@ -57,7 +57,7 @@ func TestEveryBackendLinks(t *testing.T) {
 		}
 		t.Run(p.String(), func(t *testing.T) {
 			t.Parallel()
-			rig.Shell{T: t, Dir: t.TempDir()}.Run(semaconf, "kit", "--target", p.String(), "-o", "kit")
+			testenv.Shell{T: t, Dir: t.TempDir()}.Run(semaconf, "kit", "--target", p.String(), "-o", "kit")
 		})
 	}
 }
@@ -77,14 +77,14 @@ var zigTargets = map[port.Port]string{
 
 // The cgo back ends link against the BSDs' real headers and library stubs.
 func TestCgoLinksOnBSD(t *testing.T) {
-	rig.Need(t, "zig")
+	testenv.Need(t, "zig")
 	for _, p := range []port.Port{{OS: "freebsd", Arch: "amd64"}, {OS: "netbsd", Arch: "amd64"}} {
 		t.Run(p.String(), func(t *testing.T) {
 			t.Parallel()
 			sh := shellFor(t, p).With("CGO_ENABLED=1", "CC=zig cc -target "+zigTargets[p])
 			for _, b := range p.Backends() {
 				if p.NeedsCgo(b) {
-					sh.Run("go", "test", "-c", "-vet=off", tagsFlag(b, "sema_rt"), "-o", filepath.Join(t.TempDir(), "suite"), "./"+source.Sema)
+					sh.Run("go", "test", "-c", "-vet=off", tagsFlag(b, "sema_rt"), "-o", filepath.Join(t.TempDir(), "suite"), "./"+scratch.SemaDir)
 				}
 			}
 		})

@@ -9,9 +9,9 @@ import (
 	"testing"
 
 	"github.com/semaconf/semaconf/internal/port"
-	"github.com/semaconf/semaconf/internal/rig"
-	"github.com/semaconf/semaconf/internal/runner"
-	"github.com/semaconf/semaconf/internal/source"
+	"github.com/semaconf/semaconf/internal/probe"
+	"github.com/semaconf/semaconf/internal/scratch"
+	"github.com/semaconf/semaconf/internal/testenv"
 )
 
 const (
@@ -21,19 +21,19 @@ const (
 
 // runnerFor returns how the port's programs run here, failing if they cannot.
 func runnerFor(t *testing.T, p port.Port) []string {
-	command, err := runner.Find(p)
+	command, err := probe.FindRunner(p)
 	if err != nil {
-		rig.Lacks(t, err.Error())
+		testenv.Lacks(t, err.Error())
 	}
 	return command
 }
 
 // conform runs the conformance suite, and no test that is for Linux's own kernel.
-func conform(sh rig.Shell, command []string, b port.Backend, buildFlags ...string) {
+func conform(sh testenv.Shell, command []string, b port.Backend, buildFlags ...string) {
 	sh.T.Helper()
 	suite := filepath.Join(sh.T.TempDir(), "suite.exe")
-	sh.Run(slices.Concat([]string{"go", "test", "-c", "-vet=off", tagsFlag(b), "-o", suite}, buildFlags, []string{"./" + source.Sema})...)
-	rig.Contains(sh.T, sh.Run(append(command, suite, "-test.v", "-test.timeout=10m")...), "--- PASS: TestSemaGuardsCounter")
+	sh.Run(slices.Concat([]string{"go", "test", "-c", "-vet=off", tagsFlag(b), "-o", suite}, buildFlags, []string{"./" + scratch.SemaDir})...)
+	testenv.Contains(sh.T, sh.Run(append(command, suite, "-test.v", "-test.timeout=10m")...), "--- PASS: TestSemaGuardsCounter")
 }
 
 func TestConformanceOnLinuxPorts(t *testing.T) {
@@ -42,7 +42,7 @@ func TestConformanceOnLinuxPorts(t *testing.T) {
 			continue
 		}
 		t.Run(p.Arch, func(t *testing.T) {
-			rig.Isolate(t, func(t *testing.T) {
+			testenv.Isolate(t, func(t *testing.T) {
 				for _, b := range p.Backends() {
 					if !p.NeedsCgo(b) {
 						conform(shellFor(t, p), runnerFor(t, p), b)
@@ -64,8 +64,8 @@ func TestConformanceThroughLibc(t *testing.T) {
 		"arm64": {arm64, arm64CC, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
-			rig.Isolate(t, func(t *testing.T) {
-				sh := shellFor(t, c.port).With("CGO_ENABLED=1", "CC="+rig.Need(t, c.cc), arm64Sysroot)
+			testenv.Isolate(t, func(t *testing.T) {
+				sh := shellFor(t, c.port).With("CGO_ENABLED=1", "CC="+testenv.Need(t, c.cc), arm64Sysroot)
 				for _, b := range c.port.Backends() {
 					if b.Via == port.Libc {
 						conform(sh, runnerFor(t, c.port), b, c.flags...)
@@ -79,14 +79,14 @@ func TestConformanceThroughLibc(t *testing.T) {
 func TestConformanceUnderWine(t *testing.T) {
 	t.Parallel()
 	p := port.Port{OS: "windows", Arch: "amd64"}
-	conform(shellFor(t, p).With(rig.Wine(t)...), runnerFor(t, p), p.Backends()[0])
+	conform(shellFor(t, p).With(testenv.Wine(t)...), runnerFor(t, p), p.Backends()[0])
 }
 
 func TestFallbackOnWasm(t *testing.T) {
 	t.Parallel()
-	rig.Need(t, "node")
+	testenv.Need(t, "node")
 	sh := shellFor(t, port.Port{OS: "js", Arch: "wasm"})
 	exec := filepath.Join(strings.TrimSpace(sh.Run("go", "env", "GOROOT")), "lib", "wasm", "go_js_wasm_exec")
-	rig.Contains(t, sh.Run("go", "run", "-exec", exec, "./test/matrix/testdata/wholeapi", "set"),
+	testenv.Contains(t, sh.Run("go", "run", "-exec", exec, "./test/matrix/testdata/wholeapi", "set"),
 		"none  32767", "true semaphore create set: unsupported operation: this package has no process-shared semaphores on js/wasm")
 }

@@ -1,4 +1,4 @@
-//go:build sema_unnamed || sema_sysv || sema_named || sema_win32
+//go:build sema
 
 package probe
 
@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"slices"
 	"syscall"
 
 	"github.com/semaconf/semaconf/templates/internal/sema"
@@ -15,6 +16,7 @@ import (
 // A failure is a verdict other than "works".
 type failure struct {
 	verdict, errno, detail string
+	lacks                  string // "shm" or "room", if one of those is what the machine is short of
 }
 
 func (f *failure) Error() string { return f.detail }
@@ -36,12 +38,20 @@ func judge(err error) *failure {
 		f.detail = path.Err.Error() // the path is a temporary one
 	}
 	var call *os.SyscallError
-	if !errors.Is(err, errors.ErrUnsupported) || !errors.As(err, &call) || call.Syscall == "mmap" || call.Syscall == "fcntl" {
+	isCall := errors.As(err, &call)
+	if errors.Is(err, sema.ErrExhausted) {
+		f.lacks = "room"
+	}
+	if isCall && call.Syscall == "sem_open" && runtime.GOOS == "linux" && slices.Contains(shmErrors, call.Err) {
+		f.lacks = "shm"
+	}
+	if !errors.Is(err, errors.ErrUnsupported) || !isCall || call.Syscall == "mmap" || call.Syscall == "fcntl" {
 		return f
 	}
 	// Older glibc says ENOSYS when it cannot find its tmpfs.
 	if sema.Kind == "named" && runtime.GOOS == "linux" {
 		if _, err := os.Stat("/dev/shm/."); err != nil {
+			f.lacks = "shm"
 			f.detail += ": named semaphores need a writable tmpfs mounted on /dev/shm"
 			return f
 		}
@@ -49,6 +59,9 @@ func judge(err error) *failure {
 	f.verdict = "unsupported"
 	return f
 }
+
+// shmErrors are what Linux's sem_open gives when /dev/shm is missing, closed or full.
+var shmErrors = []error{syscall.ENOENT, syscall.ENOTDIR, syscall.EROFS, syscall.EACCES, syscall.ENOSPC}
 
 // ENOTSUP comes first because some systems give EOPNOTSUPP the same number.
 var errnoNames = []struct {

@@ -1,4 +1,4 @@
-//go:build sema_unnamed || sema_sysv || sema_named || sema_win32
+//go:build sema
 
 // Package probe is the program that finds out whether a back end works.
 // It is built once for each, with that back end's own source.
@@ -82,6 +82,7 @@ func run(selector []string, dir string, limit time.Duration) {
 	f := judge(err)
 	say("errno", f.errno)
 	say("detail", f.detail)
+	say("lacks", f.lacks)
 	say("verdict", f.verdict)
 }
 

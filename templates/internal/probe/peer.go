@@ -1,4 +1,4 @@
-//go:build sema_unnamed || sema_sysv || sema_named || sema_win32
+//go:build sema
 
 package probe
 
@@ -30,7 +30,7 @@ func servePeer(path string) {
 		}
 		if err != nil {
 			f := judge(err)
-			fmt.Printf("%q %q %q\n", f.verdict, f.errno, "in a second process: "+f.detail)
+			fmt.Printf("%q %q %q %q\n", f.verdict, f.errno, f.lacks, "in a second process: "+f.detail)
 			return
 		}
 		fmt.Println("ok")
@@ -81,7 +81,7 @@ func (p *peer) post() error {
 			return nil
 		}
 		f := &failure{}
-		if _, err := fmt.Sscanf(p.out.Text(), "%q %q %q", &f.verdict, &f.errno, &f.detail); err == nil {
+		if _, err := fmt.Sscanf(p.out.Text(), "%q %q %q %q", &f.verdict, &f.errno, &f.lacks, &f.detail); err == nil {
 			return f
 		}
 	}

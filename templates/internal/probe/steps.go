@@ -1,4 +1,4 @@
-//go:build sema_unnamed || sema_sysv || sema_named || sema_win32
+//go:build sema
 
 package probe
 

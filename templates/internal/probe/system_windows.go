@@ -1,4 +1,4 @@
-//go:build sema_win32
+//go:build sema
 
 package probe
 

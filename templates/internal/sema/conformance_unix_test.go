@@ -1,4 +1,4 @@
-//go:build unix && (sema_unnamed || sema_sysv || sema_named || sema_win32)
+//go:build unix && sema
 
 package sema
 

@@ -1,4 +1,4 @@
-//go:build linux && sema_unnamed && !sema_libc && sema_faults
+//go:build linux && sema_futex && sema_faults
 
 package sema
 
@@ -37,13 +37,13 @@ func TestCancelInterruptsSleep(t *testing.T) {
 	for uses := range 4 {
 		ctx, cancel := context.WithCancel(context.Background())
 		for range uses {
-			_, err := s.sleep(ctx, time.Microsecond)
+			_, err := s.sleepOnce(ctx, time.Microsecond)
 			semMust(t, err)
 		}
 		time.AfterFunc(semBrief, cancel)
 		giveUp := time.Now().Add(semAmple)
 		for ctx.Err() == nil {
-			_, err := s.sleep(ctx, semAmple)
+			_, err := s.sleepOnce(ctx, semAmple)
 			semMust(t, err)
 		}
 		if time.Now().After(giveUp) {

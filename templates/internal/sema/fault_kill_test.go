@@ -1,4 +1,4 @@
-//go:build linux && sema_faults && (sema_unnamed || sema_sysv || sema_named)
+//go:build linux && sema_faults && sema
 
 package sema
 
@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/semaconf/semaconf/internal/rig"
+	"github.com/semaconf/semaconf/internal/testenv"
 )
 
 // The fault tests need Linux's own kernel, and are not part of the output.
@@ -35,8 +35,8 @@ var churn = newSemRole("churn", func(path string, _ int) error {
 })
 
 func TestKilledCreatorsLeaveNothingHalfMadeAndNeverRunOut(t *testing.T) {
-	rig.Isolate(t, func(t *testing.T) {
-		rig.SetSysVLimits(t, "5 60 100 10")
+	testenv.Isolate(t, func(t *testing.T) {
+		testenv.SetSysVLimits(t, "5 60 100 10")
 		dir := t.TempDir()
 		path, random, drafts := filepath.Join(dir, "set"), rand.New(rand.NewPCG(1, 2)), 0
 		for range 1000 {
@@ -119,8 +119,8 @@ func TestWaiterKilledAsItIsWoken(t *testing.T) {
 }
 
 func TestFiftyProcessesRaceToCreate(t *testing.T) {
-	rig.Isolate(t, func(t *testing.T) {
-		rig.SetSysVLimits(t, "60 60 100 1")
+	testenv.Isolate(t, func(t *testing.T) {
+		testenv.SetSysVLimits(t, "60 60 100 1")
 		raceSemCreators(t, 50)
 	})
 }

@@ -1,4 +1,4 @@
-//go:build linux && sema_faults && (sema_unnamed || sema_sysv || sema_named)
+//go:build linux && sema_faults && sema
 
 package sema
 
@@ -14,14 +14,14 @@ import (
 	"testing"
 	"time"
 
-	"github.com/semaconf/semaconf/internal/rig"
+	"github.com/semaconf/semaconf/internal/testenv"
 )
 
 // What other programs, and the machine's limits, can do to a set.
 
 // removeIPC does what systemd does at logout.
 func removeIPC(t *testing.T) {
-	rig.Shell{T: t}.Run(rig.Need(t, "ipcrm"), "--all=sem")
+	testenv.Shell{T: t}.Run(testenv.Need(t, "ipcrm"), "--all=sem")
 	files, _ := filepath.Glob("/dev/shm/*")
 	for _, file := range files {
 		semMust(t, os.Remove(file))
@@ -29,7 +29,7 @@ func removeIPC(t *testing.T) {
 }
 
 func TestRemovedFromOutside(t *testing.T) {
-	rig.Isolate(t, func(t *testing.T) {
+	testenv.Isolate(t, func(t *testing.T) {
 		path := filepath.Join(t.TempDir(), "set")
 		if Kind == "unnamed" { // which is only a file, and safe from this elsewhere
 			path = "/dev/shm/set"
@@ -42,7 +42,7 @@ func TestRemovedFromOutside(t *testing.T) {
 
 		_, err = Open(path)
 		semWantErr(t, "Open", err, fs.ErrNotExist)
-		rig.Contains(t, waiter.line(), "RemoveIPC")
+		testenv.Contains(t, waiter.line(), "RemoveIPC")
 		waiter.finish()
 		semWantErr(t, "Post to the old set", old.At(0).Post(), ErrRemoved)
 
@@ -56,7 +56,7 @@ func TestRemovedFromOutside(t *testing.T) {
 }
 
 func TestBriefWaitsNoticeADeletedFile(t *testing.T) {
-	rig.Isolate(t, func(t *testing.T) {
+	testenv.Isolate(t, func(t *testing.T) {
 		set, path := newSemTestSet(t, Config{})
 		semMust(t, os.Remove(path))
 		err := context.DeadlineExceeded
@@ -71,15 +71,15 @@ func TestBriefWaitsNoticeADeletedFile(t *testing.T) {
 }
 
 func TestFileFromBeforeAReboot(t *testing.T) {
-	rig.Isolate(t, func(t *testing.T) {
+	testenv.Isolate(t, func(t *testing.T) {
 		_, path := newSemTestSet(t, Config{})
-		rig.Cover(t, "/proc/sys/kernel/random/boot_id", "01234567-89ab-cdef-0123-456789abcdef\n")
+		testenv.Cover(t, "/proc/sys/kernel/random/boot_id", "01234567-89ab-cdef-0123-456789abcdef\n")
 		// So far this is only a container with a boot ID of its own.
 		set, err := Open(path)
 		semMust(t, err)
 		semMust(t, set.Close())
 
-		rig.Cover(t, "/proc/stat", fmt.Sprintf("cpu 0\nbtime %d\n", time.Now().Unix()+5))
+		testenv.Cover(t, "/proc/stat", fmt.Sprintf("cpu 0\nbtime %d\n", time.Now().Unix()+5))
 		_, err = Open(path)
 		semWantErr(t, "Open", err, ErrRemoved)
 		set, err = OpenOrCreate(path, Config{Value: 1})
@@ -91,12 +91,13 @@ func TestFileFromBeforeAReboot(t *testing.T) {
 }
 
 func TestFullFileSystem(t *testing.T) {
-	rig.Isolate(t, func(t *testing.T) {
+	testenv.Isolate(t, func(t *testing.T) {
 		dir := t.TempDir()
-		rig.Mount(t, dir, 0, "size=16k")
-		tooLong := map[bool]int{true: 1000, false: 0}[Kind == "unnamed"]
-		if tooLong == 0 {
-			defer rig.Fill(t, dir)()
+		testenv.Mount(t, dir, 0, "size=16k")
+		tooLong := 1000
+		if Kind != "unnamed" { // The file does not grow with the set.
+			tooLong = 0
+			defer testenv.Fill(t, dir)()
 		}
 		_, err := Create(filepath.Join(dir, "set"), Config{Len: tooLong})
 		semWantErr(t, "Create", err, ErrExhausted)
@@ -108,24 +109,24 @@ func TestFullFileSystem(t *testing.T) {
 }
 
 func TestSystemLimits(t *testing.T) {
-	rig.Isolate(t, func(t *testing.T) {
-		rig.SetSysVLimits(t, "17 60 100 10")
-		rig.Mount(t, "/dev/shm", 0, "size=256k")
+	testenv.Isolate(t, func(t *testing.T) {
+		testenv.SetSysVLimits(t, "17 60 100 10")
+		testenv.Mount(t, "/dev/shm", 0, "size=256k")
 		set, _ := newSemTestSet(t, Config{Len: 40, Value: 1})
 		for i := range set.Len() {
 			if got := semDrain(t, set.At(i)); got != 1 {
 				t.Fatalf("At(%d) has a count of %d, want 1", i, got)
 			}
 		}
-		before := len(rig.Leftovers(t, "/dev/shm"))
+		before := len(testenv.Leftovers(t, "/dev/shm"))
 		_, err := Create(filepath.Join(t.TempDir(), "set"), Config{Len: 40})
 		if Kind == "unnamed" { // to which neither limit applies
 			semMust(t, err)
 			return
 		}
 		semWantErr(t, "Create", err, ErrExhausted)
-		rig.Contains(t, fmt.Sprint(err), "not the disk", map[string]string{"sysv": `SEMMNS) is reached; see sysctl kernel.sem, now "17 60 100 10"`, "named": "/dev/shm is full"}[Kind])
-		if after := len(rig.Leftovers(t, "/dev/shm")); after != before {
+		testenv.Contains(t, fmt.Sprint(err), "not the disk", map[string]string{"sysv": `SEMMNS) is reached; see sysctl kernel.sem, now "17 60 100 10"`, "named": "/dev/shm is full"}[Kind])
+		if after := len(testenv.Leftovers(t, "/dev/shm")); after != before {
 			t.Errorf("the failed Create left %d objects", after-before)
 		}
 	})

@@ -7,11 +7,11 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/semaconf/semaconf/internal/rig"
+	"github.com/semaconf/semaconf/internal/testenv"
 )
 
 func TestForeignSetAtOurKey(t *testing.T) {
-	rig.Isolate(t, func(t *testing.T) {
+	testenv.Isolate(t, func(t *testing.T) {
 		for _, finish := range []func(path string){
 			func(string) {},
 			func(path string) {
@@ -39,10 +39,10 @@ func TestForeignSetAtOurKey(t *testing.T) {
 
 // With all limits at zero the kernel says EINVAL, not ENOSPC.
 func TestNoRoomInAnySet(t *testing.T) {
-	rig.Isolate(t, func(t *testing.T) {
-		rig.SetSysVLimits(t, "0 0 0 0")
+	testenv.Isolate(t, func(t *testing.T) {
+		testenv.SetSysVLimits(t, "0 0 0 0")
 		_, err := Create(filepath.Join(t.TempDir(), "set"), Config{Len: 100})
 		semWantErr(t, "Create", err, ErrExhausted)
-		rig.Contains(t, fmt.Sprint(err), "SEMMSL", "kernel.sem")
+		testenv.Contains(t, fmt.Sprint(err), "SEMMSL", "kernel.sem")
 	})
 }

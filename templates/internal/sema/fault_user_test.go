@@ -1,4 +1,4 @@
-//go:build linux && sema_faults && (sema_unnamed || sema_sysv || sema_named)
+//go:build linux && sema_faults && sema
 
 package sema
 
@@ -12,15 +12,15 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/semaconf/semaconf/internal/rig"
+	"github.com/semaconf/semaconf/internal/testenv"
 )
 
 const nobody = 65534
 
 // withSharedFolder runs body with a folder like /tmp.
 func withSharedFolder(t *testing.T, body func(t *testing.T, dir string)) {
-	rig.Isolate(t, func(t *testing.T) {
-		rig.NeedRoot(t)
+	testenv.Isolate(t, func(t *testing.T) {
+		testenv.NeedRoot(t)
 		dir, err := os.MkdirTemp("", "shared")
 		semMust(t, errors.Join(err, os.Chmod(dir, 0o777|os.ModeSticky)))
 		t.Cleanup(func() { semMust(t, os.RemoveAll(dir)) })
@@ -61,11 +61,11 @@ func TestModeDecidesWhoGetsIn(t *testing.T) {
 func TestForgedFileCannotReachAnotherSet(t *testing.T) {
 	withSharedFolder(t, func(t *testing.T, dir string) {
 		victim, victimPath := newSemTestSet(t, Config{Value: 1})
-		original := []byte(rig.Read(t, victimPath))
+		original := []byte(testenv.Read(t, victimPath))
 		for _, claimedOwner := range []uint32{0, nobody} {
 			header := victim.file.semHeader
 			header.Owner = claimedOwner
-			forged := rig.Write(t, filepath.Join(dir, "forged"), string(append(header.encode(), original[semHeaderSize:]...)))
+			forged := testenv.Write(t, filepath.Join(dir, "forged"), string(append(header.encode(), original[semHeaderSize:]...)))
 			semMust(t, os.Chown(forged, nobody, nobody))
 
 			_, err := OpenOrCreate(forged, Config{})
@@ -90,17 +90,17 @@ func TestPlantedLockAndDraft(t *testing.T) {
 		hash := fnv.New64a()
 		hash.Write([]byte("set"))
 		stem := filepath.Join(dir, fmt.Sprintf(".sema-0-%016x", hash.Sum64()))
-		victim := rig.Write(t, filepath.Join(dir, "victim"), "precious")
+		victim := testenv.Write(t, filepath.Join(dir, "victim"), "precious")
 		for _, planted := range []string{stem + ".lock", stem + ".new"} {
 			for _, plant := range []func() error{
 				func() error { return errors.Join(os.Symlink(victim, planted), os.Lchown(planted, nobody, nobody)) },
-				func() error { return os.Chown(rig.Write(t, planted, ""), nobody, nobody) },
+				func() error { return os.Chown(testenv.Write(t, planted, ""), nobody, nobody) },
 				func() error { return errors.Join(syscall.Mkfifo(planted, 0o666), os.Chown(planted, nobody, nobody)) },
 			} {
 				semMust(t, plant())
 				_, err := OpenOrCreate(filepath.Join(dir, "set"), Config{})
-				rig.Contains(t, fmt.Sprint(err), planted)
-				rig.Contains(t, rig.Read(t, victim), "precious")
+				testenv.Contains(t, fmt.Sprint(err), planted)
+				testenv.Contains(t, testenv.Read(t, victim), "precious")
 				semMust(t, os.Remove(planted))
 			}
 		}

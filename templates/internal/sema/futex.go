@@ -1,11 +1,11 @@
-//go:build (linux || freebsd) && sema_unnamed && !sema_libc
+//go:build sema_futex
 
 package sema
 
 import (
 	"context"
 	"errors"
-	"math"
+	"io/fs"
 	"runtime"
 	"sync/atomic"
 	"syscall"
@@ -14,173 +14,86 @@ import (
 )
 
 // Unnamed semaphores in pure Go: a count in the set's mapped file, and a futex
-// to sleep on. They use no kernel resource, and no system call unless someone
-// is asleep. The layout is the same for 32-bit and 64-bit processes.
+// to sleep on. They use no kernel resource, and make no system call unless a
+// waiter is asleep. The layout is the same for 32-bit and 64-bit processes.
 
 const (
 	backendKind     = "unnamed"
 	backendVia      = "futex"
 	backendMaxValue = 1<<30 - 1
 
-	backendSleeps     = true
-	backendSleepLimit = semRecheck
+	backendSleeps       = true
+	backendSleepLimit   = semRecheck
+	backendHasQuickPath = true
 )
 
 func backendABI() string    { return "unnamed futex" }
 func backendSlotSize() int  { return semLineSize }
 func backendStateSize() int { return int(unsafe.Sizeof(futexSlot{})) }
 
-// futexSlot is the shared state of one semaphore.
-//
-// A waiter sets futexArmed, looks at the count, and sleeps unless signal has
-// changed. A poster raises the count and then looks at futexArmed. So either
-// the waiter sees the count or the poster sees the flag.
-//
-// The poster clears the flag, which spares later posters the system call and
-// means that a dead waiter costs one. In return, each waiter that leaves sets
-// it again for those that remain, and wakes the next if the count allows.
-// A process that dies on the way delays the others by at most semRecheck.
-type futexSlot struct {
-	count   atomic.Uint32 // with futexDead; above MaxValue only until refuse puts it back
-	signal  atomic.Uint32 // the futex word: a sequence number above futexArmed
-	waiters atomic.Uint32 // includes the dead, so it errs only on the high side
-}
-
-const (
-	futexArmed = 1
-
-	// futexDead marks the count of a removed set,
-	// so that the fast paths have only one word to look at.
-	futexDead = 1 << 31
-)
-
-func (f *futexSlot) take() bool {
-	for {
-		n := f.count.Load()
-		if int32(n) <= 0 {
-			return false
-		}
-		if f.count.CompareAndSwap(n, n-1) {
-			return true
-		}
-	}
-}
-
-// update replaces the count by change(count), and returns the old one.
-func (f *futexSlot) update(change func(n uint32) uint32) uint32 {
-	for {
-		if n := f.count.Load(); f.count.CompareAndSwap(n, change(n)) {
-			return n
-		}
-	}
-}
-
-// refuse takes back a post that went too far, and reports whether it had to.
-// If a waiter has made room meanwhile, the post stands.
-func (f *futexSlot) refuse() bool {
-	return f.update(func(n uint32) uint32 {
-		if n >= futexDead {
-			return futexDead
-		}
-		if n > backendMaxValue {
-			n--
-		}
-		return n
-	}) > backendMaxValue
-}
-
-// arm asks for a wake-up and returns the value to sleep on.
-func (f *futexSlot) arm() uint32 {
-	for {
-		v := f.signal.Load()
-		if v&futexArmed != 0 || f.signal.CompareAndSwap(v, v|futexArmed) {
-			return v | futexArmed
-		}
-	}
-}
-
-// wake wakes up to n sleepers if any asked for it.
-func (f *futexSlot) wake(n int) error {
-	for {
-		v := f.signal.Load()
-		if v&futexArmed == 0 {
-			return nil
-		}
-		// Adding one clears the flag and carries into the sequence number.
-		if f.signal.CompareAndSwap(v, v+1) {
-			return futexWake(&f.signal, n)
-		}
-	}
-}
-
-// wakeAll makes every waiter in every process look again at why it waits.
-// It ignores futexArmed, which is clear while a woken waiter is on its way.
-func (f *futexSlot) wakeAll() {
-	if f.waiters.Load() != 0 {
-		f.signal.Add(2)
-		_ = futexWake(&f.signal, math.MaxInt32) // they wake after semRecheck anyway
-	}
-}
-
 type semHandle struct {
-	fast    atomic.Pointer[futexSlot] // slot, until Close points it at futexClosed
-	slot    *futexSlot
-	spinner futexSpinner
-	asleep  atomic.Bool
+	slot *futexSlot
 
-	lastDone <-chan struct{}             // of the last sleep's context
+	// The quick paths skip enter, which would double their cost. Instead they
+	// load this pointer, which is nil after Close, and keep it alive for as long
+	// as they use slot. The file stays mapped while anything refers to it.
+	mapped atomic.Pointer[semFile]
+
+	spinner futexSpinner
+	asleep  atomic.Bool // a goroutine of this process is in sleep
+
+	lastDone <-chan struct{}             // the Done channel of the last sleep's context
 	unwatch  atomic.Pointer[func() bool] // ends a lasting watch on that context
 }
 
-var futexClosed = func() *futexSlot {
-	f := new(futexSlot)
-	f.count.Store(futexDead)
-	return f
-}()
-
-// The mapping lasts until nothing can reach it, which lets Close race with any
-// call at no cost. So each method keeps s alive for as long as it uses a slot.
-
-func (s *semState) wait(ctx context.Context) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	if !s.fast.Load().take() {
-		return s.waitSlowly(ctx)
-	}
-	raceAcquire()
-	runtime.KeepAlive(s)
-	return nil
+func (h *semHandle) takeQuickly() bool {
+	mapped := h.mapped.Load()
+	taken := mapped != nil && h.slot.take()
+	runtime.KeepAlive(mapped)
+	return taken
 }
 
-func (s *semState) waitSlowly(ctx context.Context) error {
-	if !s.spinner.spin(s.fast.Load()) {
-		return s.block(ctx)
+func (s *semState) give() (err error) {
+	mapped, slot := s.mapped.Load(), s.slot
+	if mapped == nil {
+		return s.fail("post", fs.ErrClosed)
 	}
-	raceAcquire()
-	runtime.KeepAlive(s)
-	return nil
-}
-
-func (s *semState) post() error {
-	raceRelease()
-	slot := s.fast.Load()
 	if n := slot.count.Add(1); n > backendMaxValue || slot.signal.Load()&futexArmed != 0 {
-		return s.postSlowly(slot, n)
+		err = s.finishPost(n)
 	}
-	runtime.KeepAlive(s)
-	return nil
+	runtime.KeepAlive(mapped)
+	return err
 }
 
-func (s *semState) postSlowly(slot *futexSlot, n uint32) (err error) {
-	if n <= backendMaxValue || !slot.refuse() {
-		err = slot.wake(1)
+// finishPost wakes a waiter, or refuses a post that raised the count too far, to n.
+func (s *semState) finishPost(n uint32) (err error) {
+	if n <= backendMaxValue || !s.slot.refuse() {
+		err = s.slot.wake(1)
 	} else if err = s.file.state(); err == nil {
 		err = ErrOverflow
 	}
-	runtime.KeepAlive(s)
 	return s.fail("post", err)
 }
+
+func (h *semHandle) take() (bool, error) { return h.slot.take(), nil }
+
+func (h *semHandle) takeInTurn(waited time.Duration) (bool, error) {
+	return waited == 0 && h.spinner.spin(h.slot) || h.slot.take(), nil
+}
+
+func (h *semHandle) zero() error {
+	h.slot.update(func(n uint32) uint32 { return n & futexDead })
+	return nil
+}
+
+func (h *semHandle) count() (int, error) {
+	if n := h.slot.count.Load() &^ futexDead; n < backendMaxValue {
+		return int(n), nil
+	}
+	return backendMaxValue, nil
+}
+
+func (s *semState) identity() Identity { return Identity{Offset: int64(semSlotOffset(s.index))} }
 
 // sleep waits in the kernel once, for at most limit.
 func (s *semState) sleep(ctx context.Context, limit time.Duration) (taken bool, err error) {
@@ -202,15 +115,16 @@ func (s *semState) sleep(ctx context.Context, limit time.Duration) (taken bool, 
 	taken = err == nil && ctx.Err() == nil && slot.take()
 	if slot.waiters.Add(^uint32(0)) != 0 {
 		if slot.arm(); slot.count.Load() != 0 {
-			_ = slot.wake(1) // the next wakes after semRecheck anyway
+			_ = slot.wake(1) // If this fails, the next waiter still wakes after semRecheck.
 		}
 	}
 	s.asleep.Store(false)
 	return taken, err
 }
 
-// watch has ctx interrupt the coming sleep. That is a tenth of a sleep's cost,
-// so a context that comes twice running stays watched, and watch returns nil.
+// watch arranges for ctx to interrupt the coming sleep, and returns a function
+// that undoes this. Doing so costs a tenth as much as the sleep itself. So when
+// one context is used twice in a row the watch stays, and watch returns nil.
 func (s *semState) watch(ctx context.Context) (stop func() bool) {
 	done := ctx.Done()
 	again := done == s.lastDone
@@ -223,9 +137,7 @@ func (s *semState) watch(ctx context.Context) (stop func() bool) {
 		return stop
 	}
 	lasting := stop
-	if s.unwatch.Store(&lasting); s.file.closed.Load() {
-		s.endWatch() // Close has been and gone
-	}
+	s.unwatch.Store(&lasting)
 	return nil
 }
 
@@ -237,69 +149,25 @@ func (s *semState) endWatch() {
 
 // interrupt ends this process's sleep, if there is one.
 func (s *semState) interrupt() {
-	if s.asleep.Load() {
+	mapped := s.mapped.Load()
+	if mapped != nil && s.asleep.Load() {
 		s.slot.wakeAll()
 	}
-	runtime.KeepAlive(s)
+	runtime.KeepAlive(mapped)
 }
 
-func (s *semState) poll(time.Duration) (bool, error) {
-	err := s.file.state()
-	taken := err == nil && s.slot.take()
-	runtime.KeepAlive(s)
-	return taken, err
-}
-
-// verify fails if the set was deleted from outside.
-func (s *semState) verify() error {
-	if linkCount(s.file.fd) != 0 {
-		return nil
-	}
-	err := s.file.markGone()
-	_ = destroyObjects(s.file, false) // it cannot fail
-	return err
-}
-
-func (s *semState) tryWait() (bool, error) {
-	taken, err := s.poll(0)
-	if taken {
-		raceAcquire()
-	}
-	return taken, s.fail("trywait", err)
-}
-
-func (s *semState) reset() error {
-	err := s.file.state()
-	if err == nil {
-		s.slot.update(func(n uint32) uint32 { return n & futexDead })
-	}
-	runtime.KeepAlive(s)
-	return s.fail("reset", err)
-}
-
-func (s *semState) value() (n int, err error) {
-	if err = s.file.state(); err == nil {
-		if n = int(s.slot.count.Load() &^ futexDead); n > backendMaxValue {
-			n = backendMaxValue
-		}
-	}
-	runtime.KeepAlive(s)
-	return n, s.fail("value", err)
-}
-
-func (s *semState) identity() Identity { return Identity{Offset: int64(semSlotOffset(s.index))} }
-
-func (f *semFile) close(sems []Semaphore) error {
-	if err := f.markClosed(); err != nil {
-		return err
-	}
+func interruptWaiters(sems []Semaphore) {
 	for i := range sems {
-		s := &sems[i].impl
-		s.fast.Store(futexClosed)
-		s.interrupt()
-		s.endWatch()
+		sems[i].impl.interrupt()
 	}
-	return semError("close", f.path, withoutPath(f.fd.Close()))
+}
+
+func wakeEveryone(f *semFile) {
+	for i := 0; i < int(f.Len); i++ {
+		slot := (*futexSlot)(f.slot(i))
+		slot.count.Store(futexDead)
+		slot.wakeAll()
+	}
 }
 
 func createObjects(f *semFile, sems []Semaphore, c Config) error {
@@ -313,19 +181,20 @@ func attachObjects(f *semFile, sems []Semaphore) error {
 	for i := range sems {
 		s := &sems[i].impl
 		s.slot = (*futexSlot)(f.slot(i))
-		s.fast.Store(s.slot)
+		s.mapped.Store(f)
 	}
 	return nil
 }
 
-func detachObjects([]Semaphore) {}
-
-func destroyObjects(f *semFile, _ bool) error {
-	for i := 0; i < int(f.Len); i++ {
-		slot := (*futexSlot)(f.slot(i))
-		slot.count.Store(futexDead)
-		slot.wakeAll()
+func detachObjects(sems []Semaphore) {
+	for i := range sems {
+		sems[i].impl.mapped.Store(nil)
+		sems[i].impl.endWatch()
 	}
-	runtime.KeepAlive(f)
-	return nil
 }
+
+// The semaphores are only words in the file, so the system has nothing of its
+// own to destroy or to lose.
+func destroyObjects(*semFile, bool) error { return nil }
+func (*semHandle) isUnlinked() bool       { return false }
+func isRemovedErrno(error) bool           { return false }

@@ -1,4 +1,4 @@
-//go:build (linux || freebsd) && sema_unnamed && !sema_libc
+//go:build sema_futex
 
 package sema
 

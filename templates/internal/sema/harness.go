@@ -1,4 +1,4 @@
-//go:build sema_unnamed || sema_sysv || sema_named || sema_win32
+//go:build sema
 
 package sema
 
@@ -20,7 +20,7 @@ func HasTimedWait() bool { return backendSleeps }
 // SleepOnce makes one kernel wait. Wait itself would hide a lost wake-up,
 // since it looks at the count again every so often.
 func (s *Semaphore) SleepOnce(limit time.Duration) (taken bool, err error) {
-	return s.impl.sleep(context.Background(), limit)
+	return s.impl.sleepOnce(context.Background(), limit)
 }
 
 // ObjectsRemain reports whether the system still has a removed set's objects.

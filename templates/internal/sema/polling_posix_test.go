@@ -1,4 +1,4 @@
-//go:build sema_libc && !sema_sysv && sema_poll
+//go:build sema_posix && sema_poll
 
 package sema
 

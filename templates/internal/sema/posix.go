@@ -1,4 +1,4 @@
-//go:build unix && sema_libc && (sema_unnamed || sema_named)
+//go:build unix && sema_posix
 
 package sema
 
@@ -23,7 +23,7 @@ func (h *semHandle) sysSleep(limit time.Duration) (bool, error) {
 	return waitResult("sem_timedwait", semTimedWait(h.sem, time.Now().Add(limit)))
 }
 
-func (h *semHandle) sysTake() (bool, error) {
+func (h *semHandle) take() (bool, error) {
 	return waitResult("sem_trywait", retryEINTR(func() syscall.Errno { return semTryWait(h.sem) }))
 }
 
@@ -31,9 +31,9 @@ func (s *semState) sysPost() error {
 	return s.checkedPost(func() error { return callError("sem_post", semPost(s.sem)) })
 }
 
-func (*semHandle) sysReset() error { return errSemMustDrain }
+func (s *semState) zero() error { return s.drain() }
 
-func (h *semHandle) sysValue() (int, error) {
+func (h *semHandle) count() (int, error) {
 	n, errno := semGetValue(h.sem)
 	if n < 0 { // POSIX allows minus the number of waiters
 		n = 0

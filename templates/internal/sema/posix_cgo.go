@@ -1,4 +1,4 @@
-//go:build unix && !(aix || darwin || openbsd || solaris) && cgo && sema_libc && (sema_unnamed || sema_named)
+//go:build unix && !(aix || darwin || openbsd || solaris) && cgo && sema_posix
 
 package sema
 

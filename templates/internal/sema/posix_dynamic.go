@@ -1,4 +1,4 @@
-//go:build (aix || darwin || openbsd || solaris) && sema_libc && (sema_unnamed || sema_named)
+//go:build (aix || darwin || openbsd || solaris) && sema_posix
 
 package sema
 

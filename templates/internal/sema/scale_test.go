@@ -1,4 +1,4 @@
-//go:build sema_faults && (sema_unnamed || sema_sysv || sema_named)
+//go:build sema_faults && sema
 
 package sema
 

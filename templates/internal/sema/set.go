@@ -1,4 +1,4 @@
-//go:build sema_unnamed || sema_sysv || sema_named || sema_win32
+//go:build sema
 
 package sema
 
@@ -165,7 +165,7 @@ func destroySet(path string, why uint32) error {
 	if !f.isMine() && (currentUser() != 0 || why != semRemoved) {
 		return f.errNotMine()
 	}
-	f.removed.CompareAndSwap(0, why)
+	f.markDead(why)
 	if err := destroyObjects(f, false); err != nil {
 		return err
 	}

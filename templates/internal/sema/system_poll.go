@@ -1,4 +1,4 @@
-//go:build sema_libc || sema_sysv || sema_win32
+//go:build sema_system
 
 package sema
 
@@ -53,3 +53,15 @@ func (c *pollClaim) admits(waited time.Duration) bool {
 
 // drop ends the claim once someone whom it admitted has a count.
 func (c *pollClaim) drop() { c.arrived.Store(0) }
+
+func (s *semState) takeInTurn(waited time.Duration) (taken bool, err error) {
+	if backendSleeps {
+		return s.take()
+	}
+	if claim := (*pollClaim)(s.file.slot(s.index)); claim.admits(waited) {
+		if taken, err = s.take(); taken {
+			claim.drop()
+		}
+	}
+	return taken, err
+}

@@ -1,4 +1,4 @@
-//go:build unix && (sema_libc || sema_sysv)
+//go:build unix && sema_system
 
 package sema
 
@@ -43,7 +43,7 @@ var checkedPostTurn sync.Mutex
 // not stop there. Close to the limit posters take turns, to keep it exact.
 func (s *semState) checkedPost(post func() error) error {
 	const margin = 4096 // far more than can be between their check and their post
-	n, err := s.sysValue()
+	n, err := s.count()
 	if errors.Is(err, errors.ErrUnsupported) || err == nil && n < backendMaxValue-margin {
 		return post()
 	}
@@ -56,7 +56,7 @@ func (s *semState) checkedPost(post func() error) error {
 		return err
 	}
 	defer func() { _ = setRecordLock(s.file.fd, syscall.F_UNLCK) }() // it cannot fail if locking worked
-	if n, err = s.sysValue(); err != nil {
+	if n, err = s.count(); err != nil {
 		return err
 	}
 	if n >= backendMaxValue {

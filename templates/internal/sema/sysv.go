@@ -67,7 +67,7 @@ func (h *semHandle) add(n int16) syscall.Errno {
 	return retryEINTR(func() syscall.Errno { return semop(h.id, &sembuf{num: h.num, op: n, flags: ipcNoWait}) })
 }
 
-func (h *semHandle) sysTake() (bool, error) { return waitResult("semop", h.add(-1)) }
+func (h *semHandle) take() (bool, error) { return waitResult("semop", h.add(-1)) }
 
 func (s *semState) sysPost() error {
 	if sysvChecksMax {
@@ -84,14 +84,14 @@ func (h *semHandle) raise() error {
 	return callError("semop", errno)
 }
 
-// sysReset holds the only SETVAL. Its value is zero in whichever half of
+// zero holds the only SETVAL. Its value is zero in whichever half of
 // union semun the system reads, so byte order does not matter.
-func (h *semHandle) sysReset() error {
+func (h *semHandle) zero() error {
 	_, errno := semctl(h.id, h.num, semSetVal, nil)
 	return callError("semctl", errno)
 }
 
-func (h *semHandle) sysValue() (int, error) {
+func (h *semHandle) count() (int, error) {
 	n, errno := semctl(h.id, h.num, semGetVal, nil)
 	return n, callError("semctl", errno)
 }

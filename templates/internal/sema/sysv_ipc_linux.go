@@ -1,4 +1,4 @@
-//go:build (386 || mips || mipsle || ppc64 || ppc64le || s390x) && sema_sysv && !sema_libc
+//go:build (386 || mips || mipsle || ppc64 || ppc64le || s390x) && sema_syscall
 
 package sema
 

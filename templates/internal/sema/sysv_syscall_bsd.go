@@ -1,4 +1,4 @@
-//go:build (dragonfly || freebsd || netbsd) && sema_sysv && !sema_libc
+//go:build (dragonfly || freebsd || netbsd) && sema_syscall
 
 package sema
 

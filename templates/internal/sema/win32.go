@@ -52,7 +52,7 @@ func (h *semHandle) sysSleep(limit time.Duration) (bool, error) {
 	return event == syscall.WAIT_OBJECT_0, os.NewSyscallError("WaitForSingleObject", err)
 }
 
-func (h *semHandle) sysTake() (bool, error) { return h.sysSleep(0) }
+func (h *semHandle) take() (bool, error) { return h.sysSleep(0) }
 
 func (h *semHandle) sysPost() error {
 	ok, _, err := procReleaseSemaphore.Call(uintptr(h.handle), 1, 0)
@@ -65,10 +65,10 @@ func (h *semHandle) sysPost() error {
 	return os.NewSyscallError("ReleaseSemaphore", err)
 }
 
-func (*semHandle) sysReset() error { return errSemMustDrain }
+func (s *semState) zero() error { return s.drain() }
 
-// sysValue asks ntdll, as kernel32 cannot tell a count without changing it.
-func (h *semHandle) sysValue() (int, error) {
+// count asks ntdll, as kernel32 cannot tell a count without changing it.
+func (h *semHandle) count() (int, error) {
 	if err := procQuerySemaphore.Find(); err != nil {
 		return 0, fmt.Errorf("%w: %w", errors.ErrUnsupported, err)
 	}

@@ -1,4 +1,4 @@
-//go:build sema_unnamed || sema_sysv || sema_named || sema_win32
+//go:build sema
 
 // Package workload is the program that "semaconf bench" runs in each process.
 // It is built once for each back end, with that back end's own source.

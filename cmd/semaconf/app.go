@@ -1,0 +1,147 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/semaconf/semaconf/internal/config"
+	"github.com/semaconf/semaconf/internal/gen"
+	"github.com/semaconf/semaconf/internal/kit"
+	"github.com/semaconf/semaconf/internal/port"
+	"github.com/semaconf/semaconf/internal/probe"
+	"github.com/semaconf/semaconf/internal/scratch"
+	"github.com/semaconf/semaconf/internal/text"
+)
+
+// An app is what the commands share: the console, and the generated package's folder.
+type app struct {
+	*text.Console
+	dir string
+}
+
+// withOut gives cmd the --out flag.
+func (a *app) withOut(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().StringVar(&a.dir, "out", ".", "the generated package's folder, `DIR`")
+	cmd.PreRun = func(*cobra.Command, []string) { a.dir = cmp.Or(a.dir, ".") }
+	_ = cmd.MarkFlagDirname("out") // It fails only if the flag is missing.
+	return cmd
+}
+
+// shared adapts a command that kits have too.
+func (a *app) shared(c kit.Command) *cobra.Command {
+	flags := flag.NewFlagSet(c.Use, flag.ContinueOnError)
+	run := c.Declare(flags)
+	host := kit.Host{
+		Console:     a.Console,
+		PlannedKind: a.plannedKind,
+		Probe:       probeHost,
+		Programs:    scratch.HostPrograms,
+	}
+	cmd := &cobra.Command{
+		Use: c.Use, Short: c.Short, Long: c.Long, Example: c.Example, Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, args []string) error { return run(cmd.Context(), host, args) },
+	}
+	cmd.Flags().AddGoFlagSet(flags)
+	return cmd
+}
+
+func probeHost(ctx context.Context) ([]probe.Result, error) {
+	return scratch.Probe(ctx, port.Host(), scratch.ProbeOptions{})
+}
+
+func (a *app) plannedKind() (string, error) {
+	s, l, err := a.loadAsGenerated()
+	if err != nil {
+		return "", err
+	}
+	return config.Choose(port.Host(), s, l).Backend.Kind, nil
+}
+
+// load reads the settings and the lock.
+func (a *app) load() (*config.Settings, *config.Lock, error) {
+	if info, err := os.Stat(a.dir); err == nil && !info.IsDir() {
+		return nil, nil, fmt.Errorf("--out %s is not a folder", a.dir)
+	}
+	s, settingsErr := config.LoadSettings(a.dir)
+	l, lockErr := config.LoadLock(a.dir)
+	return s, l, errors.Join(settingsErr, lockErr)
+}
+
+// loadAsGenerated is load, with the flags that the output was generated with.
+func (a *app) loadAsGenerated() (*config.Settings, *config.Lock, error) {
+	if _, err := os.Stat(a.dir); err != nil {
+		return nil, nil, fmt.Errorf("--out: %w", err)
+	}
+	s, l, err := a.load()
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := s.SetFlags(l.Flags); err != nil {
+		return nil, nil, fmt.Errorf("%s records flags that no longer hold; run `semaconf generate`:\n%w", filepath.Join(a.dir, config.LockName), err)
+	}
+	return s, l, nil
+}
+
+// updateLock lets change edit the lock, and saves the lock if that altered it.
+// It may call change more than once, each time with the lock as it is on disk.
+func (a *app) updateLock(ctx context.Context, change func(*config.Lock) error) error {
+	var l *config.Lock
+	changes, err := gen.Update(ctx, a.dir, func() (_ []gen.Change, err error) {
+		if l, err = config.LoadLock(a.dir); err != nil {
+			return nil, err
+		}
+		before := l.Encode()
+		if err := change(l); err != nil || bytes.Equal(l.Encode(), before) {
+			return nil, err
+		}
+		return gen.Changes(a.dir, []gen.File{{Name: config.LockName, Data: l.Encode()}}, false)
+	})
+	if path := filepath.Join(a.dir, config.LockName); err == nil && len(changes) == 0 {
+		a.Notef("%s is unchanged", path)
+	} else if err == nil {
+		a.Notef("wrote %s; to bring the package up to date, run: %s", path, a.command("generate", l.Flags.Args()...))
+	}
+	return err
+}
+
+// command spells out a command for this folder, ready to paste.
+func (a *app) command(name string, args ...string) string {
+	words := []string{"semaconf", name}
+	if filepath.Clean(a.dir) != "." {
+		args = append([]string{"--out=" + a.dir}, args...)
+	}
+	for _, arg := range args {
+		words = append(words, text.Shell(arg))
+	}
+	return strings.Join(words, " ")
+}
+
+// ports returns those that the lists of a --target flag match.
+func ports(s *config.Settings, lists ...string) ([]port.Port, error) {
+	targets, err := s.ParseTargets(lists...)
+	if err != nil {
+		return nil, err
+	}
+	return s.Select(targets), nil
+}
+
+// onePort returns the port that word names.
+func onePort(s *config.Settings, word string) (port.Port, error) {
+	matched, err := ports(s, word)
+	if err != nil {
+		return port.Port{}, err
+	}
+	if len(matched) != 1 {
+		return port.Port{}, fmt.Errorf("%q matches %d ports; name one, such as %s", word, len(matched), matched[0])
+	}
+	return matched[0], nil
+}

@@ -1,0 +1,79 @@
+package config
+
+import (
+	"errors"
+	"io"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/semaconf/semaconf/internal/port"
+)
+
+// TargetHelp describes the value of every --target flag.
+const TargetHelp = "comma-separated `LIST` of linux/amd64, darwin, '*/arm64', host or all"
+
+// Flags are the flags of "generate" that its output depends on. The lock records them.
+type Flags struct {
+	Targets []string
+	Prefer  []string
+	Require string
+	Via     string
+	Strict  bool
+	Tests   bool
+}
+
+// FlagSet returns flags that fill in f. The command line and the lock are both read with it.
+func (f *Flags) FlagSet() *pflag.FlagSet {
+	set := pflag.NewFlagSet("generate", pflag.ContinueOnError)
+	set.SortFlags = false
+	set.SetOutput(io.Discard)
+	set.StringArrayVar(&f.Targets, "target", f.Targets, TargetHelp+" (default: the settings' targets, else all)")
+	set.StringArrayVar(&f.Prefer, "prefer", f.Prefer, "move `KINDS` to the front of each port's order: "+strings.Join(port.Kinds, ", "))
+	set.StringVar(&f.Require, "require", f.Require, "use `KIND` on every target, or fail")
+	set.StringVar(&f.Via, "via", f.Via, "`libc` goes through the C library wherever a port can")
+	set.BoolVar(&f.Strict, "strict", f.Strict, "fail unless every target's choice rests on a recorded probe")
+	set.BoolVar(&f.Tests, "tests", f.Tests, "also write the conformance suite, for go test")
+	return set
+}
+
+// Args returns the flags as they would be typed, one word each.
+func (f Flags) Args() (args []string) {
+	f.FlagSet().VisitAll(func(flag *pflag.Flag) {
+		value := flag.Value.String()
+		if list, ok := flag.Value.(pflag.SliceValue); ok {
+			value = strings.Join(list.GetSlice(), ",")
+		}
+		if isSwitch := flag.NoOptDefVal != ""; isSwitch && value == "true" {
+			args = append(args, "--"+flag.Name)
+		} else if !isSwitch && value != "" {
+			args = append(args, "--"+flag.Name+"="+value)
+		}
+	})
+	return args
+}
+
+// SetFlags checks flags as they were typed, and keeps their plain forms.
+func (s *Settings) SetFlags(f Flags) error {
+	var errs []error
+	check := func(flag string, err error) {
+		if err != nil {
+			errs = append(errs, errors.New("--"+flag+": "+strings.ReplaceAll(err.Error(), "\n", "\n--"+flag+": ")))
+		}
+	}
+	var err error
+	f.Targets, err = s.ParseTargets(f.Targets...)
+	check("target", err)
+	f.Prefer, err = parseEach(f.Prefer, ParseKind)
+	check("prefer", err)
+	if f.Require != "" {
+		f.Require, err = ParseKind(f.Require)
+		check("require", err)
+	}
+	if f.Via != "" {
+		f.Via, err = parseVia(f.Via)
+		check("via", err)
+	}
+	s.Flags = f
+	return errors.Join(errs...)
+}

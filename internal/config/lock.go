@@ -1,0 +1,65 @@
+package config
+
+import (
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"slices"
+
+	"github.com/semaconf/semaconf/internal/port"
+	"github.com/semaconf/semaconf/internal/probe"
+)
+
+// LockName is the lock's name in the output folder.
+const LockName = "semaconf.lock"
+
+// A Lock is the file's content. The zero value is an empty lock.
+type Lock struct {
+	Package string // empty until something has been generated
+	Flags   Flags
+	Results []probe.Result // one at most for each port and back end, sorted
+}
+
+// LoadLock reads the lock in dir. If there is none it returns an empty one.
+func LoadLock(dir string) (*Lock, error) {
+	path := filepath.Join(dir, LockName)
+	content, err := readText(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	return ParseLock(path, content)
+}
+
+// Find returns the recorded result for a back end on a port.
+func (l *Lock) Find(p port.Port, b port.Backend) (probe.Result, bool) {
+	i, found := slices.BinarySearchFunc(l.Results, probe.Result{Target: p.String(), Kind: b.Kind, Via: b.Via}, probe.Compare)
+	if !found {
+		return probe.Result{}, false
+	}
+	return l.Results[i], true
+}
+
+// Record stores r in place of any earlier result, and reports whether it did.
+// It passes over an inconclusive result, and an emulated one where there is
+// one from a real machine.
+func (l *Lock) Record(r probe.Result) bool {
+	r = stable(r)
+	i, found := slices.BinarySearchFunc(l.Results, r, probe.Compare)
+	switch {
+	case !r.Verdict.Conclusive(), found && r.Emulated && !l.Results[i].Emulated:
+		return false
+	case found:
+		l.Results[i] = r
+	default:
+		l.Results = slices.Insert(l.Results, i, r)
+	}
+	return true
+}
+
+// stable returns r as the lock keeps it. It drops the text, which could name a
+// machine, and marks r as emulated if the runner is a known emulator.
+func stable(r probe.Result) probe.Result {
+	r.Detail, r.Remedy = "", ""
+	r.Emulated = r.Emulated || probe.IsEmulator(r.Runner)
+	return r
+}

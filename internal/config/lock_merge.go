@@ -1,0 +1,63 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/semaconf/semaconf/internal/probe"
+)
+
+// A Claim is a result and the file that it came from.
+type Claim struct {
+	probe.Result
+	File string
+}
+
+// Merge records claims from other machines, and returns those that it took.
+// The outcome does not depend on their order.
+//
+// Two verdicts on one back end conflict if they differ and have equal rank:
+// both emulated, or both not. If any do, Merge changes nothing and describes
+// them. With replace, claims win over the lock, though not over each other.
+func (l *Lock) Merge(claims []Claim, replace bool) (taken []Claim, conflicts []string) {
+	claims = slices.DeleteFunc(slices.Clone(claims), func(c Claim) bool { return !c.Verdict.Conclusive() })
+	for i := range claims {
+		claims[i].Emulated = stable(claims[i].Result).Emulated
+	}
+	slices.SortFunc(claims, func(a, b Claim) int {
+		return cmp.Or(probe.Compare(a.Result, b.Result), cmp.Compare(rank(b), rank(a)), cmp.Compare(encodeResult(a.Result), encodeResult(b.Result)))
+	})
+	var best []Claim
+	for _, c := range claims {
+		var rival Claim
+		if n := len(best); n > 0 && probe.Compare(best[n-1].Result, c.Result) == 0 {
+			rival = best[n-1]
+		} else {
+			best = append(best, c)
+			if i, found := slices.BinarySearchFunc(l.Results, c.Result, probe.Compare); found && !replace {
+				rival = Claim{l.Results[i], LockName}
+			}
+		}
+		if rival.Verdict != "" && rival.Verdict != c.Verdict && rank(rival) == rank(c) {
+			conflicts = append(conflicts, fmt.Sprintf("%s on %s: %s says %s, but %s says %s",
+				c.Result.Backend(), c.Target, rival.File, rival.Verdict, c.File, c.Verdict))
+		}
+	}
+	if len(conflicts) > 0 {
+		return nil, conflicts
+	}
+	for _, c := range best {
+		if l.Record(c.Result) {
+			taken = append(taken, c)
+		}
+	}
+	return taken, nil
+}
+
+func rank(c Claim) int {
+	if c.Emulated {
+		return 0
+	}
+	return 1
+}

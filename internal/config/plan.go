@@ -1,0 +1,227 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/semaconf/semaconf/internal/port"
+	"github.com/semaconf/semaconf/internal/probe"
+)
+
+// The kinds of evidence that a verdict can rest on.
+const (
+	probed   = "probed"
+	emulated = "emulated"
+	assumed  = "assumed"
+)
+
+// A Candidate is one back end that a port might use.
+type Candidate struct {
+	Backend  port.Backend // with no Via if the kind has no route on the port
+	Origin   Origin
+	Usable   bool
+	Verdict  probe.Verdict // empty if there is no back end to judge
+	Evidence string
+	Why      string
+	Result   probe.Result // from the lock, if Evidence is not assumed
+}
+
+// A Choice is the decision for one port.
+type Choice struct {
+	Port       port.Port
+	Policy     Policy
+	Candidates []Candidate
+	Unlisted   []Candidate // back ends that the port has, but that the settings leave out
+	Candidate              // the winner; of kind "none" if there is no back end
+
+	Cgo    bool
+	Link   []string
+	Reason string
+	Source string
+	Err    error // why the settings cannot be met
+}
+
+// Plan chooses for every target. Its error names each one that cannot be met.
+func Plan(s *Settings, l *Lock) ([]Choice, error) {
+	var choices []Choice
+	var failed port.Groups
+	for _, p := range s.Targets() {
+		c := Choose(p, s, l)
+		if choices = append(choices, c); c.Err != nil {
+			failed.Add(c.Err.Error(), p)
+		}
+	}
+	var errs []error
+	for _, reason := range failed.Messages {
+		errs = append(errs, fmt.Errorf("%s: %s", failed.Ports(reason), reason))
+	}
+	return choices, errors.Join(errs...)
+}
+
+// Choose decides for one port.
+func Choose(p port.Port, s *Settings, l *Lock) Choice {
+	c := Choice{Port: p, Policy: s.Policy(p), Candidate: Candidate{Backend: port.Backend{Kind: port.None}, Evidence: assumed}}
+	order := c.Policy.Order
+	if c.Policy.Require.Value != "" {
+		order = []Setting{c.Policy.Require}
+	} else if len(order) == 0 { // The settings say nothing about this system, so every kind is tried.
+		for _, kind := range port.Kinds {
+			order = append(order, Setting{Value: kind, Origin: Origin{Layer: BuiltIn}})
+		}
+	}
+	for _, kind := range order {
+		for _, b := range routes(p, kind.Value, c.Policy) {
+			c.Candidates = append(c.Candidates, judge(p, b, kind.Origin, c.Policy, l))
+		}
+	}
+	for _, b := range p.Backends() {
+		if !slices.ContainsFunc(c.Candidates, func(listed Candidate) bool { return listed.Backend == b }) {
+			c.Unlisted = append(c.Unlisted, judge(p, b, Origin{}, c.Policy, l))
+		}
+	}
+	winner := slices.IndexFunc(c.Candidates, func(c Candidate) bool { return c.Usable })
+	if winner < 0 {
+		c.Err = c.noWinner()
+		c.Reason = c.Err.Error()
+		return c
+	}
+	c.Candidate = c.Candidates[winner]
+	if c.Cgo = p.NeedsCgo(c.Backend); c.Cgo {
+		c.Link = slices.DeleteFunc(slices.Clone(port.LinkFlags), func(flag string) bool {
+			return !slices.Contains(c.Result.Link, flag) && (c.Backend.Kind == port.SysV || !slices.Contains(c.Policy.Link, flag))
+		})
+	}
+	c.explain(c.Candidates[:winner])
+	if s.Flags.Strict && c.Evidence == assumed && c.Backend.Kind != port.None {
+		c.Err = errors.New("--strict, but no probe of its back end is recorded; run `semaconf probe --write` or import a kit's result")
+	}
+	return c
+}
+
+// routes returns the back ends that a kind stands for on a port, best first.
+// A route that needs cgo is among them only if it was asked for or is the kind's
+// first: falling back to it unasked would break the user's builds without cgo.
+func routes(p port.Port, kind string, policy Policy) []port.Backend {
+	if libc := (port.Backend{Kind: kind, Via: port.Libc}); policy.Via.Value == port.Libc && p.Has(libc) {
+		return []port.Backend{libc}
+	}
+	all := p.Routes(kind)
+	if len(all) == 0 {
+		return []port.Backend{{Kind: kind}}
+	}
+	return append(all[:1], slices.DeleteFunc(all[1:], p.NeedsCgo)...)
+}
+
+// judge trusts a real machine over the table, and the table over an emulator:
+// emulators both refuse calls that a kernel allows, and allow some that it refuses.
+func judge(p port.Port, b port.Backend, origin Origin, policy Policy, l *Lock) Candidate {
+	c := Candidate{Backend: b, Origin: origin, Evidence: assumed}
+	if b.Kind == port.None {
+		c.Usable, c.Why = true, "compiles, and returns errors.ErrUnsupported"
+		return c
+	}
+	if c.Backend.Via == "" {
+		c.Why = "has no back end there"
+		return c
+	}
+	r, recorded := l.Find(p, c.Backend)
+	expected := policy.Expect[b]
+	c.Verdict = cmp.Or(probe.Verdict(expected.Value), probe.Works)
+	switch {
+	case recorded && !r.Emulated:
+		c.Verdict, c.Evidence, c.Result = r.Verdict, probed, r
+		c.Why = "works, by a probe"
+		if r.Verdict != probe.Works {
+			c.Why = fmt.Sprintf("is %s, by a probe (%s)", r.Verdict, r.Cause())
+		}
+	case recorded && r.Verdict == c.Verdict && r.Verdict == probe.Works:
+		c.Evidence, c.Result = emulated, r
+		c.Why = "works, by a probe under an emulator"
+	case expected.Value == "":
+		c.Why = "is taken to work, as nothing says otherwise"
+	case c.Verdict == probe.Works:
+		c.Why = "works, by " + expected.Origin.Layer
+	default:
+		c.Why = fmt.Sprintf("is %s, by %s", c.Verdict, expected.Origin.Layer)
+	}
+	if recorded && c.Evidence == assumed {
+		c.Why += fmt.Sprintf(" (an emulator's verdict, %s, cannot change that)", r.Verdict)
+	}
+	c.Usable = c.Verdict == probe.Works
+	for _, never := range policy.Never {
+		if never.Value == b.Kind {
+			c.Usable, c.Why = false, "is never used there, by "+never.Origin.Layer
+		}
+	}
+	return c
+}
+
+func (c *Choice) noWinner() error {
+	var whys []string
+	for _, candidate := range c.Candidates {
+		whys = append(whys, candidate.Backend.String()+" "+candidate.Why)
+	}
+	if require := c.Policy.Require; require.Value != "" {
+		return fmt.Errorf("%s asks for %s, but %s", require.Origin.Layer, require.Value, strings.Join(whys, "; "))
+	}
+	return fmt.Errorf("no back end is left: %s", strings.Join(whys, "; "))
+}
+
+// explain writes the Reason. The built-in table's reason is about the table's
+// own first choice, so it is left out when another kind wins.
+func (c *Choice) explain(passedOver []Candidate) {
+	var sentences []string
+	for _, loser := range passedOver {
+		if loser.Verdict != "" {
+			sentences = append(sentences, fmt.Sprintf("Passed over: %s %s.", loser.Backend, loser.Why))
+		}
+	}
+	policy := c.Policy
+	switch {
+	case policy.Require.Value != "":
+		sentences = append(sentences, "Required by "+c.Origin.Layer+".")
+	case c.Origin.Layer != BuiltIn:
+		sentences = append(sentences, "Preferred by "+c.Origin.Layer+".")
+	case c.Backend.Kind != policy.Default:
+		sentences = append(sentences, "It is the first kind left in the order.")
+	}
+	if c.Backend.Via == port.Libc && policy.Via.Value != "" {
+		sentences = append(sentences, "Through the C library, by "+policy.Via.Origin.Layer+".")
+	}
+	if c.Source = policy.UserSource; policy.UserReason != "" {
+		sentences = append(sentences, policy.UserReason)
+	} else if c.Backend.Kind == policy.Default {
+		sentences, c.Source = append(sentences, policy.Reason), cmp.Or(policy.UserSource, policy.Source)
+	}
+	c.Reason = strings.Join(sentences, " ")
+}
+
+// Costs describes what the probe measured of the winner, if one has run.
+func (c Choice) Costs() string {
+	if c.Result.Costs == nil {
+		return ""
+	}
+	return c.Result.Costs.String()
+}
+
+// Limits describes the port's stock System V limits, if the table has them.
+func (c Choice) Limits() string {
+	var limits []string
+	for _, name := range LimitNames {
+		if n, ok := c.Policy.Limits[name]; ok {
+			limits = append(limits, fmt.Sprintf("%s %d", strings.ToUpper(name), n))
+		}
+	}
+	return strings.Join(limits, ", ")
+}
+
+// Route is the winner's Via, with a note if it needs cgo.
+func (c Choice) Route() string {
+	if c.Cgo {
+		return c.Backend.Via + " (cgo)"
+	}
+	return cmp.Or(c.Backend.Via, "-")
+}

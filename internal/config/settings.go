@@ -1,0 +1,151 @@
+// Package config reads what users keep, platforms.yaml and semaconf.lock, and
+// makes from them the plan: a back end for each port.
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/semaconf/semaconf"
+	"github.com/semaconf/semaconf/internal/port"
+)
+
+// SettingsName is the name of the built-in file, and of the user's.
+const SettingsName = "platforms.yaml"
+
+// Settings is the built-in platforms.yaml, overlaid with the user's, and both with flags.
+type Settings struct {
+	Ports []port.Port // every port that either file declares, sorted
+	Flags Flags
+
+	builtIn, user *file
+}
+
+// LoadSettings reads the built-in file, and the one in dir if there is one.
+func LoadSettings(dir string) (*Settings, error) {
+	path := filepath.Join(dir, SettingsName)
+	content, err := readText(path)
+	if _, lstatErr := os.Lstat(path); errors.Is(lstatErr, fs.ErrNotExist) { // Unlike a missing file, a dangling link is an error.
+		err = nil
+		if _, ymlErr := os.Stat(filepath.Join(dir, "platforms.yml")); ymlErr == nil {
+			err = fmt.Errorf("%s is not read: rename it to %s", filepath.Join(dir, "platforms.yml"), SettingsName)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return ParseSettings(path, content)
+}
+
+// ParseSettings overlays the built-in file with content, which errors call name.
+func ParseSettings(name, content string) (*Settings, error) {
+	data, err := semaconf.Files.ReadFile(SettingsName)
+	if err != nil {
+		return nil, err
+	}
+	s := &Settings{}
+	if s.builtIn, s.Ports, err = parseFile("built-in "+SettingsName, DecodeText(data), nil); err != nil {
+		return nil, err
+	}
+	if s.user, s.Ports, err = parseFile(name, content, s.Ports); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// An Origin is where a setting came from.
+type Origin struct {
+	Layer string // BuiltIn, SettingsName, or a flag such as "--prefer"
+	Line  int    // shown to people, but never written into generated files
+}
+
+// BuiltIn is the Layer of semaconf's own defaults.
+const BuiltIn = "the built-in table"
+
+func (o Origin) String() string {
+	if o.Layer == SettingsName {
+		return fmt.Sprintf("%s:%d", o.Layer, o.Line)
+	}
+	return o.Layer
+}
+
+// A Setting is one word and its origin. The zero value is unset.
+type Setting struct {
+	Value  string
+	Origin Origin
+}
+
+// A Policy is all that the settings say of one port.
+type Policy struct {
+	Order   []Setting // kinds, best first; it may end with "none"
+	Require Setting
+	Via     Setting // libc, or unset
+	Never   []Setting
+	Expect  map[port.Backend]Setting // each value is a conclusive probe.Verdict
+	Link    []string
+	Limits  map[string]int
+
+	Default        string // the kind that comes first in the built-in table
+	Reason, Source string // for Default
+	UserReason     string
+	UserSource     string
+}
+
+// Policy applies, in order: the built-in entries for the GOOS and the port,
+// the top of the user's file, its entries for the same two, and the flags.
+func (s *Settings) Policy(p port.Port) Policy {
+	policy := Policy{Expect: map[port.Backend]Setting{}, Limits: map[string]int{}}
+	for _, f := range []*file{s.builtIn, s.user} {
+		for _, e := range []entry{f.top, f.platforms[p.OS], f.platforms[p.String()]} {
+			policy.apply(e)
+			if f == s.builtIn {
+				policy.Reason, policy.Source = cmp.Or(e.reason, policy.Reason), cmp.Or(e.source, policy.Source)
+			} else {
+				policy.UserReason, policy.UserSource = cmp.Or(e.reason, policy.UserReason), cmp.Or(e.source, policy.UserSource)
+			}
+		}
+		if f == s.builtIn && len(policy.Order) > 0 {
+			policy.Default = policy.Order[0].Value
+		}
+	}
+	flags := entry{
+		require: Setting{s.Flags.Require, Origin{Layer: "--require"}},
+		via:     Setting{s.Flags.Via, Origin{Layer: "--via"}},
+	}
+	for _, kind := range s.Flags.Prefer {
+		flags.prefer = append(flags.prefer, Setting{kind, Origin{Layer: "--prefer"}})
+	}
+	policy.apply(flags)
+	if policy.Via.Value == viaDefault {
+		policy.Via = Setting{}
+	}
+	return policy
+}
+
+func (p *Policy) apply(e entry) {
+	rest := slices.DeleteFunc(p.Order, func(old Setting) bool {
+		return slices.ContainsFunc(e.prefer, func(s Setting) bool { return s.Value == old.Value })
+	})
+	p.Order = slices.Concat(e.prefer, rest)
+	if e.require.Value != "" {
+		p.Require = e.require
+	}
+	if e.via.Value != "" {
+		p.Via = e.via
+	}
+	p.Never = append(p.Never, e.never...)
+	for _, flag := range e.link {
+		p.Link = append(p.Link, flag.Value)
+	}
+	maps.Copy(p.Expect, e.expect)
+	maps.Copy(p.Limits, e.limits)
+}
+
+// LimitNames lists the keys of Policy.Limits in the order for printing.
+var LimitNames = []string{"semmni", "semmns", "semmsl", "semopm", "semvmx"}

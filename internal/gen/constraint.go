@@ -1,0 +1,88 @@
+package gen
+
+import (
+	"cmp"
+	"go/build/constraint"
+	"slices"
+
+	"github.com/semaconf/semaconf/internal/port"
+)
+
+// constraintFor returns a build constraint that holds for the plain ports, for
+// the cgo ports when cgo is on, and for nothing else. It is nil if there are no ports.
+func constraintFor(plain, cgo []port.Port) constraint.Expr {
+	withCgo := exactly(cgo)
+	if withCgo != nil {
+		withCgo = and(withCgo, tag("cgo"))
+	}
+	return or(exactly(plain), withCgo)
+}
+
+// exactly covers the ports with terms of the form (systems) && (processors).
+// To keep the constraint short, it always adds the term that covers the most ports.
+func exactly(ports []port.Port) (all constraint.Expr) {
+	for left := slices.SortedFunc(slices.Values(ports), port.Compare); len(left) > 0; {
+		var best term
+		for _, p := range left {
+			if t := termFor(p.OS, left); len(t.systems)*len(t.arches) > len(best.systems)*len(best.arches) {
+				best = t
+			}
+		}
+		all = or(all, best.constraint())
+		left = slices.DeleteFunc(left, func(p port.Port) bool {
+			return slices.Contains(best.systems, p.OS) && slices.Contains(best.arches, p.Arch)
+		})
+	}
+	return all
+}
+
+// A term stands for each of its systems on each of its processors.
+type term struct{ systems, arches []string }
+
+// termFor returns the processors of goos, with every system that has all of them.
+func termFor(goos string, ports []port.Port) (t term) {
+	for _, p := range ports {
+		if p.OS == goos {
+			t.arches = append(t.arches, p.Arch)
+		}
+	}
+	shared := map[string]int{}
+	for _, p := range ports {
+		if slices.Contains(t.arches, p.Arch) {
+			if shared[p.OS]++; shared[p.OS] == len(t.arches) {
+				t.systems = append(t.systems, p.OS)
+			}
+		}
+	}
+	return t
+}
+
+func (t term) constraint() constraint.Expr {
+	var anyOS, anyArch constraint.Expr
+	for _, goos := range t.systems {
+		switch derived := port.Derived[goos]; {
+		case slices.ContainsFunc(t.systems, func(base string) bool { return port.Derived[base] == goos }):
+			// Another system's tag already matches this one, as linux matches android.
+		case derived != "" && !slices.Contains(t.systems, derived):
+			anyOS = or(anyOS, and(tag(goos), not(tag(derived))))
+		default:
+			anyOS = or(anyOS, tag(goos))
+		}
+	}
+	for _, arch := range t.arches {
+		anyArch = or(anyArch, tag(arch))
+	}
+	return and(anyOS, anyArch)
+}
+
+func tag(name string) constraint.Expr          { return &constraint.TagExpr{Tag: name} }
+func not(x constraint.Expr) constraint.Expr    { return &constraint.NotExpr{X: x} }
+func and(x, y constraint.Expr) constraint.Expr { return &constraint.AndExpr{X: x, Y: y} }
+
+// or matches either x or y. A nil x or y matches nothing.
+func or(x, y constraint.Expr) constraint.Expr {
+	if x == nil || y == nil {
+		return cmp.Or(x, y)
+	}
+	return &constraint.OrExpr{X: x, Y: y}
+}

@@ -1,0 +1,43 @@
+package gen
+
+import (
+	"go/build"
+	"slices"
+
+	"github.com/semaconf/semaconf/internal/port"
+)
+
+func buildContext(p port.Port, cgo bool) *build.Context {
+	return &build.Context{GOOS: p.OS, GOARCH: p.Arch, CgoEnabled: cgo, Compiler: "gc", ReleaseTags: build.Default.ReleaseTags}
+}
+
+// Selected returns those of the named files in dir that Go's own rules pick
+// for a port, sorted.
+func Selected(dir string, names []string, p port.Port, cgo bool) (selected []string, err error) {
+	for _, name := range names {
+		match, err := buildContext(p, cgo).MatchFile(dir, name)
+		if err != nil {
+			return nil, err
+		}
+		if match {
+			selected = append(selected, name)
+		}
+	}
+	slices.Sort(selected)
+	return selected, nil
+}
+
+// cgoOnly returns the files that only a build with cgo has, whether some of
+// them import "C", and whether that build also has Go assembly.
+func cgoOnly(dir string, p port.Port) (files []string, importsC, hasAssembly bool) {
+	// Errors are left for the type check to report, with their positions.
+	on, _ := buildContext(p, true).ImportDir(dir, 0)
+	off, _ := buildContext(p, false).ImportDir(dir, 0)
+	for _, name := range slices.Concat(on.GoFiles, on.CgoFiles) {
+		if !slices.Contains(off.GoFiles, name) {
+			files = append(files, name)
+		}
+	}
+	slices.Sort(files)
+	return files, len(on.CgoFiles) > 0, len(on.SFiles) > 0
+}

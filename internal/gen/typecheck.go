@@ -1,0 +1,141 @@
+package gen
+
+import (
+	"context"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/tools/go/packages"
+
+	"github.com/semaconf/semaconf/internal/port"
+	"github.com/semaconf/semaconf/internal/scratch"
+)
+
+// A Checker type-checks the package in a folder, port by port.
+// It is safe for use by many goroutines.
+//
+// It reads dependencies from source, without their function bodies, and parses
+// each file once. Export data would mean compiling Go's library for each port.
+type Checker struct {
+	dir       string
+	generated []string
+	fset      *token.FileSet
+	parsed    sync.Map // file name to func() (*ast.File, error)
+}
+
+// NewChecker returns a Checker for dir, which holds the generated files named.
+func NewChecker(dir string, generated []string) *Checker {
+	return &Checker{dir: dir, generated: generated, fset: token.NewFileSet()}
+}
+
+// A Finding is the outcome for one port.
+type Finding struct {
+	Problems     []string
+	Unchecked    []string // files that need a C compiler for the port
+	CgoWithGoAsm bool     // the go command refuses that in one package
+}
+
+// Check type-checks for p with cgo off, and with it on if that differs.
+func (c *Checker) Check(ctx context.Context, p port.Port) (f Finding, err error) {
+	toolchain := scratch.ToolchainFor(p)
+	withCgo, importsC, hasAssembly := cgoOnly(c.dir, p)
+	f.CgoWithGoAsm = importsC && hasAssembly
+	// A package with cgo files of the user's own may not be meant to build without them.
+	if f.Problems, _, err = c.load(ctx, toolchain.Env(false)); err != nil {
+		return f, err
+	} else if slices.ContainsFunc(withCgo, func(name string) bool { return !slices.Contains(c.generated, name) }) {
+		f.Problems = slices.DeleteFunc(f.Problems, func(p string) bool {
+			return strings.Contains(p, "undefined") || strings.Contains(p, "main is undeclared")
+		})
+	}
+	if len(withCgo) == 0 {
+		return f, nil
+	}
+	f.Unchecked = withCgo
+	if toolchain.MayHaveCC() && !f.CgoWithGoAsm {
+		problems, compilerWorks, err := c.load(ctx, toolchain.Env(true))
+		if err != nil {
+			return f, err
+		}
+		if compilerWorks {
+			f.Problems, f.Unchecked = append(f.Problems, problems...), nil
+		}
+	}
+	return f, nil
+}
+
+func (c *Checker) load(ctx context.Context, env []string) (problems []string, compilerWorks bool, err error) {
+	cfg, err := loadConfig(ctx, c.dir, packages.NeedName|packages.NeedImports|packages.NeedDeps|packages.NeedTypes|packages.NeedSyntax|packages.NeedTypesSizes)
+	if err != nil {
+		return nil, false, err
+	}
+	home, err := os.Stat(cfg.Dir)
+	if err != nil {
+		return nil, false, err
+	}
+	cfg.Env, cfg.Fset = append(cfg.Env, env...), c.fset
+	cfg.ParseFile = func(_ *token.FileSet, name string, src []byte) (*ast.File, error) {
+		parse, _ := c.parsed.LoadOrStore(name, sync.OnceValues(func() (*ast.File, error) { return c.parse(name, src, home) }))
+		return parse.(func() (*ast.File, error))()
+	}
+	roots, err := packages.Load(cfg, ".")
+	if err != nil {
+		return nil, false, err
+	}
+	compilerWorks = true
+	packages.Visit(roots, nil, func(pkg *packages.Package) {
+		for _, e := range pkg.Errors {
+			switch {
+			case pkg.PkgPath == "runtime/cgo" && e.Kind == packages.ListError:
+				compilerWorks = false
+			case strings.Contains(e.Msg, "requires external (cgo) linking"): // which says nothing of types
+			case e.Kind == packages.ListError || slices.Contains(roots, pkg):
+				problems = append(problems, strings.TrimPrefix(strings.ReplaceAll(e.Error(), cfg.Dir+string(filepath.Separator), ""), "-: "))
+			}
+		}
+	})
+	return problems, compilerWorks, nil
+}
+
+func (c *Checker) parse(name string, src []byte, home os.FileInfo) (*ast.File, error) {
+	f, err := parser.ParseFile(c.fset, name, src, parser.AllErrors|parser.SkipObjectResolution)
+	// What cgo makes of a file is in the build cache, under a name with no ".go".
+	if dir, _ := os.Stat(filepath.Dir(name)); f != nil && !os.SameFile(dir, home) && strings.HasSuffix(name, ".go") {
+		for _, decl := range f.Decls {
+			if fn, ok := decl.(*ast.FuncDecl); ok {
+				fn.Body = nil
+			}
+		}
+	}
+	return f, err
+}
+
+// loadConfig sets go/packages to load dir as the user's builds would, but never
+// to write. Outside any module it supplies a go.mod of its own.
+func loadConfig(ctx context.Context, dir string, mode packages.LoadMode) (*packages.Config, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	cfg := &packages.Config{Context: ctx, Dir: dir, Mode: mode, Env: append(os.Environ(), "PWD="+dir), Overlay: map[string][]byte{}}
+	if strings.Contains(os.Getenv("GOFLAGS"), "-mod=mod") {
+		cfg.BuildFlags = []string{"-mod=readonly"}
+	}
+	for parent := dir; os.Getenv("GO111MODULE") != "off"; parent = filepath.Dir(parent) {
+		if _, err := os.Stat(filepath.Join(parent, "go.mod")); err == nil {
+			break
+		}
+		if parent == filepath.Dir(parent) {
+			cfg.Overlay[filepath.Join(dir, "go.mod")] = []byte("module standalone\n\ngo 1.24\n")
+			cfg.Env = append(cfg.Env, "GOWORK=off")
+			break
+		}
+	}
+	return cfg, nil
+}

@@ -1,0 +1,102 @@
+package gen
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/semaconf/semaconf/internal/config"
+	"github.com/semaconf/semaconf/internal/scratch"
+)
+
+// Temporary names start with a dot, so that the go command ignores them.
+const tempPrefix = ".semaconf-tmp-"
+
+// Update makes the changes that prepare returns, and returns them too.
+//
+// It calls prepare once without the folder's lock, so that a run which fails or
+// has nothing to do touches nothing. Otherwise it makes and locks the folder and
+// calls prepare again, because another run may have changed the folder meanwhile.
+func Update(ctx context.Context, dir string, prepare func() ([]Change, error)) ([]Change, error) {
+	changes, err := prepare()
+	_, notBusy := os.Lstat(filepath.Join(dir, scratch.BusyName))
+	if err != nil || len(changes) == 0 && notBusy != nil && len(temps(dir)) == 0 {
+		return nil, err
+	}
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return nil, err
+	}
+	unlock, err := scratch.LockFolder(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	if changes, err = prepare(); err != nil {
+		return nil, err
+	}
+	return changes, apply(dir, changes)
+}
+
+// apply writes every file in full before it renames any into place, so a full
+// disk changes nothing. If it is killed, the next run finishes the work.
+func apply(dir string, changes []Change) error {
+	removeTemps := func() {
+		for _, name := range temps(dir, changes...) {
+			_ = os.Remove(filepath.Join(dir, name)) // If it stays, the next run tries again.
+		}
+	}
+	removeTemps()
+	defer removeTemps()
+	for _, c := range changes {
+		if c.New != nil {
+			if err := writeTemp(dir, c); err != nil {
+				return fmt.Errorf("cannot write %s, so nothing was changed: %w", filepath.Join(dir, c.Name), cmp.Or(errors.Unwrap(err), err))
+			}
+		}
+	}
+	for _, c := range changes {
+		var err error
+		if path := filepath.Join(dir, c.Name); c.New == nil {
+			err = os.Remove(path)
+		} else {
+			err = os.Rename(filepath.Join(dir, tempPrefix+c.Name), path)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func writeTemp(dir string, c Change) error {
+	mode := os.FileMode(0o666)
+	if c.Program {
+		mode = 0o777
+	}
+	f, err := os.OpenFile(filepath.Join(dir, tempPrefix+c.Name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err != nil {
+		return err
+	}
+	// Only the lock holds what cannot be made again, so only it is worth a sync.
+	if _, err = f.Write(c.New); err == nil && c.Name == config.LockName {
+		err = f.Sync()
+	}
+	return cmp.Or(err, f.Close())
+}
+
+// temps lists the temporary files in dir that belong to the output or to the changes.
+func temps(dir string, changes ...Change) (names []string) {
+	entries, _ := os.ReadDir(dir) // A folder that is not there has none.
+	for _, entry := range entries {
+		name, isTemp := strings.CutPrefix(entry.Name(), tempPrefix)
+		if isTemp && (couldEmit(name) || slices.ContainsFunc(changes, func(c Change) bool { return c.Name == name })) {
+			names = append(names, entry.Name())
+		}
+	}
+	return names
+}

@@ -1,0 +1,76 @@
+// Package kit has the commands that also run on machines with no Go, and the
+// program that "semaconf kit" builds from them. The tool runs the same commands.
+//
+// This package and all that it imports are carried inside semaconf as source.
+// They use only the standard library, so that a kit builds offline.
+package kit
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/semaconf/semaconf/internal/port"
+	"github.com/semaconf/semaconf/internal/probe"
+	"github.com/semaconf/semaconf/internal/text"
+)
+
+// A Command is one that the tool and kits share.
+type Command struct {
+	Use, Short, Long, Example string
+
+	// Declare adds the command's flags to flags, and returns the function that
+	// runs the command once they are parsed.
+	Declare func(flags *flag.FlagSet) func(ctx context.Context, host Host, args []string) error
+}
+
+// A Host is what a Command needs from the program that it is part of.
+// The tool builds its probes when they are wanted; a kit has them built in.
+type Host struct {
+	*text.Console
+	PlannedKind func() (string, error)
+	Probe       func(context.Context) ([]probe.Result, error)
+
+	// Programs returns the command that starts "probe" or "workload" for each
+	// back end, and a function to call when those are no longer needed.
+	Programs func(ctx context.Context, name string) (commands map[port.Backend][]string, done func(), err error)
+}
+
+type no struct{ error }
+
+// No returns the error of a command that worked, and whose answer is no.
+// The message may be empty if the command has already printed the reason.
+func No(format string, args ...any) error { return no{fmt.Errorf(format, args...)} }
+
+// Exit prints a command's error, if any, and returns the exit status for it.
+func Exit(ctx context.Context, console *text.Console, program string, err error) int {
+	if err = cmp.Or(err, console.Close()); err == nil {
+		return 0
+	}
+	if ctx.Err() != nil {
+		err = errors.New("interrupted")
+	}
+	if err.Error() != "" {
+		console.Notef("%s: %v", program, err)
+	}
+	if errors.As(err, new(no)) {
+		return 1
+	}
+	return 2
+}
+
+// Format declares a --format flag that takes one of formats. The first is the default.
+func Format(flags *flag.FlagSet, formats ...string) *string {
+	format, choices := formats[0], strings.Join(formats, ", ")
+	flags.Func("format", "the `FORMAT` to print: "+choices+" (default "+format+")", func(word string) error {
+		if format = strings.ToLower(strings.TrimSpace(word)); !slices.Contains(formats, format) {
+			return errors.New("the formats are " + choices)
+		}
+		return nil
+	})
+	return &format
+}

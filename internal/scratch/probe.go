@@ -1,0 +1,119 @@
+package scratch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/semaconf/semaconf/internal/port"
+	"github.com/semaconf/semaconf/internal/probe"
+	"github.com/semaconf/semaconf/internal/text"
+)
+
+// ProbeOptions adjusts Probe. Package detect documents the fields.
+type ProbeOptions struct {
+	Exec     []string
+	Emulated bool
+	Timeout  time.Duration
+}
+
+// Probe builds and runs a probe for each of the port's back ends.
+// A probe that fails gives a result, not an error.
+func Probe(ctx context.Context, p port.Port, opts ProbeOptions) ([]probe.Result, error) {
+	switch {
+	case !p.IsKnown() && len(opts.Exec) == 0: // Naming a runner vouches for a port that is new to Go.
+		return nil, fmt.Errorf("target %q is not a GOOS/GOARCH pair that Go knows", p)
+	case opts.Timeout < 0:
+		return nil, fmt.Errorf("timeout %v is negative", opts.Timeout)
+	}
+	results := probeBackends(ctx, p, opts)
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	return results, nil
+}
+
+func probeBackends(ctx context.Context, p port.Port, opts ProbeOptions) []probe.Result {
+	base := probe.Result{Target: p.String(), Verdict: probe.Skipped, Step: "start"}
+	if len(p.Backends()) == 0 {
+		base.Kind, base.Detail = port.None, "no back end can be built for this port"
+		base.Remedy = "nothing: the generated package compiles there and returns errors.ErrUnsupported"
+		return []probe.Result{base}
+	}
+	command := opts.Exec
+	if len(command) == 0 {
+		var err error
+		if command, err = probe.FindRunner(p); err != nil {
+			base.Errno, base.Detail = "ENOEXEC", err.Error()
+			base.Remedy = "name a runner with --exec, or take `semaconf kit` to such a machine"
+			return forEachBackend(p, base)
+		}
+	}
+	base.Runner, base.Emulated = probe.Native, opts.Emulated
+	timeout := cmp.Or(opts.Timeout, 10*time.Second)
+	if len(command) > 0 {
+		if base.Runner = probe.PlainName(filepath.Base(command[0])); base.Runner == probe.Native {
+			base.Runner += "-runner"
+		}
+		base.Emulated = base.Emulated || probe.IsEmulator(base.Runner)
+		timeout = cmp.Or(opts.Timeout, time.Minute)
+	}
+
+	module, err := Open(p)
+	if err != nil {
+		return forEachBackend(p, buildFailure(base, module, err))
+	}
+	defer module.Close()
+	results := forEachBackend(p, base)
+	programs := module.Programs(ctx, ProbeDir)
+	env := probe.RunnerEnv(command, module.CC())
+	var wg sync.WaitGroup
+	for i, program := range programs {
+		if results[i].Link = program.Link; program.Err != nil {
+			results[i] = buildFailure(results[i], module, program.Err)
+			continue
+		}
+		j := probe.Job{Result: results[i], Command: append(slices.Clone(command), program.Path), Env: env, Timeout: timeout}
+		wg.Go(func() { results[i] = j.Supervise(ctx) })
+	}
+	wg.Wait()
+	return results
+}
+
+func forEachBackend(p port.Port, r probe.Result) (results []probe.Result) {
+	for _, b := range p.Backends() {
+		r.Kind, r.Via = b.Kind, b.Via
+		results = append(results, r)
+	}
+	return results
+}
+
+func buildFailure(r probe.Result, module *Module, err error) probe.Result {
+	r.Step, r.Detail = "build", text.Clip(withoutPackageLines(err.Error()), 500)
+	switch {
+	case errors.Is(err, ErrNoSymbol):
+		r.Verdict, r.Step, r.Errno = probe.Unsupported, "link", "ENOSYS"
+		r.Remedy = "use another kind here"
+	case errors.Is(err, ErrNoCompiler):
+		r.Remedy = "install a C compiler, or name one in " + module.CCEnv() + " or CC; no default needs one"
+	default:
+		r.Remedy = "check that the go command is on PATH and can build for " + r.Target
+	}
+	return r
+}
+
+// withoutPackageLines drops the go command's headings, which name scratch packages.
+func withoutPackageLines(output string) string {
+	var kept []string
+	for line := range strings.Lines(output) {
+		line, _, _ = strings.Cut(line, "# ")
+		kept = append(kept, line)
+	}
+	return strings.Join(kept, " ")
+}

@@ -1,0 +1,100 @@
+//go:build sema_futex
+
+package sema
+
+import (
+	"math"
+	"sync/atomic"
+)
+
+// futexSlot is the shared state of one semaphore.
+//
+// A waiter sets futexArmed, looks at the count, and sleeps unless signal has
+// changed. A poster raises the count and then looks at futexArmed. So either
+// the waiter sees the count or the poster sees the flag.
+//
+// The poster clears the flag, which spares later posters the system call and
+// means that a dead waiter costs one. In return, each waiter that leaves sets
+// it again for those that remain, and wakes the next if the count allows.
+// A process that dies on the way delays the others by at most semRecheck.
+type futexSlot struct {
+	count   atomic.Uint32 // with futexDead; above MaxValue only until refuse puts it back
+	signal  atomic.Uint32 // the futex word: a sequence number above futexArmed
+	waiters atomic.Uint32 // includes the dead, so it errs only on the high side
+}
+
+const (
+	futexArmed = 1
+
+	// futexDead marks the count of a removed set,
+	// so that the fast paths have only one word to look at.
+	futexDead = 1 << 31
+)
+
+func (f *futexSlot) take() bool {
+	for {
+		n := f.count.Load()
+		if int32(n) <= 0 {
+			return false
+		}
+		if f.count.CompareAndSwap(n, n-1) {
+			return true
+		}
+	}
+}
+
+// update replaces the count by change(count), and returns the old one.
+func (f *futexSlot) update(change func(n uint32) uint32) uint32 {
+	for {
+		if n := f.count.Load(); f.count.CompareAndSwap(n, change(n)) {
+			return n
+		}
+	}
+}
+
+// refuse takes back a post that went too far, and reports whether it had to.
+// If a waiter has made room meanwhile, the post stands.
+func (f *futexSlot) refuse() bool {
+	return f.update(func(n uint32) uint32 {
+		if n >= futexDead {
+			return futexDead
+		}
+		if n > backendMaxValue {
+			n--
+		}
+		return n
+	}) > backendMaxValue
+}
+
+// arm asks for a wake-up and returns the value to sleep on.
+func (f *futexSlot) arm() uint32 {
+	for {
+		v := f.signal.Load()
+		if v&futexArmed != 0 || f.signal.CompareAndSwap(v, v|futexArmed) {
+			return v | futexArmed
+		}
+	}
+}
+
+// wake wakes up to n sleepers if any asked for it.
+func (f *futexSlot) wake(n int) error {
+	for {
+		v := f.signal.Load()
+		if v&futexArmed == 0 {
+			return nil
+		}
+		// Adding one clears the flag and carries into the sequence number.
+		if f.signal.CompareAndSwap(v, v+1) {
+			return futexWake(&f.signal, n)
+		}
+	}
+}
+
+// wakeAll makes every waiter in every process look again at why it waits.
+// It ignores futexArmed, which is clear while a woken waiter is on its way.
+func (f *futexSlot) wakeAll() {
+	if f.waiters.Load() != 0 {
+		f.signal.Add(2)
+		_ = futexWake(&f.signal, math.MaxInt32) // they wake after semRecheck anyway
+	}
+}

@@ -1,0 +1,157 @@
+//go:build unix && sema_named
+
+package sema
+
+import (
+	"crypto/sha256"
+	"encoding/base32"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"runtime"
+	"strconv"
+	"syscall"
+)
+
+// Named POSIX semaphores: one sem_open for each. C libraries differ in where
+// and how they keep them, so the ABI names the library.
+
+const backendKind = "named"
+
+func backendABI() string {
+	return "named " + libcName() + " " + strconv.Itoa(strconv.IntSize) + "-bit"
+}
+
+func backendSlotSize() int { return pollSlotSize() }
+
+// name has 14 bytes, the most that old NetBSD allows. The owner goes into it,
+// so no user can write a header that names another's semaphores.
+func (h *semHeader) name(i int) string {
+	sum := sha256.Sum256([]byte(fmt.Sprint(h.Token, h.Owner, i)))
+	return "/" + base32.StdEncoding.EncodeToString(sum[:10])[:13]
+}
+
+func (s *semState) identity() Identity { return Identity{Name: s.file.name(s.index)} }
+
+// isUnlinked asks by name, since an open semaphore outlives its name.
+func (s *semState) isUnlinked() bool {
+	sem, errno := openNamed(s.file.name(s.index), 0, 0, 0)
+	if errno == 0 {
+		semClose(sem)
+	}
+	return errno == syscall.ENOENT
+}
+
+// openNamed takes only O_CREAT and O_EXCL: the BSDs refuse any other flag.
+func openNamed(name string, flags int, mode fs.FileMode, value int) (sem uintptr, errno syscall.Errno) {
+	errno = retryEINTR(func() syscall.Errno {
+		sem, errno = semOpen(append([]byte(name), 0), flags, uint32(mode), value)
+		return errno
+	})
+	return sem, errno
+}
+
+func unlinkNamed(name string) error {
+	if errno := semUnlink(append([]byte(name), 0)); errno != syscall.ENOENT {
+		return callError("sem_unlink", errno)
+	}
+	return nil
+}
+
+// backingFile returns where the C library keeps a semaphore, if in a file.
+func backingFile(name string) string {
+	switch name = name[1:]; runtime.GOOS {
+	case "linux":
+		if libcName() == "glibc" {
+			return "/dev/shm/sem." + name
+		}
+		return "/dev/shm/" + name
+	case "freebsd":
+		return "/tmp/SEMD" + name
+	case "dragonfly":
+		return "/var/run/sem/" + name
+	case "solaris", "illumos":
+		return "/tmp/.SEMD" + name
+	}
+	return ""
+}
+
+func createObjects(f *semFile, sems []Semaphore, c Config) (err error) {
+	made := 0
+	defer func() {
+		if err != nil {
+			detachObjects(sems[:made])
+			for i := 0; i < made; i++ {
+				_ = unlinkNamed(f.name(i)) // the first error is the one to report
+			}
+		}
+	}()
+	for i := range sems {
+		name := f.name(i)
+		sem, errno := openNamed(name, syscall.O_CREAT|syscall.O_EXCL, c.Mode, c.Value)
+		if errno != 0 {
+			return explainSemOpen(errno)
+		}
+		sems[i].impl.sem = sem
+		made++
+		// sem_open applies the umask, which cannot be lifted for one thread alone.
+		if file := backingFile(name); file != "" {
+			if err := os.Chmod(file, c.Mode); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func attachObjects(f *semFile, sems []Semaphore) error {
+	for i := range sems {
+		sem, errno := openNamed(f.name(i), 0, 0, 0)
+		if errno != 0 {
+			detachObjects(sems[:i])
+			if errno == syscall.ENOENT {
+				return errSemGone
+			}
+			return explainSemOpen(errno)
+		}
+		sems[i].impl.sem = sem
+	}
+	return nil
+}
+
+func detachObjects(sems []Semaphore) {
+	for i := range sems {
+		semClose(sems[i].impl.sem)
+	}
+}
+
+func destroyObjects(f *semFile, _ bool) error {
+	for i := 0; i < int(f.Len); i++ {
+		if err := unlinkNamed(f.name(i)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func explainSemOpen(errno syscall.Errno) error {
+	err := callError("sem_open", errno)
+	linux := runtime.GOOS == "linux"
+	var limit string
+	switch {
+	case errno == syscall.ENOSPC && linux:
+		limit = "this is not the disk: /dev/shm is full; see its size and nr_inodes mount options"
+	case errno == syscall.ENOSPC, errno == syscall.ENFILE:
+		limit = "this is not the disk: the system's limit on named semaphores or open files is reached (on macOS kern.posix.sem.max, on NetBSD kern.posix.semmax)"
+	case errno == syscall.EMFILE:
+		limit = "the limit on open files (ulimit -n) or on named semaphores in a process (SEM_NSEMS_MAX, 256 in musl) is reached"
+	case errno == syscall.ENOMEM:
+		limit = "the limit on memory or mappings (ulimit -v; on Linux, vm.max_map_count) is reached"
+	case linux && (errno == syscall.ENOENT || errno == syscall.EROFS || errno == syscall.EACCES || errno == syscall.ENOTDIR):
+		return fmt.Errorf("%w: named semaphores need a writable tmpfs mounted on /dev/shm", err)
+	default:
+		return err
+	}
+	return fmt.Errorf("%w: %w: %s", ErrExhausted, err, limit)
+}

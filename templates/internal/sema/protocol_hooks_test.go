@@ -1,0 +1,155 @@
+//go:build sema_futex && sema_protocol
+
+package sema
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"sync/atomic"
+	"time"
+)
+
+// These hooks stand in for the futex code's atomics and kernel calls when
+// templates/protocol_linux_test.go builds it.
+//
+// What a thread does next depends only on the answers that it has had from the
+// hooks. So the explorer learns a thread's next step by running it alone, from
+// the start, with those answers, and stopping it when it asks for one more.
+
+type stepKind uint8
+
+const (
+	stepLoad stepKind = iota
+	stepStore
+	stepAdd
+	stepSwapIf
+	stepWait
+	stepWake
+	stepEnd // the call has returned, and a is 1 if it succeeded
+)
+
+// A step is one access to a word that threads share.
+type step struct {
+	kind stepKind
+	word int
+	a, b uint32
+}
+
+// replay describes the thread that is being run.
+var replay struct {
+	shared  map[any]int // the number of each word that other threads can reach
+	answers []uint32
+	invent  func(step) uint32 // answers further steps; if it is nil, the thread stops at the first
+}
+
+// nextStep runs call with the given answers, and returns the step that it takes after them.
+func nextStep(call func() bool, answers []uint32) (next step) {
+	replay.answers = answers
+	defer func() {
+		switch stopped := recover().(type) {
+		case nil:
+		case step:
+			next = stopped
+		default:
+			panic(stopped)
+		}
+	}()
+	if call() {
+		return step{kind: stepEnd, a: 1}
+	}
+	return step{kind: stepEnd}
+}
+
+// fingerprint describes what call would go on to do after the given answers,
+// under many seeded runs of further ones. Two histories with one fingerprint
+// differ only in values that the thread has finished with, so the explorer
+// treats them as one. Without that there would be far too many to visit.
+func fingerprint(call func() bool, answers []uint32) string {
+	var trace []byte
+	defer func() { replay.invent = nil }()
+	for seed := range uint64(200) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		replay.invent = func(s step) uint32 {
+			trace = append(trace, byte(s.kind), byte(s.word), byte(s.a), byte(s.b))
+			return random.Uint32N(2 + uint32(seed%2))
+		}
+		trace = fmt.Append(trace, nextStep(call, answers))
+	}
+	return string(trace)
+}
+
+// apply carries out an atomic step on a word, and returns the answer.
+func (s step) apply(word *uint32) uint32 {
+	switch s.kind {
+	case stepStore:
+		*word = s.a
+	case stepAdd:
+		*word += s.a
+	case stepSwapIf:
+		if *word != s.a {
+			return 0
+		}
+		*word = s.b
+		return 1
+	}
+	return *word
+}
+
+type hookedWord struct{ private uint32 }
+
+func (w *hookedWord) do(kind stepKind, a, b uint32) uint32 {
+	number, shared := replay.shared[w]
+	s := step{kind, number, a, b}
+	if !shared {
+		return s.apply(&w.private)
+	}
+	if len(replay.answers) == 0 && replay.invent != nil {
+		return replay.invent(s)
+	} else if len(replay.answers) == 0 {
+		panic(s)
+	}
+	answer := replay.answers[0]
+	replay.answers = replay.answers[1:]
+	return answer
+}
+
+func (w *hookedWord) Load() uint32                    { return w.do(stepLoad, 0, 0) }
+func (w *hookedWord) Store(v uint32)                  { w.do(stepStore, v, 0) }
+func (w *hookedWord) Add(v uint32) uint32             { return w.do(stepAdd, v, 0) }
+func (w *hookedWord) CompareAndSwap(a, b uint32) bool { return w.do(stepSwapIf, a, b) == 1 }
+
+type hookedFlag struct{ hookedWord }
+
+func (f *hookedFlag) Load() bool { return f.hookedWord.Load() != 0 }
+
+func (f *hookedFlag) Store(on bool) {
+	if on {
+		f.hookedWord.Store(1)
+	} else {
+		f.hookedWord.Store(0)
+	}
+}
+
+// hookedWait records in b whether the sleep ends in time by itself.
+func hookedWait(word *hookedWord, value uint32, limit time.Duration) error {
+	if limit <= semRecheck {
+		word.do(stepWait, value, 1)
+	} else {
+		word.do(stepWait, value, 0)
+	}
+	return nil
+}
+
+func hookedWake(word *hookedWord, n int) error {
+	word.do(stepWake, uint32(n), 0)
+	return nil
+}
+
+// newHookedState returns one process's view of a semaphore, and numbers its shared words.
+func newHookedState() *semState {
+	s := &semState{file: &semFile{removed: new(atomic.Uint32)}}
+	s.slot = new(futexSlot)
+	s.mapped.Store(s.file)
+	replay.shared = map[any]int{&s.slot.count: countWord, &s.slot.signal: signalWord, &s.slot.waiters: waitersWord}
+	return s
+}

@@ -1,0 +1,138 @@
+//go:build sema
+
+package sema
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"hash/crc32"
+	"hash/maphash"
+	"io"
+	"os"
+	"runtime"
+	"strconv"
+	"strings"
+	"time"
+	"unsafe"
+)
+
+// A set's file is a header, then a slot for each semaphore if the back end
+// keeps state there.
+const (
+	semMagic      = "SEMACONF"
+	semFormat     = 1
+	semHeaderSize = semLineSize
+
+	// The header ends with the only word in it that changes once it is published.
+	semRemovedOffset = semHeaderSize - 4
+
+	// semLineSize keeps neighbours out of each other's cache lines,
+	// which some processors fetch in pairs.
+	semLineSize = 128
+)
+
+// semHeader is stored little-endian, with no padding.
+type semHeader struct {
+	Magic    [8]byte
+	Format   uint32
+	Len      uint32
+	ABI      [48]byte // builds can share a set only if this is equal
+	Token    uint64   // random; the system's names for the objects come from it
+	Created  int64    // Unix time
+	Boot     [16]byte // the start of the kernel's boot ID, if it has one
+	Owner    uint32   // the user who made the set
+	Span     uint32   // System V: the semaphores in each kernel set
+	_        [16]byte
+	Checksum uint32 // CRC-32 of all that precedes it
+	_        uint32 // not zero once the set is removed
+}
+
+func newSemHeader(n int, owner uint32) semHeader {
+	h := semHeader{
+		Format:  semFormat,
+		Len:     uint32(n),
+		Token:   maphash.Bytes(maphash.MakeSeed(), []byte(semMagic)),
+		Created: time.Now().Unix(),
+		Owner:   owner,
+	}
+	copy(h.Magic[:], semMagic)
+	copy(h.ABI[:], semABI())
+	copy(h.Boot[:], bootID())
+	return h
+}
+
+func semABI() string {
+	order, one := "be", uint16(1)
+	if *(*byte)(unsafe.Pointer(&one)) == 1 {
+		order = "le"
+	}
+	return backendABI() + " " + runtime.GOOS + " " + order
+}
+
+func (h *semHeader) fileSize() int64 {
+	return semHeaderSize + int64(h.Len)*int64(backendSlotSize())
+}
+
+func (h *semHeader) encode() []byte {
+	var buf bytes.Buffer
+	_ = binary.Write(&buf, binary.LittleEndian, h) // a Buffer takes any fixed-size value
+	b := buf.Bytes()
+	const sum = semRemovedOffset - 4
+	binary.LittleEndian.PutUint32(b[sum:], crc32.ChecksumIEEE(b[:sum]))
+	return b
+}
+
+// readSemHeader reads the header of any set, whichever back end made it.
+func readSemHeader(r io.Reader) (semHeader, error) {
+	var h semHeader
+	b, err := io.ReadAll(io.LimitReader(r, semHeaderSize))
+	if err != nil {
+		return h, err
+	}
+	if !bytes.HasPrefix(b, []byte(semMagic)) {
+		return h, fmt.Errorf("%w: the file was not made by Create", ErrMismatch)
+	}
+	if binary.Read(bytes.NewReader(b), binary.LittleEndian, &h) != nil {
+		return h, fmt.Errorf("%w: the file is truncated", ErrMismatch)
+	}
+	if h.Format > semFormat {
+		return h, fmt.Errorf("%w: the file has the later format version %d and this build reads %d; upgrade semaconf and generate again", ErrMismatch, h.Format, semFormat)
+	}
+	if h.Format == 0 || h.Len == 0 || h.Len > MaxLen || !bytes.Equal(h.encode()[:semRemovedOffset], b[:semRemovedOffset]) {
+		return h, fmt.Errorf("%w: the file's header is damaged", ErrMismatch)
+	}
+	return h, nil
+}
+
+func (h *semHeader) abi() string { return strings.TrimRight(string(h.ABI[:]), "\x00") }
+
+// checkUsable reports whether this build's back end can use the set.
+func (h *semHeader) checkUsable() error {
+	if h.abi() != semABI() {
+		return fmt.Errorf("%w: it was made for %q and this build uses %q", ErrMismatch, h.abi(), semABI())
+	}
+	return nil
+}
+
+func bootID() []byte {
+	if runtime.GOOS != "linux" {
+		return nil
+	}
+	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	return id
+}
+
+// predatesBoot reports whether the machine has restarted since the set was
+// made. It wants two signs, as containers can fake a boot ID and clocks jump.
+func (h *semHeader) predatesBoot() bool {
+	id := bootID()
+	if len(id) == 0 || h.Boot[0] == 0 || bytes.HasPrefix(id, h.Boot[:]) {
+		return false
+	}
+	stat, _ := os.ReadFile("/proc/stat")
+	_, rest, _ := strings.Cut(string(stat), "\nbtime ")
+	seconds, _, _ := strings.Cut(rest, "\n")
+	booted, err := strconv.ParseInt(seconds, 10, 64)
+	return err == nil && h.Created < booted
+}

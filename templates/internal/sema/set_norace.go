@@ -1,0 +1,6 @@
+//go:build !race
+
+package sema
+
+func raceRelease() {}
+func raceAcquire() {}

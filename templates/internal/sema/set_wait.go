@@ -1,0 +1,131 @@
+//go:build sema
+
+package sema
+
+import (
+	"context"
+	"runtime"
+	"sync/atomic"
+	"time"
+)
+
+// A goroutine blocked in the kernel holds a thread, and Go aborts at 10,000.
+// So one goroutine for each semaphore waits there while the rest queue in Go,
+// and when semThreads is full, the waiters of further semaphores poll.
+var semThreads = make(chan struct{}, 24)
+
+// semPollers counts the goroutines that are polling.
+var semPollers atomic.Int32
+
+var semEpoch = time.Now()
+
+// semClock is monotonic, and half the cost of time.Now.
+func semClock() time.Duration { return time.Since(semEpoch) }
+
+// waitSlowly is Wait for a caller that found no count at once.
+func (s *semState) waitSlowly(ctx context.Context) error {
+	if taken, err := s.poll(0); taken {
+		raceAcquire()
+		return nil
+	} else if err != nil {
+		return s.fail("wait", err)
+	}
+	s.makeTurn.Do(func() { s.turn = make(chan struct{}, 1) })
+	select {
+	case s.turn <- struct{}{}: // cheaper than the select below
+	default:
+		select {
+		case s.turn <- struct{}{}:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	defer func() { <-s.turn }()
+
+	began := semClock()
+	// To Go's scheduler, a goroutine that only ever blocks in system calls has
+	// been running all along. After 10 ms it steps in, and its monitor thread
+	// goes back to waking every 20 µs, which can double the cost of a wait.
+	if began-s.yielded > 5*time.Millisecond {
+		s.yielded = began
+		runtime.Gosched()
+	}
+	for {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		taken, err := s.attempt(ctx, began)
+		if taken {
+			raceAcquire()
+			return nil
+		}
+		if now := semClock(); err == nil && now-s.verified >= semRecheck {
+			s.verified = now
+			err = s.verify()
+		}
+		if err != nil {
+			return s.fail("wait", err)
+		}
+	}
+}
+
+// attempt waits for a while, in the kernel if it can, and tries to take a count.
+func (s *semState) attempt(ctx context.Context, began time.Duration) (taken bool, err error) {
+	var threads chan struct{} // stays nil where the system has no timed wait
+	if backendSleeps {
+		threads = semThreads
+	}
+	select {
+	case threads <- struct{}{}:
+	default:
+		if taken, err = s.poll(semClock() - began); taken || err != nil || !pauseForThread(ctx, threads, semClock()-began) {
+			return taken, err
+		}
+	}
+	defer func() { <-threads }()
+	return s.sleepOnce(ctx, backendSleepLimit)
+}
+
+func (s *semState) poll(waited time.Duration) (bool, error) {
+	return semDo(s.file, func() (bool, error) { return s.takeInTurn(waited) })
+}
+
+func (s *semState) sleepOnce(ctx context.Context, limit time.Duration) (bool, error) {
+	return semDo(s.file, func() (bool, error) { return s.sleep(ctx, limit) })
+}
+
+// verify fails if the set was deleted from outside.
+func (s *semState) verify() error {
+	_, err := semDo(s.file, func() (bool, error) {
+		if linkCount(s.file.fd) == 0 || s.isUnlinked() {
+			return false, s.file.markGone()
+		}
+		return true, nil
+	})
+	return err
+}
+
+// pauseForThread waits between two polls, and reports whether it got a thread
+// instead. The pause grows with the time waited, and with the number of
+// pollers, so that their total cost stays level.
+func pauseForThread(ctx context.Context, threads chan<- struct{}, waited time.Duration) bool {
+	const step = 50 * time.Microsecond
+	longest := 2*time.Millisecond + time.Duration(semPollers.Add(1))*step
+	defer semPollers.Add(-1)
+	if longest > semRecheck {
+		longest = semRecheck
+	}
+	pause := step + waited/4
+	if pause > longest {
+		pause = longest
+	}
+	timer := time.NewTimer(pause)
+	defer timer.Stop()
+	select {
+	case threads <- struct{}{}:
+		return true
+	case <-timer.C:
+	case <-ctx.Done():
+	}
+	return false
+}

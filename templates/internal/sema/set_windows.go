@@ -1,0 +1,126 @@
+//go:build sema
+
+package sema
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+	"unsafe"
+)
+
+// From winerror.h and winbase.h.
+const (
+	errFileExists       = syscall.ERROR_ALREADY_EXISTS
+	errSharingViolation = syscall.Errno(32)
+	errDiskFull         = syscall.Errno(112)
+	errDeletePending    = syscall.Errno(303)
+
+	fileFlagDeleteOnClose = 0x04000000
+	fileShareAll          = syscall.FILE_SHARE_READ | syscall.FILE_SHARE_WRITE | syscall.FILE_SHARE_DELETE
+)
+
+// Access lists, not owners, decide what a user may do here.
+func currentUser() uint32          { return 0 }
+func fileOwner(fs.FileInfo) uint32 { return 0 }
+
+// linkCount returns how many names the file has, or -1 if it cannot tell.
+func linkCount(fd *os.File) int {
+	var info syscall.ByHandleFileInformation
+	if syscall.GetFileInformationByHandle(syscall.Handle(fd.Fd()), &info) != nil {
+		return -1
+	}
+	return int(info.NumberOfLinks)
+}
+
+func openWin32File(path string, share, disposition, flags uint32) (*os.File, error) {
+	name, err := syscall.UTF16PtrFromString(path)
+	if err != nil {
+		return nil, err
+	}
+	h, err := syscall.CreateFile(name, syscall.GENERIC_READ|syscall.GENERIC_WRITE, share, nil, disposition, flags|syscall.FILE_FLAG_OPEN_REPARSE_POINT, 0)
+	if err != nil {
+		return nil, err
+	}
+	return os.NewFile(uintptr(h), path), nil
+}
+
+// openNoFollow opens for reading and writing, and lets others rename the file.
+func openNoFollow(path string, flag int) (*os.File, error) {
+	if flag&os.O_CREATE != 0 {
+		return openWin32File(path, fileShareAll, syscall.CREATE_NEW, 0)
+	}
+	return openWin32File(path, fileShareAll, syscall.OPEN_EXISTING, syscall.FILE_FLAG_BACKUP_SEMANTICS)
+}
+
+func mapShared(fd *os.File, size int) ([]byte, error) {
+	mapping, err := syscall.CreateFileMapping(syscall.Handle(fd.Fd()), nil, syscall.PAGE_READWRITE, 0, 0, nil)
+	if err != nil {
+		return nil, os.NewSyscallError("CreateFileMapping", err)
+	}
+	addr, err := syscall.MapViewOfFile(mapping, syscall.FILE_MAP_WRITE, 0, 0, uintptr(size))
+	_ = syscall.CloseHandle(mapping) // the view keeps it alive
+	if err != nil {
+		return nil, os.NewSyscallError("MapViewOfFile", err)
+	}
+	return unsafe.Slice(*(**byte)(unsafe.Pointer(&addr)), size), nil
+}
+
+func unmapShared(mem []byte) {
+	_ = syscall.UnmapViewOfFile(uintptr(unsafe.Pointer(&mem[0]))) // fails only for what is not a view
+}
+
+// publishFile renames draft to path, which must not exist.
+func publishFile(draft, path string) error {
+	from, err := syscall.UTF16PtrFromString(draft)
+	if err != nil {
+		return err
+	}
+	to, err := syscall.UTF16PtrFromString(path)
+	if err != nil {
+		return err
+	}
+	return syscall.MoveFile(from, to)
+}
+
+// deleteFile frees the name at once. A mapped file cannot be deleted, so it
+// is moved aside, to vanish when its last user closes it.
+func deleteFile(path string) error {
+	aside := filepath.Join(filepath.Dir(path), fmt.Sprintf(".sema-%016x.old", newSemHeader(1, 0).Token))
+	if err := publishFile(path, aside); err != nil {
+		return err
+	}
+	fd, err := openWin32File(aside, fileShareAll, syscall.OPEN_EXISTING, fileFlagDeleteOnClose)
+	if err != nil {
+		return err
+	}
+	return fd.Close()
+}
+
+// lockFile takes the lock called name, by opening a file that it shares with no one.
+func lockFile(name string) (unlock func(), err error) {
+	for denied := 0; ; time.Sleep(time.Millisecond) {
+		fd, err := openWin32File(name, 0, syscall.OPEN_ALWAYS, fileFlagDeleteOnClose)
+		switch {
+		case err == nil:
+			return func() { _ = fd.Close() }, nil
+		case errors.Is(err, errSharingViolation), errors.Is(err, errDeletePending):
+		case errors.Is(err, syscall.ERROR_ACCESS_DENIED) && denied < 200:
+			denied++ // also the answer while the last holder's file is being deleted
+		default:
+			return nil, fmt.Errorf("cannot write in %s: %w", filepath.Dir(name), explainFileError(err))
+		}
+	}
+}
+
+// explainFileError names the limit behind a failure to make or map a file.
+func explainFileError(err error) error {
+	if err = withoutPath(err); errors.Is(err, errDiskFull) {
+		return fmt.Errorf("%w: %w", ErrExhausted, err)
+	}
+	return err
+}
