@@ -81,7 +81,7 @@ func (c *comparison) idleWaiter() error {
 	}
 	cpu := func() time.Duration {
 		var u syscall.Rusage
-		_ = syscall.Getrusage(syscall.RUSAGE_SELF, &u) // it fails only for a bad argument
+		_ = syscall.Getrusage(syscall.RUSAGE_SELF, &u) // It fails only for a bad argument.
 		return time.Duration(u.Utime.Nano() + u.Stime.Nano())
 	}
 	ctx, cancel := context.WithTimeout(c.ctx, length)

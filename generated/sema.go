@@ -55,8 +55,10 @@ type Config struct {
 // named by the path of a file. Put that file on a local file system, and
 // delete it only with [Remove].
 //
-// A set lasts until it is removed or the machine restarts.
-// On Windows it also ends when the last process closes it.
+// A set lasts until it is removed. A restart of the machine also ends it, except
+// that an unnamed set outside Linux lasts as long as its file. On Windows a set
+// ends when the last process closes it, and an unnamed one on NetBSD when its
+// creator exits.
 //
 // Sets and their semaphores are safe for use by many goroutines.
 type Set struct {
@@ -84,8 +86,8 @@ type Identity struct {
 }
 
 // Create makes a set and opens it. Other processes see the whole set or none.
-// If path is taken the error matches [fs.ErrExist], but a file of the caller's
-// that has outlived its semaphores is replaced.
+// If path is taken the error matches [fs.ErrExist], but if the caller's own
+// set is there and its semaphores are gone, as after a restart, it is replaced.
 func Create(path string, c Config) (*Set, error) {
 	c, err := c.withDefaults()
 	if err != nil {

@@ -16,7 +16,7 @@ func init() {
 		threads, _ := os.ReadDir("/proc/self/task")
 		for _, thread := range threads {
 			if id, err := strconv.Atoi(thread.Name()); err == nil {
-				_ = syscall.Tgkill(os.Getpid(), id, syscall.SIGURG) // it may have ended
+				_ = syscall.Tgkill(os.Getpid(), id, syscall.SIGURG) // The thread may have ended.
 			}
 		}
 	}

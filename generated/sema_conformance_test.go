@@ -26,7 +26,7 @@ import (
 	"unsafe"
 )
 
-// What one process can show.
+// The tests in this part of the suite need only one process.
 
 func TestSemaCounts(t *testing.T) {
 	set, path := newSemTestSet(t, Config{Len: 3, Value: 2})
@@ -91,7 +91,7 @@ func TestSemaLifetime(t *testing.T) {
 func TestSemaBadConfig(t *testing.T) {
 	path := filepath.Join(semTempDir(t), "set")
 	tooHigh := MaxValue
-	tooHigh++ // negative where MaxValue is the highest int
+	tooHigh++ // This wraps round if MaxValue is the highest int.
 	for _, c := range []Config{{Len: -1}, {Len: MaxLen + 1}, {Value: -1}, {Value: tooHigh}, {Mode: 0o400}, {Mode: fs.ModeDir | 0o600}} {
 		if _, err := Create(path, c); !errors.Is(err, fs.ErrInvalid) {
 			t.Errorf("Create(%+v): got error %v, want fs.ErrInvalid", c, err)
@@ -349,7 +349,7 @@ var semCrowd = newSemSetRole("crowd", func(set *Set, _ string, n int) error {
 		if err := set.At(i % set.Len()).Post(); err != nil {
 			return err
 		}
-		if i < 3 || i == set.Len()-1 { // these need no cancelling to come back
+		if i < 3 || i == set.Len()-1 { // These waiters must return without being cancelled.
 			if err := <-done; err != nil {
 				return err
 			}
@@ -373,7 +373,7 @@ var semCrowd = newSemSetRole("crowd", func(set *Set, _ string, n int) error {
 
 func testSemCrowd(t *testing.T, goroutines, sems int) {
 	set, path := newSemTestSet(t, Config{Len: sems})
-	t.Setenv("GOMAXPROCS", "2") // the runtime's own threads grow with it
+	t.Setenv("GOMAXPROCS", "2") // The runtime's own threads grow with GOMAXPROCS.
 	crowd := startSemChild(t, semCrowd, path, goroutines)
 	crowd.line()
 	var threads, want, left int
@@ -495,7 +495,7 @@ func (c *semChild) limitTime() (stop func() bool) {
 }
 
 func (c *semChild) kill() {
-	_ = c.cmd.Process.Kill() // it may have finished
+	_ = c.cmd.Process.Kill() // The child may have finished already.
 	_ = c.cmd.Wait()
 }
 
@@ -532,7 +532,7 @@ func newSemTestSet(t testing.TB, c Config) (*Set, string) {
 	set, err := Create(path, c)
 	semMust(t, err)
 	t.Cleanup(func() {
-		_ = Remove(path) // the test may have done both
+		_ = Remove(path) // The test may have removed and closed the set itself.
 		_ = set.Close()
 	})
 	return set, path
@@ -591,7 +591,7 @@ func openSemWords(path string) (*semWords, error) {
 	return (*semWords)(unsafe.Pointer(&mem[0])), nil
 }
 
-// What takes several processes to show.
+// The tests in this part of the suite need several processes.
 
 var semPostPerLine = newSemSetRole("post-per-line", func(set *Set, _ string, _ int) error {
 	for in := bufio.NewScanner(os.Stdin); in.Scan(); {
@@ -627,7 +627,7 @@ var semCountUnderLock = newSemSetRole("count", func(set *Set, path string, n int
 		if err = set.At(0).Wait(context.Background()); err == nil {
 			total := words[0]
 			if i%64 == 0 {
-				time.Sleep(time.Microsecond) // let the others pile up
+				time.Sleep(time.Microsecond) // This lets the other processes pile up.
 			}
 			words[0] = total + 1
 			err = set.At(0).Post()
@@ -811,8 +811,8 @@ func TestSemaEveryWaiterIsServed(t *testing.T) {
 	}
 }
 
-// What probes, benchmarks and tests need beyond the API.
-// None of it is part of the package that programs import.
+// Probes, benchmarks and tests need these functions beyond the API.
+// They are not part of the package that programs import.
 
 // HasTimedWait reports whether waiters sleep in the kernel rather than poll.
 func HasTimedWait() bool { return backendSleeps }
@@ -846,7 +846,7 @@ func MapFile(path string) (mem []byte, unmap func(), err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	defer func() { _ = fd.Close() }() // the mapping outlives it
+	defer func() { _ = fd.Close() }() // The mapping outlives the descriptor.
 	info, err := fd.Stat()
 	if err == nil {
 		mem, err = mapShared(fd, int(info.Size()))
@@ -858,7 +858,7 @@ func MapFile(path string) (mem []byte, unmap func(), err error) {
 func RemoveFolder(dir string) error {
 	files, _ := os.ReadDir(dir)
 	for _, file := range files {
-		_ = os.Remove(filepath.Join(dir, file.Name())) // if it stays, so does the folder
+		_ = os.Remove(filepath.Join(dir, file.Name())) // If a file stays, removing the folder fails and says so.
 	}
 	return os.Remove(dir)
 }

@@ -90,10 +90,7 @@ func (h *semHandle) zero() error {
 }
 
 func (h *semHandle) count() (int, error) {
-	if n := h.slot.count.Load() &^ futexDead; n < backendMaxValue {
-		return int(n), nil
-	}
-	return backendMaxValue, nil
+	return int(semMin(h.slot.count.Load()&^futexDead, backendMaxValue)), nil
 }
 
 func (s *semState) identity() Identity { return Identity{Offset: int64(semSlotOffset(s.index))} }
@@ -208,14 +205,15 @@ func isRemovedErrno(error) bool           { return false }
 // changed. A poster raises the count and then looks at futexArmed. So either
 // the waiter sees the count or the poster sees the flag.
 //
-// The poster clears the flag, which spares later posters the system call and
-// means that a dead waiter costs one. In return, each waiter that leaves sets
-// it again for those that remain, and wakes the next if the count allows.
-// A process that dies on the way delays the others by at most semRecheck.
+// The poster clears the flag as it wakes a waiter. Later posters then make no
+// system call, and a waiter that has died costs only that one call. Since the
+// flag is now clear, each waiter that leaves must set it again for any that
+// remain, and must wake the next if the count is still positive. If a process
+// dies between these steps, the others wake by themselves within semRecheck.
 type futexSlot struct {
-	count   atomic.Uint32 // with futexDead; above MaxValue only until refuse puts it back
-	signal  atomic.Uint32 // the futex word: a sequence number above futexArmed
-	waiters atomic.Uint32 // includes the dead, so it errs only on the high side
+	count   atomic.Uint32 // the count, and the futexDead bit
+	signal  atomic.Uint32 // the futex word: a sequence number, and the futexArmed bit
+	waiters atomic.Uint32 // waiters, including any that died while they waited
 }
 
 const (
@@ -290,14 +288,14 @@ func (f *futexSlot) wake(n int) error {
 func (f *futexSlot) wakeAll() {
 	if f.waiters.Load() != 0 {
 		f.signal.Add(2)
-		_ = futexWake(&f.signal, math.MaxInt32) // they wake after semRecheck anyway
+		_ = futexWake(&f.signal, math.MaxInt32) // If this fails, they still wake after semRecheck.
 	}
 }
 
 // A waiter may be better off looking again for a moment than going to sleep.
-// Each semaphore keeps an account of how that has gone, and stops spinning
-// while it is in debt. So spinning that does not pay costs, in the long run,
-// spinAllowance for each wait.
+// Each semaphore keeps a balance of the time that such spinning has saved and
+// wasted, and does not spin while the balance is negative. Each wait adds
+// spinAllowance to a negative balance, so spinning is tried again now and then.
 const (
 	spinLimit     = 12 * time.Microsecond // about what a sleep and a wake-up cost
 	spinAllowance = 50 * time.Nanosecond  // earned by each wait that does not spin
@@ -309,7 +307,7 @@ const (
 var spinAlone = runtime.NumCPU() == 1
 
 type futexSpinner struct {
-	balance atomic.Int32 // nanoseconds; a lost update does no harm
+	balance atomic.Int32 // in nanoseconds; a race may lose an update, which does no harm
 }
 
 // spin reports whether it took a count.
@@ -320,7 +318,7 @@ func (sp *futexSpinner) spin(slot *futexSlot) (taken bool) {
 		return false
 	}
 	var spent time.Duration
-	if taken = slot.watch(); !taken { // a hit here is too quick to be worth timing
+	if taken = slot.watch(); !taken { // The first look is too quick to be worth timing.
 		for began := semClock(); !taken && spent < spinLimit; spent = semClock() - began {
 			// The poster may be waiting for this very processor.
 			_, _, _ = syscall.RawSyscall(syscall.SYS_SCHED_YIELD, 0, 0, 0)

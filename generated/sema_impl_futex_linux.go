@@ -5,7 +5,6 @@
 package sema
 
 import (
-	"os"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -23,17 +22,11 @@ const (
 func futexWait(word *atomic.Uint32, value uint32, limit time.Duration) error {
 	ts := syscall.NsecToTimespec(int64(limit))
 	_, _, errno := syscall.Syscall6(syscall.SYS_FUTEX, uintptr(unsafe.Pointer(word)), futexOpWait, uintptr(value), uintptr(unsafe.Pointer(&ts)), 0, 0)
-	if errno != 0 {
-		return os.NewSyscallError("futex", errno)
-	}
-	return nil
+	return callError("futex", errno)
 }
 
-// futexWake never blocks, so the scheduler need not hear of it.
+// futexWake uses a raw call, which Go's scheduler is not told of, because it never blocks.
 func futexWake(word *atomic.Uint32, n int) error {
 	_, _, errno := syscall.RawSyscall(syscall.SYS_FUTEX, uintptr(unsafe.Pointer(word)), futexOpWake, uintptr(n))
-	if errno != 0 {
-		return os.NewSyscallError("futex", errno)
-	}
-	return nil
+	return callError("futex", errno)
 }

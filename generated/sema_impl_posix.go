@@ -11,7 +11,7 @@ import (
 	"unsafe"
 )
 
-// What unnamed and named POSIX semaphores share: the calls on a sem_t.
+// Unnamed and named POSIX semaphores share these calls on a sem_t.
 
 const backendVia = "libc"
 
@@ -38,7 +38,7 @@ func (s *semState) zero() error { return s.drain() }
 
 func (h *semHandle) count() (int, error) {
 	n, errno := semGetValue(h.sem)
-	if n < 0 { // POSIX allows minus the number of waiters
+	if n < 0 { // POSIX lets a system report minus the number of waiters.
 		n = 0
 	}
 	return n, callError("sem_getvalue", errno)
@@ -49,24 +49,23 @@ func isRemovedErrno(error) bool { return false }
 
 // The POSIX calls by dynamic import, which needs no cgo.
 
+func errnoOf(_ int32, errno syscall.Errno) syscall.Errno { return errno }
+
 func libcName() string { return "libc" }
 
 func backendStateSize() int { return libcSemSize }
 
 func semPost(sem uintptr) syscall.Errno {
-	_, errno := libcCall(&libcSemPost, sem, 0, 0, 0)
-	return errno
+	return errnoOf(libcCall(&libcSemPost, sem, 0, 0, 0))
 }
 
 func semTryWait(sem uintptr) syscall.Errno {
-	_, errno := libcCall(&libcSemTryWait, sem, 0, 0, 0)
-	return errno
+	return errnoOf(libcCall(&libcSemTryWait, sem, 0, 0, 0))
 }
 
 func semTimedWait(sem uintptr, deadline time.Time) syscall.Errno {
 	ts := syscall.NsecToTimespec(deadline.UnixNano())
-	_, errno := libcCall(&libcSemTimedWait, sem, uintptr(unsafe.Pointer(&ts)), 0, 0)
-	return errno
+	return errnoOf(libcCall(&libcSemTimedWait, sem, uintptr(unsafe.Pointer(&ts)), 0, 0))
 }
 
 func semGetValue(sem uintptr) (int, syscall.Errno) {
@@ -76,8 +75,7 @@ func semGetValue(sem uintptr) (int, syscall.Errno) {
 }
 
 func semInit(sem uintptr, value int) syscall.Errno {
-	_, errno := libcCall(&libcSemInit, sem, 1, uintptr(value), 0)
-	return errno
+	return errnoOf(libcCall(&libcSemInit, sem, 1, uintptr(value), 0))
 }
 
 func semOpen(name []byte, flags int, mode uint32, value int) (uintptr, syscall.Errno) {
@@ -87,6 +85,5 @@ func semOpen(name []byte, flags int, mode uint32, value int) (uintptr, syscall.E
 func semClose(sem uintptr) { _, _ = libcCall(&libcSemClose, sem, 0, 0, 0) }
 
 func semUnlink(name []byte) syscall.Errno {
-	_, errno := libcCall(&libcSemUnlink, uintptr(unsafe.Pointer(&name[0])), 0, 0, 0)
-	return errno
+	return errnoOf(libcCall(&libcSemUnlink, uintptr(unsafe.Pointer(&name[0])), 0, 0, 0))
 }

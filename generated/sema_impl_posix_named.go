@@ -27,8 +27,9 @@ func backendABI() string {
 
 func backendSlotSize() int { return pollSlotSize() }
 
-// name has 14 bytes, the most that old NetBSD allows. The owner goes into it,
-// so no user can write a header that names another's semaphores.
+// name returns the name of semaphore i. It has 14 bytes, the most that old NetBSD
+// allows. The owner is hashed into it, so that a user cannot write a header which
+// names another user's semaphores.
 func (h *semHeader) name(i int) string {
 	sum := sha256.Sum256([]byte(fmt.Sprint(h.Token, h.Owner, i)))
 	return "/" + base32.StdEncoding.EncodeToString(sum[:10])[:13]
@@ -85,7 +86,7 @@ func createObjects(f *semFile, sems []Semaphore, c Config) (err error) {
 		if err != nil {
 			detachObjects(sems[:made])
 			for i := 0; i < made; i++ {
-				_ = unlinkNamed(f.name(i)) // the first error is the one to report
+				_ = unlinkNamed(f.name(i)) // The earlier error is the one to report.
 			}
 		}
 	}()

@@ -26,10 +26,12 @@ import (
 	"unsafe"
 )
 
-// A set is built in a draft file and then given its name, so no one sees half
-// of one. The draft's header names the system objects before they are made.
-// If its maker is killed, the next holder of the path's lock finds the draft
-// and destroys them, so nothing accumulates.
+// Creating, opening and removing sets.
+//
+// Create builds a set in a draft file and then gives the file its real name, so
+// no process sees half a set. The draft's header names the system's objects
+// before they are made. If the creator is killed, the next process to lock the
+// path finds the draft and destroys those objects, so nothing accumulates.
 
 func openSet(path string) (*Set, error) {
 	f, err := openSemFile(path)
@@ -77,7 +79,7 @@ func openOrCreateSet(path string, c Config) (*Set, error) {
 	}
 }
 
-// acceptSet returns set if it can stand in for one made with c.
+// acceptSet returns an existing set if it meets c, and otherwise closes it.
 func acceptSet(set *Set, c Config) (*Set, error) {
 	var err error
 	switch f := set.file; {
@@ -88,11 +90,12 @@ func acceptSet(set *Set, c Config) (*Set, error) {
 	default:
 		return set, nil
 	}
-	_ = set.Close() // the refusal is the error to report
+	_ = set.Close() // The refusal is the error to report.
 	return nil, err
 }
 
-// errSemPathTaken is the one "already exists" that is about the set's own path.
+// errSemPathTaken means that something exists at the set's own path, as opposed
+// to a system object or a hidden file. It also matches fs.ErrExist.
 var errSemPathTaken = fmt.Errorf("%w", errFileExists)
 
 func createSet(path string, c Config) (set *Set, err error) {
@@ -111,7 +114,7 @@ func vacatePath(path string) error {
 	set, err := openSet(path)
 	switch {
 	case err == nil:
-		_ = set.Close() // it was opened only to see that it is alive
+		_ = set.Close() // The set was opened only to see that it is alive.
 		return errSemPathTaken
 	case errors.Is(err, ErrRemoved):
 		return destroySet(path, semGone)
@@ -134,7 +137,7 @@ func buildSet(draft, path string, c Config) (_ *Set, err error) {
 	defer func() {
 		if err != nil {
 			f.release()
-			_ = os.Remove(draft) // or the next holder of the lock will
+			_ = os.Remove(draft) // If the draft stays, the next holder of the lock removes it.
 		}
 	}()
 	info, err := fd.Stat()
@@ -155,7 +158,7 @@ func buildSet(draft, path string, c Config) (_ *Set, err error) {
 	}
 	if err != nil {
 		detachObjects(set.sems)
-		_ = destroyObjects(f, true) // the first error is the one to report
+		_ = destroyObjects(f, true) // The earlier error is the one to report.
 		if errors.Is(err, errFileExists) {
 			return nil, errSemPathTaken
 		}
@@ -193,8 +196,8 @@ func withPathLock(path string, fn func(draft string) error) error {
 	if name == "" {
 		return fmt.Errorf("%w: the path has no file name", fs.ErrInvalid)
 	}
-	// A hash, as the name may be as long as a name can be; in lower case,
-	// as the file system may ignore case.
+	// The name is hashed because it may already be as long as a name can be.
+	// It is put in lower case first because the file system may ignore case.
 	hash := fnv.New64a()
 	hash.Write([]byte(strings.ToLower(name)))
 	stem := fmt.Sprintf("%s.sema-%d-%016x", dir, currentUser(), hash.Sum64())
@@ -225,8 +228,8 @@ func reclaimDraft(draft string) error {
 	if !info.Mode().IsRegular() || fileOwner(info) != currentUser() {
 		return fmt.Errorf("%w: it is not this user's file", fs.ErrPermission)
 	}
-	// A draft that is not whole has no objects yet. One with a second name
-	// was published, and its objects are in use.
+	// A draft that cannot be opened was cut short before any object was made.
+	// A draft with a second name has been published, so its objects are in use.
 	if f, err := openSemFile(draft); err == nil {
 		if linkCount(f.fd) == 1 {
 			err = destroyObjects(f, true)
@@ -239,28 +242,28 @@ func reclaimDraft(draft string) error {
 	return withoutPath(os.Remove(draft))
 }
 
-// semRecheck is how often a waiter looks for what no one will wake it for:
-// a count whose poster died before the wake-up, or a set deleted from outside.
+// semRecheck is how often a waiter checks for two things that send no wake-up:
+// a poster that died just after it raised the count, and a set deleted from outside.
 const semRecheck = time.Second
 
 // errSemGone is for a set that vanished without a call to Remove.
 var errSemGone = fmt.Errorf("%w from outside: by a restart, rm, ipcrm, or systemd's RemoveIPC, which deletes a user's IPC objects at logout (see logind.conf)", ErrRemoved)
 
-// Values of the header's last word.
+// The header's last word is zero while the set is alive, and then one of these.
 const (
-	semRemoved = 1
-	semGone    = 2
+	semRemoved = 1 // Remove was called
+	semGone    = 2 // a process found that the set had vanished
 )
 
 // A semFile is a set's file, open and mapped.
 type semFile struct {
 	closed  atomic.Bool
 	removed *atomic.Uint32 // in mem
-	inUse   sync.RWMutex   // read-held round calls that Close must wait for
+	inUse   sync.RWMutex   // read-locked from enter to leave, so that Close can wait for calls
 
 	semHeader
 	path  string
-	owner uint32 // of the file, which anyone who can write a header cannot fake
+	owner uint32 // the file's owner; unlike the header's Owner, a writer cannot fake it
 	fd    *os.File
 	mem   []byte
 }
@@ -312,11 +315,7 @@ func (f *semFile) fill() error {
 	}
 	var zeros [32 << 10]byte
 	for at, size := int64(semHeaderSize), f.fileSize(); at < size; at += int64(len(zeros)) {
-		chunk := zeros[:]
-		if size-at < int64(len(chunk)) {
-			chunk = chunk[:size-at]
-		}
-		if _, err := f.fd.WriteAt(chunk, at); err != nil {
+		if _, err := f.fd.WriteAt(zeros[:semMin(size-at, int64(len(zeros)))], at); err != nil {
 			return err
 		}
 	}
@@ -340,7 +339,7 @@ func (f *semFile) mapMemory() (err error) {
 // release closes and unmaps the file. Nothing may be using the mapping.
 func (f *semFile) release() {
 	runtime.SetFinalizer(f, nil)
-	_ = f.fd.Close() // nothing is buffered, and Close may have come first
+	_ = f.fd.Close() // Nothing is buffered, and Close may have closed it already.
 	if f.mem != nil {
 		unmapShared(f.mem)
 		f.mem = nil
@@ -449,11 +448,11 @@ const (
 	semFormat     = 1
 	semHeaderSize = semLineSize
 
-	// The header ends with the only word in it that changes once it is published.
+	// The header's last word is the only one that changes after Create.
 	semRemovedOffset = semHeaderSize - 4
 
-	// semLineSize keeps neighbours out of each other's cache lines,
-	// which some processors fetch in pairs.
+	// Giving each semaphore this much room keeps it out of its neighbours' cache
+	// lines, even on processors that fetch lines in pairs.
 	semLineSize = 128
 )
 
@@ -501,7 +500,7 @@ func (h *semHeader) fileSize() int64 {
 
 func (h *semHeader) encode() []byte {
 	var buf bytes.Buffer
-	_ = binary.Write(&buf, binary.LittleEndian, h) // a Buffer takes any fixed-size value
+	_ = binary.Write(&buf, binary.LittleEndian, h) // Writing a fixed-size value to a Buffer cannot fail.
 	b := buf.Bytes()
 	const sum = semRemovedOffset - 4
 	binary.LittleEndian.PutUint32(b[sum:], crc32.ChecksumIEEE(b[:sum]))
@@ -659,7 +658,7 @@ func (s *semState) waitSlowly(ctx context.Context) error {
 	}
 	s.makeTurn.Do(func() { s.turn = make(chan struct{}, 1) })
 	select {
-	case s.turn <- struct{}{}: // cheaper than the select below
+	case s.turn <- struct{}{}: // This is cheaper than the select below.
 	default:
 		select {
 		case s.turn <- struct{}{}:
@@ -698,7 +697,7 @@ func (s *semState) waitSlowly(ctx context.Context) error {
 
 // attempt waits for a while, in the kernel if it can, and tries to take a count.
 func (s *semState) attempt(ctx context.Context, began time.Duration) (taken bool, err error) {
-	var threads chan struct{} // stays nil where the system has no timed wait
+	var threads chan struct{} // It stays nil where the system has no timed wait.
 	if backendSleeps {
 		threads = semThreads
 	}
@@ -739,14 +738,7 @@ func pauseForThread(ctx context.Context, threads chan<- struct{}, waited time.Du
 	const step = 50 * time.Microsecond
 	longest := 2*time.Millisecond + time.Duration(semPollers.Add(1))*step
 	defer semPollers.Add(-1)
-	if longest > semRecheck {
-		longest = semRecheck
-	}
-	pause := step + waited/4
-	if pause > longest {
-		pause = longest
-	}
-	timer := time.NewTimer(pause)
+	timer := time.NewTimer(semMin(step+waited/4, semMin(longest, semRecheck)))
 	defer timer.Stop()
 	select {
 	case threads <- struct{}{}:
@@ -755,4 +747,12 @@ func pauseForThread(ctx context.Context, threads chan<- struct{}, waited time.Du
 	case <-ctx.Done():
 	}
 	return false
+}
+
+// semMin is the built-in min, which a module whose go line is before 1.21 cannot use.
+func semMin[T ~int | ~int64 | ~uint32](a, b T) T {
+	if a < b {
+		return a
+	}
+	return b
 }

@@ -4,5 +4,7 @@
 
 package sema
 
+// Without the race detector these do nothing, and cost nothing.
+
 func raceRelease() {}
 func raceAcquire() {}

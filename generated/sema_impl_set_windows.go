@@ -65,7 +65,7 @@ func mapShared(fd *os.File, size int) ([]byte, error) {
 		return nil, os.NewSyscallError("CreateFileMapping", err)
 	}
 	addr, err := syscall.MapViewOfFile(mapping, syscall.FILE_MAP_WRITE, 0, 0, uintptr(size))
-	_ = syscall.CloseHandle(mapping) // the view keeps it alive
+	_ = syscall.CloseHandle(mapping) // The view keeps the mapping alive.
 	if err != nil {
 		return nil, os.NewSyscallError("MapViewOfFile", err)
 	}
@@ -73,7 +73,7 @@ func mapShared(fd *os.File, size int) ([]byte, error) {
 }
 
 func unmapShared(mem []byte) {
-	_ = syscall.UnmapViewOfFile(uintptr(unsafe.Pointer(&mem[0]))) // fails only for what is not a view
+	_ = syscall.UnmapViewOfFile(uintptr(unsafe.Pointer(&mem[0]))) // It fails only for an address that is not a view.
 }
 
 // publishFile renames draft to path, which must not exist.
@@ -112,7 +112,7 @@ func lockFile(name string) (unlock func(), err error) {
 			return func() { _ = fd.Close() }, nil
 		case errors.Is(err, errSharingViolation), errors.Is(err, errDeletePending):
 		case errors.Is(err, syscall.ERROR_ACCESS_DENIED) && denied < 200:
-			denied++ // also the answer while the last holder's file is being deleted
+			denied++ // Windows also says this while the last holder's file is being deleted.
 		default:
 			return nil, fmt.Errorf("cannot write in %s: %w", filepath.Dir(name), explainFileError(err))
 		}
@@ -200,7 +200,7 @@ func (h *semHandle) count() (int, error) {
 func (h *semHeader) name(i int) string { return fmt.Sprintf(`Global\sema-%016x-%d`, h.Token, i) }
 
 func (h *semHeader) wideName(i int) *uint16 {
-	name, _ := syscall.UTF16PtrFromString(h.name(i)) // it holds no NUL
+	name, _ := syscall.UTF16PtrFromString(h.name(i)) // It fails only for a name with a NUL in it.
 	return name
 }
 
@@ -211,7 +211,7 @@ func (*semHandle) isUnlinked() bool { return false }
 func isRemovedErrno(error) bool     { return false }
 
 func createObjects(f *semFile, sems []Semaphore, c Config) error {
-	var security *syscall.SecurityAttributes // the default keeps other users out
+	var security *syscall.SecurityAttributes // The default security keeps other users out.
 	if c.Mode&0o066 != 0 {
 		security = &syscall.SecurityAttributes{Length: uint32(unsafe.Sizeof(*security))}
 		authenticatedUsers, _ := syscall.UTF16PtrFromString("D:(A;;GA;;;AU)")
@@ -224,7 +224,7 @@ func createObjects(f *semFile, sems []Semaphore, c Config) error {
 	for i := range sems {
 		h, _, err := procCreateSemaphore.Call(uintptr(unsafe.Pointer(security)), uintptr(c.Value), backendMaxValue, uintptr(unsafe.Pointer(f.wideName(i))))
 		sems[i].impl.handle = syscall.Handle(h)
-		if h == 0 || errors.Is(err, syscall.ERROR_ALREADY_EXISTS) { // which also gives a handle
+		if h == 0 || errors.Is(err, syscall.ERROR_ALREADY_EXISTS) { // A name that is taken still gives a handle.
 			detachObjects(sems[:i+1])
 			if errors.Is(err, errNoSystemResources) {
 				return fmt.Errorf("%w: CreateSemaphore: %w", ErrExhausted, err)
@@ -253,7 +253,7 @@ func attachObjects(f *semFile, sems []Semaphore) error {
 func detachObjects(sems []Semaphore) {
 	for i := range sems {
 		if h := sems[i].impl.handle; h != 0 {
-			_ = syscall.CloseHandle(h) // fails only for what is not a handle
+			_ = syscall.CloseHandle(h) // It fails only for a value that is not a handle.
 		}
 	}
 }

@@ -11,7 +11,8 @@ import (
 	"unsafe"
 )
 
-// What the back ends share whose semaphores belong to the kernel or the C library.
+// This code is shared by the back ends whose semaphores belong to the kernel or
+// the C library, which is all but the futex.
 
 const (
 	// backendMaxValue is a count that every system allows. It also bounds the
@@ -40,11 +41,9 @@ func (s *semState) give() error {
 
 func (s *semState) sleep(ctx context.Context, limit time.Duration) (bool, error) {
 	if deadline, ok := ctx.Deadline(); ok {
-		if left := time.Until(deadline); left < limit {
-			limit = left
-		}
-		// The context's own timer may lag behind its deadline.
-		if limit < time.Millisecond {
+		// The context's timer may fire a little after its deadline. The lower
+		// bound keeps the caller from spinning until it does.
+		if limit = semMin(limit, time.Until(deadline)); limit < time.Millisecond {
 			limit = time.Millisecond
 		}
 	}
@@ -91,7 +90,7 @@ func pollSlotSize() int {
 
 // admits reports whether a caller that has waited for the given time may try now.
 func (c *pollClaim) admits(waited time.Duration) bool {
-	const rounding = 2 // the claimant must know its own claim
+	const rounding = 2 // Clock readings are rounded, and a claimant must still recognise its own claim.
 	claimant, renewed := c.arrived.Load(), c.renewed.Load()
 	now := uint32(time.Now().UnixMilli())
 	arrived := now - uint32(waited.Milliseconds())

@@ -6,18 +6,9 @@ package sema
 
 import (
 	"errors"
-	"os"
 	"sync"
 	"syscall"
 )
-
-// callError describes a failed call. It returns nil if errno is zero.
-func callError(call string, errno syscall.Errno) error {
-	if errno == 0 {
-		return nil
-	}
-	return os.NewSyscallError(call, errno)
-}
 
 // waitResult reads the outcome of a call that may wait. An interrupted call
 // took nothing, and the caller goes round again with the time that is left.
@@ -29,22 +20,13 @@ func waitResult(call string, errno syscall.Errno) (taken bool, err error) {
 	return errno == 0, callError(call, errno)
 }
 
-// retryEINTR repeats a call that does not wait for as long as it is interrupted.
-func retryEINTR(call func() syscall.Errno) syscall.Errno {
-	for {
-		if errno := call(); errno != syscall.EINTR {
-			return errno
-		}
-	}
-}
-
-// checkedPostTurn does within the process what a record lock does between them.
+// A record lock excludes only other processes, so goroutines take this as well.
 var checkedPostTurn sync.Mutex
 
-// checkedPost posts unless the count is at MaxValue, where the system would
-// not stop there. Close to the limit posters take turns, to keep it exact.
+// checkedPost enforces MaxValue on systems whose own post does not stop there.
+// Near the limit, posters take turns so that no two pass the check together.
 func (s *semState) checkedPost(post func() error) error {
-	const margin = 4096 // far more than can be between their check and their post
+	const margin = 4096 // Far fewer posters than this can be between their check and their post.
 	n, err := s.count()
 	if errors.Is(err, errors.ErrUnsupported) || err == nil && n < backendMaxValue-margin {
 		return post()
@@ -57,7 +39,7 @@ func (s *semState) checkedPost(post func() error) error {
 	if err := setRecordLock(s.file.fd, syscall.F_WRLCK); err != nil {
 		return err
 	}
-	defer func() { _ = setRecordLock(s.file.fd, syscall.F_UNLCK) }() // it cannot fail if locking worked
+	defer func() { _ = setRecordLock(s.file.fd, syscall.F_UNLCK) }() // Unlocking cannot fail if locking worked.
 	if n, err = s.count(); err != nil {
 		return err
 	}
@@ -65,4 +47,13 @@ func (s *semState) checkedPost(post func() error) error {
 		return ErrOverflow
 	}
 	return post()
+}
+
+// retryEINTR repeats a call that does not wait, for as long as signals interrupt it.
+func retryEINTR(call func() syscall.Errno) syscall.Errno {
+	for {
+		if errno := call(); errno != syscall.EINTR {
+			return errno
+		}
+	}
 }

@@ -40,12 +40,7 @@ func (a *app) withOut(cmd *cobra.Command) *cobra.Command {
 func (a *app) shared(c kit.Command) *cobra.Command {
 	flags := flag.NewFlagSet(c.Use, flag.ContinueOnError)
 	run := c.Declare(flags)
-	host := kit.Host{
-		Console:     a.Console,
-		PlannedKind: a.plannedKind,
-		Probe:       probeHost,
-		Programs:    scratch.HostPrograms,
-	}
+	host := kit.Host{Console: a.Console, PlannedKind: a.plannedKind, Probe: probeHost, Programs: scratch.HostPrograms}
 	cmd := &cobra.Command{
 		Use: c.Use, Short: c.Short, Long: c.Long, Example: c.Example, Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, args []string) error { return run(cmd.Context(), host, args) },

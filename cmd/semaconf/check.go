@@ -85,11 +85,7 @@ func (a *app) check(ctx context.Context, targetLists []string) error {
 func (a *app) checkSelection(layout gen.Layout, generated []string, all []port.Port) error {
 	for _, p := range all {
 		for _, cgo := range []bool{false, true} {
-			selected, err := gen.Selected(a.dir, generated, p, cgo)
-			if err != nil {
-				return err
-			}
-			if planned := layout.Planned(p, cgo); !slices.Equal(selected, planned) {
+			if selected, planned := gen.Selected(a.dir, generated, p, cgo), layout.Planned(p, cgo); !slices.Equal(selected, planned) {
 				return kit.No("%s with cgo=%t selects\n    %s\nbut the plan is\n    %s", p, cgo, strings.Join(selected, " "), strings.Join(planned, " "))
 			}
 		}

@@ -41,7 +41,7 @@ func (a *app) explain(target string) error {
 	if err != nil {
 		return err
 	}
-	choices, _ := config.Plan(s, l) // a port that cannot be met is explained below
+	choices, _ := config.Plan(s, l) // Settings that cannot be met are explained below, port by port.
 	layout := gen.NewLayout(choices, s.Flags)
 	var unmet error
 	for i, p := range matched {

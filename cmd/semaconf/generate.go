@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -145,8 +146,7 @@ func (a *app) verifyHost(probed []probe.Result, s *config.Settings, l *config.Lo
 }
 
 func (a *app) summarise(choices []config.Choice, changes []gen.Change, pkg string) {
-	var backends []string
-	others := map[string]int{}
+	others, which := map[string]int{}, text.Count(len(choices), "port")
 	for _, c := range choices {
 		if c.Port == port.Host() || len(choices) == 1 {
 			cgo := ""
@@ -154,22 +154,17 @@ func (a *app) summarise(choices []config.Choice, changes []gen.Change, pkg strin
 				cgo = ", needs cgo"
 			}
 			a.Printf("choosing for %s... %s (%s%s)\n%s", c.Port, c.Backend, a.Paint(c.Evidence), cgo, text.Wrap("    ", c.Reason))
+			which = "the other ports"
 			continue
 		}
-		if others[c.Backend.Kind]++; others[c.Backend.Kind] == 1 {
-			backends = append(backends, c.Backend.Kind)
-		}
+		others[c.Backend.Kind]++
 	}
-	if len(backends) > 0 {
-		slices.SortStableFunc(backends, func(a, b string) int { return others[b] - others[a] })
-		for i, kind := range backends {
-			backends[i] = fmt.Sprintf("%s on %d", kind, others[kind])
+	if len(others) > 0 {
+		kinds := slices.SortedStableFunc(slices.Values(slices.Sorted(maps.Keys(others))), func(a, b string) int { return others[b] - others[a] })
+		for i, kind := range kinds {
+			kinds[i] = fmt.Sprintf("%s on %d", kind, others[kind])
 		}
-		which := "the other ports"
-		if !slices.ContainsFunc(choices, func(c config.Choice) bool { return c.Port == port.Host() }) {
-			which = text.Count(len(choices), "port")
-		}
-		a.Printf("choosing for %s... %s (see %s)\n", which, strings.Join(backends, ", "), gen.TableName)
+		a.Printf("choosing for %s... %s (see %s)\n", which, strings.Join(kinds, ", "), gen.TableName)
 	}
 	removed := len(slices.DeleteFunc(slices.Clone(changes), func(c gen.Change) bool { return c.New != nil }))
 	switch written := text.Count(len(changes)-removed, "file"); {

@@ -100,7 +100,7 @@ func readResults(file string, s *config.Settings) ([]probe.Result, error) {
 		if in, err = os.Open(file); err != nil {
 			return nil, err
 		}
-		defer func() { _ = in.Close() }() // it was only read
+		defer func() { _ = in.Close() }() // The file was only read.
 	}
 	content, err := config.ReadTextFrom(in, file)
 	if err != nil {

@@ -119,7 +119,7 @@ func (a *app) probeAll(ctx context.Context, targets []port.Port, opts scratch.Pr
 	byPort := make([][]probe.Result, len(targets))
 	var done atomic.Int32
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(max(2, runtime.GOMAXPROCS(0)/2)) // each build is parallel too
+	group.SetLimit(max(2, runtime.GOMAXPROCS(0)/2)) // Each build uses several processors itself.
 	for i, p := range targets {
 		group.Go(func() (err error) {
 			a.Status("[%d/%d] probing %s", done.Load(), len(targets), p)

@@ -85,7 +85,7 @@ func increment(path string) error {
 		return err
 	}
 	total := 0
-	_, _ = fmt.Fscan(f, &total) // the file starts empty
+	_, _ = fmt.Fscan(f, &total) // The file is empty at first.
 	_, err = f.WriteAt([]byte(strconv.Itoa(total+1)), 0)
 	return errors.Join(err, f.Close())
 }

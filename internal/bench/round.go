@@ -38,9 +38,9 @@ func runRound(ctx context.Context, c Contestant, w Workload, length time.Duratio
 	defer func() {
 		cancel()
 		for _, w := range workers {
-			_ = w.cmd.Wait() // it has given its figures, or its error
+			_ = w.cmd.Wait() // The worker has already given its figures or its error.
 		}
-		_ = os.RemoveAll(dir) // it is only a temporary folder
+		_ = os.RemoveAll(dir) // A temporary folder that stays does no harm.
 	}()
 	for i := range w.Procs {
 		args := []string{w.Worker, dir, strconv.Itoa(i), strconv.Itoa(w.Procs), strconv.FormatInt(length.Microseconds(), 10)}
@@ -53,8 +53,8 @@ func runRound(ctx context.Context, c Contestant, w Workload, length time.Duratio
 			return s, err
 		}
 	}
-	for _, w := range slices.Backward(workers) { // process 0 sets the others going
-		_, _ = io.WriteString(w.in, "go\n") // if it is dead, the read shows it
+	for _, w := range slices.Backward(workers) { // Process 0 starts the work, so it is told last.
+		_, _ = io.WriteString(w.in, "go\n") // If the worker is dead, the next read fails.
 	}
 	for _, w := range workers {
 		line, err := w.line()

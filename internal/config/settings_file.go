@@ -56,7 +56,7 @@ func parseFile(name, content string, ports []port.Port) (*file, []port.Port, err
 	for _, p := range w.pairs(w.document(content), "the file", oneOf("key", topKeys...)) {
 		switch p.key {
 		case "targets":
-			targets = p // they may name ports that are declared further down
+			targets = p // Targets are read last, as they may name ports that are declared further down.
 		case "platforms":
 			ports = w.platforms(p.value, f, ports)
 		default:

@@ -30,7 +30,7 @@ func ReadHead(path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = f.Close() }() // it was only read
+	defer func() { _ = f.Close() }() // The file was only read.
 	return io.ReadAll(io.LimitReader(f, MaxFileSize+1))
 }
 
@@ -69,7 +69,7 @@ func DecodeText(data []byte) string {
 	case !utf8.Valid(data):
 		from = charmap.Windows1252
 	}
-	data, _ = from.NewDecoder().Bytes(data) // these replace what they cannot decode
+	data, _ = from.NewDecoder().Bytes(data) // These decoders replace bad bytes instead of failing.
 	return tidy.Replace(string(data))
 }
 

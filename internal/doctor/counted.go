@@ -5,7 +5,8 @@ import (
 	"strings"
 )
 
-// A counted is a limit of which a set takes some, and each semaphore some more.
+// A counted is a limit on something of which a set uses a fixed amount,
+// and each of its semaphores uses some more.
 type counted struct {
 	name        string
 	value, used int64
@@ -21,7 +22,7 @@ func (c counted) remedy(n int64) []string {
 	return []string{fmt.Sprintf(c.command, c.limits(n)[0].Needed)}
 }
 
-// readMappings counts this process's own, as a stand-in for the program's.
+// readMappings counts doctor's own mappings, as an estimate of the user's program's.
 func (m machine) readMappings() (resource, error) {
 	content, err := m.readFile("proc/sys/vm/max_map_count")
 	limit, err := numbers(1, content, err)
@@ -34,7 +35,7 @@ func (m machine) readMappings() (resource, error) {
 
 var namedLimitSetting = map[string]string{"darwin": "kern.posix.sem.max", "netbsd": "kern.posix.semmax"}
 
-// readNamedLimit takes none to be in use, as these systems cannot list them.
+// readNamedLimit assumes that no named semaphore is in use, as these systems cannot list them.
 func (m machine) readNamedLimit(setting string) (resource, error) {
 	limit, err := m.sysctl(setting)
 	return counted{setting, limit, 0, 0, 1, "sysctl -w " + setting + "=%d  # and more for any in use"}, err

@@ -80,7 +80,7 @@ func (m machine) resources(kind, dir string) (all []resource, err error) {
 	}
 	linux := m.port.HasTag("linux")
 	switch kind {
-	case port.Win32: // limited only by memory
+	case port.Win32: // Only memory limits Win32 semaphores.
 		return nil, nil
 	case port.SysV:
 		add(m.readSysV())

@@ -19,14 +19,15 @@ type space struct {
 	slot                 int64 // bytes for each semaphore in the set's own file; -1 if that is elsewhere
 }
 
-// readShm is for named semaphores on Linux: a file each, and a temporary name.
+// readShm reads the room for named semaphores on Linux. Each is a file in
+// /dev/shm, and sem_open needs one more name while it makes one.
 func readShm(m machine) (resource, error) {
 	s, err := readSpace(m, "/dev/shm")
 	s.fileEach, s.filesFixed, s.slot = 1, 1, -1
 	return s, err
 }
 
-// readSetFolder is for the set's file, which has a lock and a draft while it is made.
+// readSetFolder reads the room for the set's file. Create also needs names for a lock and a draft.
 func readSetFolder(m machine, dir, kind string) (resource, error) {
 	s, err := readSpace(m, dir)
 	if s.filesFixed = 3; kind == port.Unnamed {

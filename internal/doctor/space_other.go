@@ -19,7 +19,7 @@ func readSpace(m machine, dir string) (space, error) {
 	out, err := m.run("df", "-Pk", dir+"/.")
 	_, row, _ := strings.Cut(out, "\n")
 	_, row, _ = strings.Cut(row, " ")
-	kibibytes, err := numbers(3, row, err) // in all, used, free
+	kibibytes, err := numbers(3, row, err) // The columns are total, used and free.
 	if err != nil {
 		return s, err
 	}

@@ -33,7 +33,7 @@ func (m machine) readSysV() (sysv, error) {
 	case prefix != "":
 		s.mni, errs[0] = m.sysctl(prefix + "semmni")
 		s.mns, errs[1] = m.sysctl(prefix + "semmns")
-		if m.port.OS != "netbsd" { // where it follows SEMMNS
+		if m.port.OS != "netbsd" { // NetBSD has no sysctl for SEMMSL.
 			s.msl, errs[2] = m.sysctl(prefix + "semmsl")
 		}
 	case m.port.HasTag("solaris"):
@@ -65,7 +65,7 @@ func (m machine) readLinuxSysV() (sysv, error) {
 	s := sysv{port: m.port, msl: limits[0], mns: limits[1], opm: limits[2], mni: limits[3]}
 	listing, err := m.readFile("proc/sysvipc/sem")
 	for line := range strings.Lines(listing) {
-		if row, err := numbers(4, line, nil); err == nil { // key, id, mode, size
+		if row, err := numbers(4, line, nil); err == nil { // The columns are key, ID, mode and size.
 			s.usedSets, s.usedSems = s.usedSets+1, s.usedSems+row[3]
 		}
 	}

@@ -34,7 +34,7 @@ func (m machine) warnings(kind string, n int) []string {
 func (m machine) removesIPC() bool {
 	var main string
 	dropIns := map[string]string{}
-	for _, dir := range []string{"usr/lib", "usr/local/lib", "run", "etc"} { // later ones win
+	for _, dir := range []string{"usr/lib", "usr/local/lib", "run", "etc"} { // Later folders override earlier ones.
 		conf := filepath.Join(m.root, dir, "systemd", "logind.conf")
 		if _, err := os.Stat(conf); err == nil {
 			main = conf

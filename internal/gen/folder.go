@@ -64,7 +64,7 @@ func Changes(dir string, files []File, whole bool) (changes []Change, err error)
 
 // Generated lists the source files in dir that are semaconf's, even if damaged.
 func Generated(dir string) (names []string) {
-	entries, _ := os.ReadDir(dir) // a folder that is not there has none
+	entries, _ := os.ReadDir(dir) // A folder that is not there has none.
 	for _, entry := range entries {
 		name := entry.Name()
 		if ext := filepath.Ext(name); ext != ".go" && ext != ".s" {

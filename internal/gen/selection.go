@@ -11,20 +11,12 @@ func buildContext(p port.Port, cgo bool) *build.Context {
 	return &build.Context{GOOS: p.OS, GOARCH: p.Arch, CgoEnabled: cgo, Compiler: "gc", ReleaseTags: build.Default.ReleaseTags}
 }
 
-// Selected returns those of the named files in dir that Go's own rules pick
-// for a port, sorted.
-func Selected(dir string, names []string, p port.Port, cgo bool) (selected []string, err error) {
-	for _, name := range names {
-		match, err := buildContext(p, cgo).MatchFile(dir, name)
-		if err != nil {
-			return nil, err
-		}
-		if match {
-			selected = append(selected, name)
-		}
-	}
-	slices.Sort(selected)
-	return selected, nil
+// Selected returns those of the named files in dir that Go's own rules pick for a port.
+func Selected(dir string, names []string, p port.Port, cgo bool) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		match, _ := buildContext(p, cgo).MatchFile(dir, name) // A file that cannot be read is not picked.
+		return !match
+	})
 }
 
 // cgoOnly returns the files that only a build with cgo has, whether some of

@@ -31,25 +31,23 @@ func goTable(choices []config.Choice) string {
 
 // A note is the reasoning that some ports share.
 type note struct {
-	systems                []string
-	reason, source, limits string
+	systems []string
+	reasoning
 }
+
+type reasoning struct{ reason, source, limits string }
 
 // notes groups ports by their reasoning, naming a GOOS where all its ports agree.
 func notes(choices []config.Choice) (all []note) {
-	same := func(a, b config.Choice) bool {
-		return a.Reason == b.Reason && a.Source == b.Source && a.Limits() == b.Limits()
-	}
+	of := func(c config.Choice) reasoning { return reasoning{c.Reason, c.Source, c.Limits()} }
 	for _, c := range choices {
-		name := c.Port.OS
-		if slices.ContainsFunc(choices, func(other config.Choice) bool { return other.Port.OS == name && !same(c, other) }) {
+		name, r := c.Port.OS, of(c)
+		if slices.ContainsFunc(choices, func(other config.Choice) bool { return other.Port.OS == name && of(other) != r }) {
 			name = c.Port.String()
 		}
-		i := slices.IndexFunc(all, func(n note) bool { return n.reason == c.Reason && n.source == c.Source && n.limits == c.Limits() })
-		if i < 0 {
-			i, all = len(all), append(all, note{reason: c.Reason, source: c.Source, limits: c.Limits()})
-		}
-		if !slices.Contains(all[i].systems, name) {
+		if i := slices.IndexFunc(all, func(n note) bool { return n.reasoning == r }); i < 0 {
+			all = append(all, note{[]string{name}, r})
+		} else if !slices.Contains(all[i].systems, name) {
 			all[i].systems = append(all[i].systems, name)
 		}
 	}

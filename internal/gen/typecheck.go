@@ -38,7 +38,7 @@ func NewChecker(dir string, generated []string) *Checker {
 type Finding struct {
 	Problems     []string
 	Unchecked    []string // files that need a C compiler for the port
-	CgoWithGoAsm bool     // the go command refuses that in one package
+	CgoWithGoAsm bool     // the package has cgo and Go assembly, which the go command refuses
 }
 
 // Check type-checks for p with cgo off, and with it on if that differs.
@@ -46,20 +46,25 @@ func (c *Checker) Check(ctx context.Context, p port.Port) (f Finding, err error)
 	toolchain := scratch.ToolchainFor(p)
 	withCgo, importsC, hasAssembly := cgoOnly(c.dir, p)
 	f.CgoWithGoAsm = importsC && hasAssembly
-	// A package with cgo files of the user's own may not be meant to build without them.
-	if f.Problems, _, err = c.load(ctx, toolchain.Env(false)); err != nil {
+	// The user's own cgo files are left out of the build without cgo, and the
+	// package may not be meant to build without them. So their names are excused.
+	excused := map[string]bool{}
+	for _, name := range withCgo {
+		if !slices.Contains(c.generated, name) {
+			for _, id := range c.declarations(name) {
+				excused[id.Name] = true
+			}
+		}
+	}
+	if f.Problems, _, err = c.load(ctx, toolchain, false, excused); err != nil {
 		return f, err
-	} else if slices.ContainsFunc(withCgo, func(name string) bool { return !slices.Contains(c.generated, name) }) {
-		f.Problems = slices.DeleteFunc(f.Problems, func(p string) bool {
-			return strings.Contains(p, "undefined") || strings.Contains(p, "main is undeclared")
-		})
 	}
 	if len(withCgo) == 0 {
 		return f, nil
 	}
 	f.Unchecked = withCgo
 	if toolchain.MayHaveCC() && !f.CgoWithGoAsm {
-		problems, compilerWorks, err := c.load(ctx, toolchain.Env(true))
+		problems, compilerWorks, err := c.load(ctx, toolchain, true, nil)
 		if err != nil {
 			return f, err
 		}
@@ -70,7 +75,8 @@ func (c *Checker) Check(ctx context.Context, p port.Port) (f Finding, err error)
 	return f, nil
 }
 
-func (c *Checker) load(ctx context.Context, env []string) (problems []string, compilerWorks bool, err error) {
+// load type-checks the package once, and passes over errors about the excused names.
+func (c *Checker) load(ctx context.Context, toolchain scratch.Toolchain, cgo bool, excused map[string]bool) (problems []string, compilerWorks bool, err error) {
 	cfg, err := loadConfig(ctx, c.dir, packages.NeedName|packages.NeedImports|packages.NeedDeps|packages.NeedTypes|packages.NeedSyntax|packages.NeedTypesSizes)
 	if err != nil {
 		return nil, false, err
@@ -79,7 +85,7 @@ func (c *Checker) load(ctx context.Context, env []string) (problems []string, co
 	if err != nil {
 		return nil, false, err
 	}
-	cfg.Env, cfg.Fset = append(cfg.Env, env...), c.fset
+	cfg.Env, cfg.Fset = append(cfg.Env, toolchain.Env(cgo)...), c.fset
 	cfg.ParseFile = func(_ *token.FileSet, name string, src []byte) (*ast.File, error) {
 		parse, _ := c.parsed.LoadOrStore(name, sync.OnceValues(func() (*ast.File, error) { return c.parse(name, src, home) }))
 		return parse.(func() (*ast.File, error))()
@@ -94,13 +100,49 @@ func (c *Checker) load(ctx context.Context, env []string) (problems []string, co
 			switch {
 			case pkg.PkgPath == "runtime/cgo" && e.Kind == packages.ListError:
 				compilerWorks = false
-			case strings.Contains(e.Msg, "requires external (cgo) linking"): // which says nothing of types
+			case pkg.Name == "main" && e.Kind == packages.ListError && !cgo && toolchain.Port.LinksOnlyWithCgo():
+				// The go command refuses to link a program here, which says nothing about its types.
+			case e.Kind == packages.TypeError && slices.Contains(roots, pkg) && len(excused) > 0 && excused[c.nameAt(pkg.Syntax, e.Pos)]:
 			case e.Kind == packages.ListError || slices.Contains(roots, pkg):
 				problems = append(problems, strings.TrimPrefix(strings.ReplaceAll(e.Error(), cfg.Dir+string(filepath.Separator), ""), "-: "))
 			}
 		}
 	})
 	return problems, compilerWorks, nil
+}
+
+// nameAt returns the identifier at a position such as "doc.go:5:36", if there is one.
+func (c *Checker) nameAt(files []*ast.File, position string) string {
+	for _, f := range files {
+		for node := range ast.Preorder(f) {
+			if id, ok := node.(*ast.Ident); ok && c.fset.Position(id.Pos()).String() == position {
+				return id.Name
+			}
+		}
+	}
+	return ""
+}
+
+// declarations returns the names that a file declares at the top level, methods included.
+func (c *Checker) declarations(name string) (ids []*ast.Ident) {
+	f, _ := parser.ParseFile(c.fset, filepath.Join(c.dir, name), nil, parser.SkipObjectResolution)
+	if f == nil {
+		return nil
+	}
+	ast.Inspect(f, func(node ast.Node) bool {
+		switch node := node.(type) {
+		case *ast.FuncDecl:
+			ids = append(ids, node.Name)
+		case *ast.TypeSpec:
+			ids = append(ids, node.Name)
+		case *ast.ValueSpec:
+			ids = append(ids, node.Names...)
+		default:
+			return true
+		}
+		return false
+	})
+	return ids
 }
 
 func (c *Checker) parse(name string, src []byte, home os.FileInfo) (*ast.File, error) {

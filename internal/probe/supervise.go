@@ -79,7 +79,7 @@ func (j Job) run(ctx context.Context, limit time.Duration, args ...string) outco
 		return outcome{err: err}
 	}
 	err := cmd.Wait()
-	_ = killGroup(cmd) // usually nothing is left
+	_ = killGroup(cmd) // The group has usually ended already.
 	return outcome{stdout.buf.String(), stderr.buf.String(), err, context.Cause(ctx)}
 }
 

@@ -54,7 +54,7 @@ func Open(p port.Port) (*Module, error) {
 // Close removes the module unless it is in the cache.
 func (m *Module) Close() {
 	if m.temporary {
-		_ = os.RemoveAll(m.dir) // it is only a temporary folder
+		_ = os.RemoveAll(m.dir) // A temporary folder that stays does no harm.
 	}
 }
 
@@ -89,7 +89,7 @@ func prune(cache string) {
 		data, _ := os.ReadFile(goMod)
 		info, err := os.Stat(filepath.Dir(goMod))
 		if err == nil && string(data) == goModText && time.Since(info.ModTime()) > 30*24*time.Hour {
-			_ = os.RemoveAll(filepath.Dir(goMod)) // the next prune tries again
+			_ = os.RemoveAll(filepath.Dir(goMod)) // If it stays, the next prune tries again.
 		}
 	}
 }

@@ -6,8 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -95,7 +95,7 @@ func forEachBackend(p port.Port, r probe.Result) (results []probe.Result) {
 }
 
 func buildFailure(r probe.Result, module *Module, err error) probe.Result {
-	r.Step, r.Detail = "build", text.Clip(withoutPackageLines(err.Error()), 500)
+	r.Step, r.Detail = "build", text.Clip(packageHeading.ReplaceAllString(err.Error(), ""), 500)
 	switch {
 	case errors.Is(err, ErrNoSymbol):
 		r.Verdict, r.Step, r.Errno = probe.Unsupported, "link", "ENOSYS"
@@ -108,12 +108,5 @@ func buildFailure(r probe.Result, module *Module, err error) probe.Result {
 	return r
 }
 
-// withoutPackageLines drops the go command's headings, which name scratch packages.
-func withoutPackageLines(output string) string {
-	var kept []string
-	for line := range strings.Lines(output) {
-		line, _, _ = strings.Cut(line, "# ")
-		kept = append(kept, line)
-	}
-	return strings.Join(kept, " ")
-}
+// packageHeading matches the go command's headings, which name scratch packages.
+var packageHeading = regexp.MustCompile(`# .*`)

@@ -31,17 +31,12 @@ var linkTries = [][]string{nil, {"-pthread"}, {"-lrt"}, {"-pthread", "-lrt"}}
 // Programs builds a template program, ProbeDir or WorkloadDir, once
 // for each of the port's back ends. One that fails never affects another.
 func (m *Module) Programs(ctx context.Context, template string) []Program {
-	var programs []Program
-	for _, b := range m.Port.Backends() {
-		p := Program{Backend: b}
-		if m.needsCC(b) && !m.MayHaveCC() {
-			p.Err = fmt.Errorf("%w: neither %s nor CC is set", ErrNoCompiler, m.CCEnv())
-		}
-		programs = append(programs, p)
-	}
+	programs := make([]Program, len(m.Port.Backends()))
 	var all []*Program
-	for i := range programs {
-		if programs[i].Err == nil {
+	for i, b := range m.Port.Backends() {
+		if programs[i].Backend = b; m.needsCC(b) && !m.MayHaveCC() {
+			programs[i].Err = fmt.Errorf("%w: neither %s nor CC is set", ErrNoCompiler, m.CCEnv())
+		} else {
 			all = append(all, &programs[i])
 		}
 	}

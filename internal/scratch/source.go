@@ -31,32 +31,21 @@ type Source struct {
 	Constraint constraint.Expr // nil if it has none
 }
 
-var (
-	loadedMu sync.Mutex
-	loaded   = map[string][]Source{}
-)
-
 // Sources returns the embedded files in a folder, sorted by name.
-func Sources(dir string) []Source {
-	loadedMu.Lock()
-	defer loadedMu.Unlock()
-	if loaded[dir] != nil {
-		return loaded[dir]
-	}
-	for _, entry := range must(fs.ReadDir(semaconf.Files, dir)) {
-		if entry.IsDir() {
-			continue
-		}
+func Sources(dir string) []Source { return sources()[dir] }
+
+var sources = sync.OnceValue(func() map[string][]Source {
+	byDir := map[string][]Source{}
+	for _, name := range append(must(fs.Glob(semaconf.Files, "internal/*/*.*")), must(fs.Glob(semaconf.Files, "templates/internal/*/*.*"))...) {
 		// A checkout on Windows may have changed the line ends.
-		data := bytes.ReplaceAll(must(semaconf.Files.ReadFile(path.Join(dir, entry.Name()))), []byte("\r\n"), []byte("\n"))
-		f := Source{Name: entry.Name(), Body: data}
-		if first, rest, _ := bytes.Cut(data, []byte("\n\n")); constraint.IsGoBuild(string(first)) {
+		f := Source{Name: path.Base(name), Body: bytes.ReplaceAll(must(semaconf.Files.ReadFile(name)), []byte("\r\n"), []byte("\n"))}
+		if first, rest, _ := bytes.Cut(f.Body, []byte("\n\n")); constraint.IsGoBuild(string(first)) {
 			f.Constraint, f.Body = must(constraint.Parse(string(first))), rest
 		}
-		loaded[dir] = append(loaded[dir], f)
+		byDir[path.Dir(name)] = append(byDir[path.Dir(name)], f)
 	}
-	return loaded[dir]
-}
+	return byDir
+})
 
 // must is for reading what was embedded, which only a bug can make fail.
 func must[T any](v T, err error) T {

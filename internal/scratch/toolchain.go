@@ -36,7 +36,7 @@ func (t Toolchain) MayHaveCC() bool { return t.cc != "" || t.Port == port.Host()
 
 // CC returns the words of the C compiler that the user named, if any.
 func (t Toolchain) CC() []string {
-	words, _ := probe.SplitCommand(t.cc) // the go command reports a bad quote
+	words, _ := probe.SplitCommand(t.cc) // If a quote is not closed, the go command reports it.
 	return words
 }
 

@@ -75,7 +75,7 @@ func enter(t *testing.T) {
 	t.Cleanup(func() {
 		left := Leftovers(t, "/dev/shm", temp)
 		for deadline := time.Now().Add(10 * time.Second); len(left) > 0 && !t.Failed() && time.Now().Before(deadline); {
-			time.Sleep(20 * time.Millisecond) // a killed process takes a moment to go
+			time.Sleep(20 * time.Millisecond) // A killed process takes a moment to go.
 			left = Leftovers(t, "/dev/shm", temp)
 		}
 		if len(left) > 0 {

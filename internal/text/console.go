@@ -48,7 +48,7 @@ func (c *Console) Notef(format string, args ...any) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.erase()
-	_, _ = fmt.Fprintln(c.Err, Lines(fmt.Sprintf(format, args...))) // there is nowhere else to report
+	_, _ = fmt.Fprintln(c.Err, Lines(fmt.Sprintf(format, args...))) // There is nowhere to report a failure.
 }
 
 // Warnf prints a warning.

@@ -5,9 +5,11 @@ package text
 import (
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 // Line returns s on one line, with anything that a terminal or an editor
@@ -82,18 +84,9 @@ func Columns(rows [][]string) string {
 	return b.String()
 }
 
-func width(s string) (n int) {
-	inCode := false
-	for _, r := range s {
-		switch {
-		case r == '\x1b', inCode:
-			inCode = r != 'm'
-		default:
-			n++
-		}
-	}
-	return n
-}
+var colourCode = regexp.MustCompile("\x1b[^m]*m")
+
+func width(s string) int { return utf8.RuneCountInString(colourCode.ReplaceAllString(s, "")) }
 
 // MarkdownTable prints rows of ready-escaped cells. The first is the heading.
 func MarkdownTable(rows [][]string) string {

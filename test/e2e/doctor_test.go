@@ -103,7 +103,7 @@ func TestDoctorOnSharedMemory(t *testing.T) {
 	} {
 		t.Run(c.backend+" "+c.mount, func(t *testing.T) {
 			testenv.Isolate(t, func(t *testing.T) {
-				testenv.Need(t, "mount") // for doctor's command
+				testenv.Need(t, "mount") // The command that doctor prints uses it.
 				p, tool, kind := newProject(t), semtool(t, c.backend), strings.Fields(c.backend)[0]
 				dir := map[string]string{"unnamed": "/dev/shm", "named": p.root}[kind]
 				testenv.Mount(t, "/dev/shm", 0, c.mount)

@@ -17,7 +17,7 @@ import (
 func (p project) useAsTool() {
 	testenv.Write(p.T, filepath.Join(p.root, "go.sum"), testenv.Read(p.T, filepath.Join(testenv.Root(), "go.sum")))
 	p.Run("go", "mod", "edit", "-require="+scratch.ModulePath+"@v0.0.0", "-replace="+scratch.ModulePath+"="+testenv.Root(), "-tool="+scratch.ModulePath+"/cmd/semaconf")
-	p.Run("go", "list", "-mod=mod", "-deps", "tool") // as much of "go mod tidy" as works offline
+	p.Run("go", "list", "-mod=mod", "-deps", "tool") // This is as much of "go mod tidy" as works offline.
 }
 
 // mainJob generates the package and has two unrelated processes use it.
@@ -163,7 +163,7 @@ func TestStaticBuildNamesCgo(t *testing.T) {
 func TestEmittedSuiteRuns(t *testing.T) {
 	testenv.Isolate(t, func(t *testing.T) {
 		p := newProject(t)
-		p.write("../go.mod", "module user\n\ngo 1.18\n") // the oldest language version that the output needs
+		p.write("../go.mod", "module user\n\ngo 1.18\n") // This is the oldest language version that the output supports.
 		p.write("sema_test.go", "package sema\n\nimport \"testing\"\n\nfunc TestMain(m *testing.M) { m.Run() }\n")
 		p.semaconf(0, "generate --no-probe --tests --prefer sysv")
 		testenv.Contains(t, p.Run("go", "test", "-v", "."), "--- PASS: TestSemaGuardsCounter")

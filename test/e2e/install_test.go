@@ -55,7 +55,7 @@ func TestInstall(t *testing.T) {
 		sh.Run("sh", "-ec", `cd "$0"; git init -q; git add -A; git -c user.name=test -c user.email=test@example.invalid commit -qm test`, origin)
 		sh.Run(git, "clone", "-q", "file://"+origin, "clone")
 		sh.With("GOBIN="+filepath.Join(dir, "bin")).Run("go", "-C", "clone", "install", "./cmd/semaconf")
-		sh.Run("rm", "-rf", "clone", "origin") // the command must need neither
+		sh.Run("rm", "-rf", "clone", "origin") // The installed command must need neither.
 		newProject(t).mainJob(filepath.Join(dir, "bin", "semaconf"))
 	})
 }

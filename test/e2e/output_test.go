@@ -87,7 +87,7 @@ func TestFullDiskChangesNothing(t *testing.T) {
 		before := p.files()
 		room := testenv.Write(t, filepath.Join(root, "room"), strings.Repeat("x", 20_000))
 		undo := testenv.Fill(t, root)
-		testenv.Must(t, os.Remove(room)) // enough for some of the files
+		testenv.Must(t, os.Remove(room)) // That leaves room for only some of the files.
 		testenv.Contains(t, p.semaconf(2, quickly).Stderr, "no space left", "nothing was changed")
 		p.wantFiles(before)
 		undo()
@@ -100,7 +100,7 @@ func TestKilledAndConcurrentRuns(t *testing.T) {
 	variants := []string{quickly, quickly + " --tests --prefer named --target linux,darwin"}
 	var want []map[string]string
 	p := newProject(t)
-	testenv.Must(t, os.Remove(filepath.Join(p.Dir, "doc.go"))) // so that most of a run is spent writing
+	testenv.Must(t, os.Remove(filepath.Join(p.Dir, "doc.go"))) // Then most of a run is spent writing.
 	var took time.Duration
 	for _, args := range variants {
 		began := time.Now()

@@ -42,7 +42,7 @@ func TestLibcThatMisbehaves(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			probing(t, func(t *testing.T, p project) {
 				p.with(testenv.Preload(t, c.source)).probe().want(t, c.match, c.verdict)
-				p.probe().want(t, "", "works") // a verdict does not outlive its cause
+				p.probe().want(t, "", "works") // A verdict does not outlive its cause.
 			})
 		})
 	}

@@ -33,7 +33,7 @@ func (p project) onTerminal(args ...string) string {
 	cmd.Stdout, cmd.Stderr = terminal, terminal
 	testenv.Must(p.T, cmd.Start())
 	testenv.Must(p.T, terminal.Close())
-	out, _ := io.ReadAll(master) // it ends with EIO
+	out, _ := io.ReadAll(master) // Reading a terminal ends with EIO.
 	testenv.Must(p.T, cmd.Wait())
 	return string(out)
 }

@@ -98,7 +98,7 @@ func systemFacts(t *testing.T, p port.Port) (constants map[string]int64, layouts
 		system, perSystem := strings.CutPrefix(name, "sysSemctl")
 		return perSystem && !strings.EqualFold(system, p.OS)
 	})
-	if p.OS == "freebsd" { // where the size of a timespec tells _umtx_op what it has been given
+	if p.OS == "freebsd" { // _umtx_op tells the kind of time-out by the size of the struct.
 		ztypes := filepath.Join(build.Default.GOROOT, "src", "syscall", "ztypes_freebsd_"+p.Arch+".go")
 		layout(typeCheck(t, p, map[string]string{"z.go": testenv.Read(t, ztypes)}), "Timespec", "timespec", "tv_sec", "tv_nsec")
 	}

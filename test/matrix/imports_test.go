@@ -41,8 +41,8 @@ func TestDarwinImportsExist(t *testing.T) {
 func TestImportsAreWiredStraight(t *testing.T) {
 	plain := func(name string) string { return strings.ToLower(strings.ReplaceAll(name, "_", "")) }
 	for file, patterns := range map[string][]string{
-		"libc_darwin.s":   {`DATA\t·libc(\w+)\(SB\)/8, \$(\w+)<>`, `TEXT (\w+)<>[^#]*?libc_(\w+)\(SB\)`},
-		"libc_openbsd.s":  {`DATA\t·libc(\w+)\(SB\)/PTRSIZE, \$(\w+)<>`, `TEXT (\w+)<>[^#]*?libc_(\w+)\(SB\)`},
+		"libc_darwin.s":   {`(?:IMPORT|ADDRESS)\(·libc(\w+), (\w+)`, `(?:IMPORT\(·\w+,|\nTEXT) (\w+)[^#]*?libc_(\w+)`},
+		"libc_openbsd.s":  {`IMPORT\(·libc(\w+), (\w+)`, `IMPORT\(·\w+, (\w+), libc_(\w+)`},
 		"libc_darwin.go":  {dynamicImport.String()},
 		"libc_openbsd.go": {dynamicImport.String()},
 		"libc_solaris.go": {dynamicImport.String()},

@@ -26,7 +26,7 @@ func currentUsage() usage {
 // as a whole drops out. Both are small enough for the tightest stock limits.
 func (p *prober) costs() error {
 	const extra = 4
-	debug.SetGCPercent(-1) // a finalizer would unmap an earlier set mid-count
+	debug.SetGCPercent(-1) // Otherwise a finalizer could unmap an earlier set during the count.
 	var added [2]usage
 	kernelSets := 0
 	for i, name := range []string{"one", "several"} {

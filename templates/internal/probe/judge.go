@@ -25,8 +25,8 @@ func broken(format string, args ...any) error {
 	return &failure{verdict: "broken", detail: fmt.Sprintf(format, args...)}
 }
 
-// judge says "unsupported" only if a semaphore call itself did.
-// Any other error may be this machine's state, and so proves nothing.
+// judge gives the verdict "unsupported" only if a semaphore call itself said so.
+// Any other error may come from this machine's state, and so gives "blocked".
 func judge(err error) *failure {
 	var f *failure
 	if errors.As(err, &f) {
@@ -35,7 +35,7 @@ func judge(err error) *failure {
 	f = &failure{verdict: "blocked", errno: errnoName(err), detail: err.Error()}
 	var path *os.PathError
 	if errors.As(err, &path) && path.Error() == f.detail {
-		f.detail = path.Err.Error() // the path is a temporary one
+		f.detail = path.Err.Error() // The path is temporary, so it would tell the user nothing.
 	}
 	var call *os.SyscallError
 	isCall := errors.As(err, &call)

@@ -33,7 +33,7 @@ func Main(selector, args []string) {
 		clean(folder(args[1]))
 		say("clean", "done")
 	case len(args) == 2 && args[0] == "sweep":
-		_ = sema.RemoveFolder(folder(args[1])) // there is nothing more to try
+		_ = sema.RemoveFolder(folder(args[1])) // If this fails, there is nothing more to try.
 	default:
 		fmt.Fprintln(os.Stderr, "this is a probe, for semaconf to run")
 		os.Exit(2)
@@ -73,7 +73,7 @@ func run(selector []string, dir string, limit time.Duration) {
 	select {
 	case <-cleaned:
 		say("clean", "done")
-	case <-time.After(time.Second): // a stuck step may hold the set's lock
+	case <-time.After(time.Second): // A step that is stuck may hold the lock that clean needs.
 	}
 	if err == nil {
 		say("verdict", "works")
@@ -88,7 +88,7 @@ func run(selector []string, dir string, limit time.Duration) {
 
 func clean(dir string) {
 	for _, name := range setNames {
-		_ = sema.Remove(filepath.Join(dir, name)) // most are gone already
+		_ = sema.Remove(filepath.Join(dir, name)) // Most of the sets are gone already.
 	}
 	_ = sema.RemoveFolder(dir)
 }

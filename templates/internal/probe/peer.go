@@ -75,7 +75,7 @@ func (p *peer) start(selector []string, path string) error {
 }
 
 func (p *peer) post() error {
-	_, _ = fmt.Fprintln(p.in) // if the peer is dead, the read shows it
+	_, _ = fmt.Fprintln(p.in) // If the peer is dead, the next read fails.
 	for p.out.Scan() {
 		if p.out.Text() == "ok" {
 			return nil
@@ -90,7 +90,7 @@ func (p *peer) post() error {
 	switch {
 	case strings.Contains(words, "SIGSYS"), strings.Contains(words, "bad system call"):
 		f.verdict, f.errno = "unsupported", "SIGSYS"
-	case strings.Contains(words, "SIGSEGV"): // a sem_t that points into its maker's memory
+	case strings.Contains(words, "SIGSEGV"): // The sem_t points into the memory of the process that made it.
 		f.verdict, f.errno = "broken", "SIGSEGV"
 	}
 	return f
@@ -109,7 +109,7 @@ func (p *peer) lastWords() string {
 
 func (p *prober) killPeer() {
 	if peer := p.peer.Load(); peer != nil {
-		_ = peer.cmd.Process.Kill() // it has usually finished
+		_ = peer.cmd.Process.Kill() // The peer has usually finished already.
 		_, _ = peer.cmd.Process.Wait()
 	}
 }

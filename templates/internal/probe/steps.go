@@ -217,7 +217,8 @@ func (p *prober) remove() error {
 	return p.set.Close()
 }
 
-// withSet runs fn on a set of its own, so that one at a time is enough.
+// withSet makes a set, runs fn on it and removes it. The probe never has two
+// sets at once, because the machine may have room for only one.
 func (p *prober) withSet(name string, c sema.Config, fn func(*sema.Set) error) error {
 	set, err := sema.Create(p.path(name), c)
 	if err != nil {
@@ -229,7 +230,7 @@ func (p *prober) withSet(name string, c sema.Config, fn func(*sema.Set) error) e
 func (p *prober) overflow() error {
 	return p.withSet("full", sema.Config{Value: sema.MaxValue}, func(set *sema.Set) error {
 		if !p.hasValue {
-			return nil // the limit cannot be kept without it
+			return nil // Post cannot stop at MaxValue where the count cannot be read.
 		}
 		if n, err := set.At(0).Value(); err != nil {
 			return err

@@ -32,7 +32,7 @@ func emulator() string {
 		return filepath.Base(command[0])
 	}
 	if version, _ := os.ReadFile("/proc/version"); bytes.Contains(version, []byte("Sun Jan 10 15:06:54 PST 2016")) {
-		return "gvisor" // it gives every kernel this date
+		return "gvisor" // gVisor reports this fixed build date in /proc/version.
 	}
 	if runtime.GOOS == "darwin" && runtime.GOARCH == "amd64" {
 		if out, _ := exec.Command("/usr/sbin/sysctl", "-n", "sysctl.proc_translated").Output(); string(out) == "1\n" {

@@ -107,7 +107,7 @@ var semCrowd = newSemSetRole("crowd", func(set *Set, _ string, n int) error {
 		if err := set.At(i % set.Len()).Post(); err != nil {
 			return err
 		}
-		if i < 3 || i == set.Len()-1 { // these need no cancelling to come back
+		if i < 3 || i == set.Len()-1 { // These waiters must return without being cancelled.
 			if err := <-done; err != nil {
 				return err
 			}
@@ -131,7 +131,7 @@ var semCrowd = newSemSetRole("crowd", func(set *Set, _ string, n int) error {
 
 func testSemCrowd(t *testing.T, goroutines, sems int) {
 	set, path := newSemTestSet(t, Config{Len: sems})
-	t.Setenv("GOMAXPROCS", "2") // the runtime's own threads grow with it
+	t.Setenv("GOMAXPROCS", "2") // The runtime's own threads grow with GOMAXPROCS.
 	crowd := startSemChild(t, semCrowd, path, goroutines)
 	crowd.line()
 	var threads, want, left int

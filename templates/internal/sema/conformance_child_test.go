@@ -123,7 +123,7 @@ func (c *semChild) limitTime() (stop func() bool) {
 }
 
 func (c *semChild) kill() {
-	_ = c.cmd.Process.Kill() // it may have finished
+	_ = c.cmd.Process.Kill() // The child may have finished already.
 	_ = c.cmd.Wait()
 }
 
@@ -160,7 +160,7 @@ func newSemTestSet(t testing.TB, c Config) (*Set, string) {
 	set, err := Create(path, c)
 	semMust(t, err)
 	t.Cleanup(func() {
-		_ = Remove(path) // the test may have done both
+		_ = Remove(path) // The test may have removed and closed the set itself.
 		_ = set.Close()
 	})
 	return set, path

@@ -15,7 +15,7 @@ import (
 	"time"
 )
 
-// What takes several processes to show.
+// The tests in this part of the suite need several processes.
 
 var semPostPerLine = newSemSetRole("post-per-line", func(set *Set, _ string, _ int) error {
 	for in := bufio.NewScanner(os.Stdin); in.Scan(); {
@@ -51,7 +51,7 @@ var semCountUnderLock = newSemSetRole("count", func(set *Set, path string, n int
 		if err = set.At(0).Wait(context.Background()); err == nil {
 			total := words[0]
 			if i%64 == 0 {
-				time.Sleep(time.Microsecond) // let the others pile up
+				time.Sleep(time.Microsecond) // This lets the other processes pile up.
 			}
 			words[0] = total + 1
 			err = set.At(0).Post()

@@ -15,7 +15,7 @@ import (
 	"testing"
 )
 
-// What one process can show.
+// The tests in this part of the suite need only one process.
 
 func TestSemaCounts(t *testing.T) {
 	set, path := newSemTestSet(t, Config{Len: 3, Value: 2})
@@ -80,7 +80,7 @@ func TestSemaLifetime(t *testing.T) {
 func TestSemaBadConfig(t *testing.T) {
 	path := filepath.Join(semTempDir(t), "set")
 	tooHigh := MaxValue
-	tooHigh++ // negative where MaxValue is the highest int
+	tooHigh++ // This wraps round if MaxValue is the highest int.
 	for _, c := range []Config{{Len: -1}, {Len: MaxLen + 1}, {Value: -1}, {Value: tooHigh}, {Mode: 0o400}, {Mode: fs.ModeDir | 0o600}} {
 		if _, err := Create(path, c); !errors.Is(err, fs.ErrInvalid) {
 			t.Errorf("Create(%+v): got error %v, want fs.ErrInvalid", c, err)

@@ -60,7 +60,7 @@ func TestUncontendedMakesNoCallOrAllocation(t *testing.T) {
 	time.Sleep(semBrief)
 	dead.kill()
 	s := set.At(0)
-	semMust(t, s.Post()) // this pays for the dead waiter, once
+	semMust(t, s.Post()) // This post makes the one system call that a dead waiter costs.
 
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()

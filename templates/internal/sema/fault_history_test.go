@@ -61,7 +61,7 @@ var plainCounter = porcupine.Model{
 		case "try":
 			return got == min(count, 1), count - got
 		}
-		return got <= count, count - got // a wait may give up at any time
+		return got <= count, count - got // A wait may time out at any count.
 	},
 }
 

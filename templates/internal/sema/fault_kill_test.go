@@ -43,7 +43,7 @@ func TestKilledCreatorsLeaveNothingHalfMadeAndNeverRunOut(t *testing.T) {
 			child := startSemChild(t, churn, path, 0)
 			child.line()
 			for until := time.Now().Add(time.Duration(random.IntN(1500)) * time.Microsecond); time.Now().Before(until); {
-				continue // a sleep this short would be rounded up
+				continue // A sleep this short would be rounded up.
 			}
 			if child.kill(); child.stderr.Len() > 0 {
 				t.Fatalf("the child failed: %s", &child.stderr)
@@ -127,7 +127,7 @@ func TestFiftyProcessesRaceToCreate(t *testing.T) {
 
 func TestTwentyThousandWaiters(t *testing.T) {
 	spread := 20000
-	if Kind == "named" { // glibc's sem_close takes time in proportion to the number open
+	if Kind == "named" { // glibc's sem_close takes time in proportion to the number open.
 		spread = 2000
 	}
 	for _, sems := range []int{1, spread} {

@@ -31,7 +31,7 @@ func removeIPC(t *testing.T) {
 func TestRemovedFromOutside(t *testing.T) {
 	testenv.Isolate(t, func(t *testing.T) {
 		path := filepath.Join(t.TempDir(), "set")
-		if Kind == "unnamed" { // which is only a file, and safe from this elsewhere
+		if Kind == "unnamed" { // An unnamed set is only a file, so it is at risk only in /dev/shm.
 			path = "/dev/shm/set"
 		}
 		old, err := Create(path, Config{})
@@ -66,7 +66,7 @@ func TestBriefWaitsNoticeADeletedFile(t *testing.T) {
 			cancel()
 		}
 		semWantErr(t, "Wait", err, ErrRemoved)
-		removeIPC(t) // with the file gone, nothing else can
+		removeIPC(t) // With the file gone, Remove cannot find the objects.
 	})
 }
 
@@ -120,7 +120,7 @@ func TestSystemLimits(t *testing.T) {
 		}
 		before := len(testenv.Leftovers(t, "/dev/shm"))
 		_, err := Create(filepath.Join(t.TempDir(), "set"), Config{Len: 40})
-		if Kind == "unnamed" { // to which neither limit applies
+		if Kind == "unnamed" { // Neither limit applies to unnamed semaphores.
 			semMust(t, err)
 			return
 		}

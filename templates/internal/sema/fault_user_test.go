@@ -73,7 +73,7 @@ func TestForgedFileCannotReachAnotherSet(t *testing.T) {
 			if set, err := Open(forged); err == nil {
 				semMust(t, errors.Join(set.At(0).Reset(), set.Close()))
 			}
-			_ = Remove(forged) // root may delete the forgery itself
+			_ = Remove(forged) // Root is allowed to delete the forged file.
 
 			again, err := Open(victimPath)
 			semMust(t, err)

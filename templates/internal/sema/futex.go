@@ -87,10 +87,7 @@ func (h *semHandle) zero() error {
 }
 
 func (h *semHandle) count() (int, error) {
-	if n := h.slot.count.Load() &^ futexDead; n < backendMaxValue {
-		return int(n), nil
-	}
-	return backendMaxValue, nil
+	return int(semMin(h.slot.count.Load()&^futexDead, backendMaxValue)), nil
 }
 
 func (s *semState) identity() Identity { return Identity{Offset: int64(semSlotOffset(s.index))} }

@@ -3,7 +3,6 @@
 package sema
 
 import (
-	"os"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -23,17 +22,11 @@ const (
 func futexWait(word *atomic.Uint32, value uint32, limit time.Duration) error {
 	ts := syscall.NsecToTimespec(int64(limit))
 	_, _, errno := syscall.Syscall6(sysUmtxOp, uintptr(unsafe.Pointer(word)), umtxOpWaitUint, uintptr(value), unsafe.Sizeof(ts), uintptr(unsafe.Pointer(&ts)), 0)
-	if errno != 0 {
-		return os.NewSyscallError("_umtx_op", errno)
-	}
-	return nil
+	return callError("_umtx_op", errno)
 }
 
-// futexWake never blocks, so the scheduler need not hear of it.
+// futexWake uses a raw call, which Go's scheduler is not told of, because it never blocks.
 func futexWake(word *atomic.Uint32, n int) error {
 	_, _, errno := syscall.RawSyscall6(sysUmtxOp, uintptr(unsafe.Pointer(word)), umtxOpWake, uintptr(n), 0, 0, 0)
-	if errno != 0 {
-		return os.NewSyscallError("_umtx_op", errno)
-	}
-	return nil
+	return callError("_umtx_op", errno)
 }

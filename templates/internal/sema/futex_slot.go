@@ -13,14 +13,15 @@ import (
 // changed. A poster raises the count and then looks at futexArmed. So either
 // the waiter sees the count or the poster sees the flag.
 //
-// The poster clears the flag, which spares later posters the system call and
-// means that a dead waiter costs one. In return, each waiter that leaves sets
-// it again for those that remain, and wakes the next if the count allows.
-// A process that dies on the way delays the others by at most semRecheck.
+// The poster clears the flag as it wakes a waiter. Later posters then make no
+// system call, and a waiter that has died costs only that one call. Since the
+// flag is now clear, each waiter that leaves must set it again for any that
+// remain, and must wake the next if the count is still positive. If a process
+// dies between these steps, the others wake by themselves within semRecheck.
 type futexSlot struct {
-	count   atomic.Uint32 // with futexDead; above MaxValue only until refuse puts it back
-	signal  atomic.Uint32 // the futex word: a sequence number above futexArmed
-	waiters atomic.Uint32 // includes the dead, so it errs only on the high side
+	count   atomic.Uint32 // the count, and the futexDead bit
+	signal  atomic.Uint32 // the futex word: a sequence number, and the futexArmed bit
+	waiters atomic.Uint32 // waiters, including any that died while they waited
 }
 
 const (
@@ -95,6 +96,6 @@ func (f *futexSlot) wake(n int) error {
 func (f *futexSlot) wakeAll() {
 	if f.waiters.Load() != 0 {
 		f.signal.Add(2)
-		_ = futexWake(&f.signal, math.MaxInt32) // they wake after semRecheck anyway
+		_ = futexWake(&f.signal, math.MaxInt32) // If this fails, they still wake after semRecheck.
 	}
 }

@@ -10,9 +10,9 @@ import (
 )
 
 // A waiter may be better off looking again for a moment than going to sleep.
-// Each semaphore keeps an account of how that has gone, and stops spinning
-// while it is in debt. So spinning that does not pay costs, in the long run,
-// spinAllowance for each wait.
+// Each semaphore keeps a balance of the time that such spinning has saved and
+// wasted, and does not spin while the balance is negative. Each wait adds
+// spinAllowance to a negative balance, so spinning is tried again now and then.
 const (
 	spinLimit     = 12 * time.Microsecond // about what a sleep and a wake-up cost
 	spinAllowance = 50 * time.Nanosecond  // earned by each wait that does not spin
@@ -24,7 +24,7 @@ const (
 var spinAlone = runtime.NumCPU() == 1
 
 type futexSpinner struct {
-	balance atomic.Int32 // nanoseconds; a lost update does no harm
+	balance atomic.Int32 // in nanoseconds; a race may lose an update, which does no harm
 }
 
 // spin reports whether it took a count.
@@ -35,7 +35,7 @@ func (sp *futexSpinner) spin(slot *futexSlot) (taken bool) {
 		return false
 	}
 	var spent time.Duration
-	if taken = slot.watch(); !taken { // a hit here is too quick to be worth timing
+	if taken = slot.watch(); !taken { // The first look is too quick to be worth timing.
 		for began := semClock(); !taken && spent < spinLimit; spent = semClock() - began {
 			// The poster may be waiting for this very processor.
 			_, _, _ = syscall.RawSyscall(syscall.SYS_SCHED_YIELD, 0, 0, 0)

@@ -11,8 +11,8 @@ import (
 	"time"
 )
 
-// What probes, benchmarks and tests need beyond the API.
-// None of it is part of the package that programs import.
+// Probes, benchmarks and tests need these functions beyond the API.
+// They are not part of the package that programs import.
 
 // HasTimedWait reports whether waiters sleep in the kernel rather than poll.
 func HasTimedWait() bool { return backendSleeps }
@@ -46,7 +46,7 @@ func MapFile(path string) (mem []byte, unmap func(), err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	defer func() { _ = fd.Close() }() // the mapping outlives it
+	defer func() { _ = fd.Close() }() // The mapping outlives the descriptor.
 	info, err := fd.Stat()
 	if err == nil {
 		mem, err = mapShared(fd, int(info.Size()))
@@ -58,7 +58,7 @@ func MapFile(path string) (mem []byte, unmap func(), err error) {
 func RemoveFolder(dir string) error {
 	files, _ := os.ReadDir(dir)
 	for _, file := range files {
-		_ = os.Remove(filepath.Join(dir, file.Name())) // if it stays, so does the folder
+		_ = os.Remove(filepath.Join(dir, file.Name())) // If a file stays, removing the folder fails and says so.
 	}
 	return os.Remove(dir)
 }

@@ -10,7 +10,7 @@ import (
 
 // OpenBSD refuses system calls made from outside its C library.
 
-const libcSemSize = int(unsafe.Sizeof(uintptr(0))) // a sem_t is a pointer
+const libcSemSize = int(unsafe.Sizeof(uintptr(0))) // OpenBSD's sem_t is a pointer.
 
 //go:cgo_import_dynamic libc_sem_init sem_init "libpthread.so"
 //go:cgo_import_dynamic libc_sem_open sem_open "libpthread.so"

@@ -10,8 +10,9 @@ import (
 )
 
 // This is the fallback for builds that have no back end. No Set can be made.
-// It is also all that go generate sees, so that the other files can be deleted
-// while that command runs.
+//
+// The go generate command also builds only this file, because it fails if a file
+// that it has listed is deleted while it runs, and semaconf may delete the others.
 
 const (
 	backendKind     = "none"
@@ -38,6 +39,8 @@ func createSet(string, Config) (*Set, error)       { return nil, noBackend() }
 func openSet(string) (*Set, error)                 { return nil, noBackend() }
 func openOrCreateSet(string, Config) (*Set, error) { return nil, noBackend() }
 func removeSet(string) error                       { return noBackend() }
+
+// Nothing can reach these methods, since there is no Set to call them on.
 
 func (*semFile) close([]Semaphore) error { return noBackend() }
 

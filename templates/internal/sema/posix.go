@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// What unnamed and named POSIX semaphores share: the calls on a sem_t.
+// Unnamed and named POSIX semaphores share these calls on a sem_t.
 
 const backendVia = "libc"
 
@@ -35,7 +35,7 @@ func (s *semState) zero() error { return s.drain() }
 
 func (h *semHandle) count() (int, error) {
 	n, errno := semGetValue(h.sem)
-	if n < 0 { // POSIX allows minus the number of waiters
+	if n < 0 { // POSIX lets a system report minus the number of waiters.
 		n = 0
 	}
 	return n, callError("sem_getvalue", errno)

@@ -10,24 +10,23 @@ import (
 
 // The POSIX calls by dynamic import, which needs no cgo.
 
+func errnoOf(_ int32, errno syscall.Errno) syscall.Errno { return errno }
+
 func libcName() string { return "libc" }
 
 func backendStateSize() int { return libcSemSize }
 
 func semPost(sem uintptr) syscall.Errno {
-	_, errno := libcCall(&libcSemPost, sem, 0, 0, 0)
-	return errno
+	return errnoOf(libcCall(&libcSemPost, sem, 0, 0, 0))
 }
 
 func semTryWait(sem uintptr) syscall.Errno {
-	_, errno := libcCall(&libcSemTryWait, sem, 0, 0, 0)
-	return errno
+	return errnoOf(libcCall(&libcSemTryWait, sem, 0, 0, 0))
 }
 
 func semTimedWait(sem uintptr, deadline time.Time) syscall.Errno {
 	ts := syscall.NsecToTimespec(deadline.UnixNano())
-	_, errno := libcCall(&libcSemTimedWait, sem, uintptr(unsafe.Pointer(&ts)), 0, 0)
-	return errno
+	return errnoOf(libcCall(&libcSemTimedWait, sem, uintptr(unsafe.Pointer(&ts)), 0, 0))
 }
 
 func semGetValue(sem uintptr) (int, syscall.Errno) {
@@ -37,8 +36,7 @@ func semGetValue(sem uintptr) (int, syscall.Errno) {
 }
 
 func semInit(sem uintptr, value int) syscall.Errno {
-	_, errno := libcCall(&libcSemInit, sem, 1, uintptr(value), 0)
-	return errno
+	return errnoOf(libcCall(&libcSemInit, sem, 1, uintptr(value), 0))
 }
 
 func semOpen(name []byte, flags int, mode uint32, value int) (uintptr, syscall.Errno) {
@@ -48,6 +46,5 @@ func semOpen(name []byte, flags int, mode uint32, value int) (uintptr, syscall.E
 func semClose(sem uintptr) { _, _ = libcCall(&libcSemClose, sem, 0, 0, 0) }
 
 func semUnlink(name []byte) syscall.Errno {
-	_, errno := libcCall(&libcSemUnlink, uintptr(unsafe.Pointer(&name[0])), 0, 0, 0)
-	return errno
+	return errnoOf(libcCall(&libcSemUnlink, uintptr(unsafe.Pointer(&name[0])), 0, 0, 0))
 }

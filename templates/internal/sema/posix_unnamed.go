@@ -32,11 +32,11 @@ func createObjects(f *semFile, sems []Semaphore, c Config) error {
 	if size := backendStateSize(); size > semLineSize-pollSlotSize() {
 		return fmt.Errorf("%w: a sem_t of %d bytes does not fit its slot", errors.ErrUnsupported, size)
 	}
-	_ = attachObjects(f, sems) // it cannot fail
+	_ = attachObjects(f, sems) // For this back end it cannot fail.
 	for i := range sems {
 		errno := semInit(sems[i].impl.sem, c.Value)
 		switch err := callError("sem_init", errno); {
-		case errno == syscall.EPERM && runtime.GOOS == "openbsd": // its answer to pshared
+		case errno == syscall.EPERM && runtime.GOOS == "openbsd": // This is how OpenBSD refuses to share a semaphore.
 			return fmt.Errorf("%w: %w", errors.ErrUnsupported, err)
 		case errno == syscall.ENOSPC, errno == syscall.EMFILE, errno == syscall.ENFILE:
 			return fmt.Errorf("%w: %w: this is not the disk: the limit on semaphores (SEM_NSEMS_MAX) or open files (ulimit -n) is reached", ErrExhausted, err)

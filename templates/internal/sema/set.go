@@ -12,10 +12,12 @@ import (
 	"strings"
 )
 
-// A set is built in a draft file and then given its name, so no one sees half
-// of one. The draft's header names the system objects before they are made.
-// If its maker is killed, the next holder of the path's lock finds the draft
-// and destroys them, so nothing accumulates.
+// Creating, opening and removing sets.
+//
+// Create builds a set in a draft file and then gives the file its real name, so
+// no process sees half a set. The draft's header names the system's objects
+// before they are made. If the creator is killed, the next process to lock the
+// path finds the draft and destroys those objects, so nothing accumulates.
 
 func openSet(path string) (*Set, error) {
 	f, err := openSemFile(path)
@@ -63,7 +65,7 @@ func openOrCreateSet(path string, c Config) (*Set, error) {
 	}
 }
 
-// acceptSet returns set if it can stand in for one made with c.
+// acceptSet returns an existing set if it meets c, and otherwise closes it.
 func acceptSet(set *Set, c Config) (*Set, error) {
 	var err error
 	switch f := set.file; {
@@ -74,11 +76,12 @@ func acceptSet(set *Set, c Config) (*Set, error) {
 	default:
 		return set, nil
 	}
-	_ = set.Close() // the refusal is the error to report
+	_ = set.Close() // The refusal is the error to report.
 	return nil, err
 }
 
-// errSemPathTaken is the one "already exists" that is about the set's own path.
+// errSemPathTaken means that something exists at the set's own path, as opposed
+// to a system object or a hidden file. It also matches fs.ErrExist.
 var errSemPathTaken = fmt.Errorf("%w", errFileExists)
 
 func createSet(path string, c Config) (set *Set, err error) {
@@ -97,7 +100,7 @@ func vacatePath(path string) error {
 	set, err := openSet(path)
 	switch {
 	case err == nil:
-		_ = set.Close() // it was opened only to see that it is alive
+		_ = set.Close() // The set was opened only to see that it is alive.
 		return errSemPathTaken
 	case errors.Is(err, ErrRemoved):
 		return destroySet(path, semGone)
@@ -120,7 +123,7 @@ func buildSet(draft, path string, c Config) (_ *Set, err error) {
 	defer func() {
 		if err != nil {
 			f.release()
-			_ = os.Remove(draft) // or the next holder of the lock will
+			_ = os.Remove(draft) // If the draft stays, the next holder of the lock removes it.
 		}
 	}()
 	info, err := fd.Stat()
@@ -141,7 +144,7 @@ func buildSet(draft, path string, c Config) (_ *Set, err error) {
 	}
 	if err != nil {
 		detachObjects(set.sems)
-		_ = destroyObjects(f, true) // the first error is the one to report
+		_ = destroyObjects(f, true) // The earlier error is the one to report.
 		if errors.Is(err, errFileExists) {
 			return nil, errSemPathTaken
 		}
@@ -179,8 +182,8 @@ func withPathLock(path string, fn func(draft string) error) error {
 	if name == "" {
 		return fmt.Errorf("%w: the path has no file name", fs.ErrInvalid)
 	}
-	// A hash, as the name may be as long as a name can be; in lower case,
-	// as the file system may ignore case.
+	// The name is hashed because it may already be as long as a name can be.
+	// It is put in lower case first because the file system may ignore case.
 	hash := fnv.New64a()
 	hash.Write([]byte(strings.ToLower(name)))
 	stem := fmt.Sprintf("%s.sema-%d-%016x", dir, currentUser(), hash.Sum64())
@@ -211,8 +214,8 @@ func reclaimDraft(draft string) error {
 	if !info.Mode().IsRegular() || fileOwner(info) != currentUser() {
 		return fmt.Errorf("%w: it is not this user's file", fs.ErrPermission)
 	}
-	// A draft that is not whole has no objects yet. One with a second name
-	// was published, and its objects are in use.
+	// A draft that cannot be opened was cut short before any object was made.
+	// A draft with a second name has been published, so its objects are in use.
 	if f, err := openSemFile(draft); err == nil {
 		if linkCount(f.fd) == 1 {
 			err = destroyObjects(f, true)

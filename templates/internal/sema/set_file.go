@@ -14,28 +14,28 @@ import (
 	"unsafe"
 )
 
-// semRecheck is how often a waiter looks for what no one will wake it for:
-// a count whose poster died before the wake-up, or a set deleted from outside.
+// semRecheck is how often a waiter checks for two things that send no wake-up:
+// a poster that died just after it raised the count, and a set deleted from outside.
 const semRecheck = time.Second
 
 // errSemGone is for a set that vanished without a call to Remove.
 var errSemGone = fmt.Errorf("%w from outside: by a restart, rm, ipcrm, or systemd's RemoveIPC, which deletes a user's IPC objects at logout (see logind.conf)", ErrRemoved)
 
-// Values of the header's last word.
+// The header's last word is zero while the set is alive, and then one of these.
 const (
-	semRemoved = 1
-	semGone    = 2
+	semRemoved = 1 // Remove was called
+	semGone    = 2 // a process found that the set had vanished
 )
 
 // A semFile is a set's file, open and mapped.
 type semFile struct {
 	closed  atomic.Bool
 	removed *atomic.Uint32 // in mem
-	inUse   sync.RWMutex   // read-held round calls that Close must wait for
+	inUse   sync.RWMutex   // read-locked from enter to leave, so that Close can wait for calls
 
 	semHeader
 	path  string
-	owner uint32 // of the file, which anyone who can write a header cannot fake
+	owner uint32 // the file's owner; unlike the header's Owner, a writer cannot fake it
 	fd    *os.File
 	mem   []byte
 }
@@ -87,11 +87,7 @@ func (f *semFile) fill() error {
 	}
 	var zeros [32 << 10]byte
 	for at, size := int64(semHeaderSize), f.fileSize(); at < size; at += int64(len(zeros)) {
-		chunk := zeros[:]
-		if size-at < int64(len(chunk)) {
-			chunk = chunk[:size-at]
-		}
-		if _, err := f.fd.WriteAt(chunk, at); err != nil {
+		if _, err := f.fd.WriteAt(zeros[:semMin(size-at, int64(len(zeros)))], at); err != nil {
 			return err
 		}
 	}
@@ -115,7 +111,7 @@ func (f *semFile) mapMemory() (err error) {
 // release closes and unmaps the file. Nothing may be using the mapping.
 func (f *semFile) release() {
 	runtime.SetFinalizer(f, nil)
-	_ = f.fd.Close() // nothing is buffered, and Close may have come first
+	_ = f.fd.Close() // Nothing is buffered, and Close may have closed it already.
 	if f.mem != nil {
 		unmapShared(f.mem)
 		f.mem = nil

@@ -24,11 +24,11 @@ const (
 	semFormat     = 1
 	semHeaderSize = semLineSize
 
-	// The header ends with the only word in it that changes once it is published.
+	// The header's last word is the only one that changes after Create.
 	semRemovedOffset = semHeaderSize - 4
 
-	// semLineSize keeps neighbours out of each other's cache lines,
-	// which some processors fetch in pairs.
+	// Giving each semaphore this much room keeps it out of its neighbours' cache
+	// lines, even on processors that fetch lines in pairs.
 	semLineSize = 128
 )
 
@@ -76,7 +76,7 @@ func (h *semHeader) fileSize() int64 {
 
 func (h *semHeader) encode() []byte {
 	var buf bytes.Buffer
-	_ = binary.Write(&buf, binary.LittleEndian, h) // a Buffer takes any fixed-size value
+	_ = binary.Write(&buf, binary.LittleEndian, h) // Writing a fixed-size value to a Buffer cannot fail.
 	b := buf.Bytes()
 	const sum = semRemovedOffset - 4
 	binary.LittleEndian.PutUint32(b[sum:], crc32.ChecksumIEEE(b[:sum]))

@@ -4,8 +4,8 @@ package sema
 
 import "sync/atomic"
 
-// The race detector sees neither shared memory nor the kernel. These give it
-// the edge from a Post to a Wait, as package syscall does for Write and Read.
+// The race detector cannot see into shared memory or the kernel. These functions
+// tell it that a Post happens before a Wait, as package syscall does for Write and Read.
 
 var raceEdge atomic.Uint32
 

@@ -47,13 +47,13 @@ func mapShared(fd *os.File, size int) ([]byte, error) {
 	return mem, os.NewSyscallError("mmap", err)
 }
 
-func unmapShared(mem []byte) { _ = syscall.Munmap(mem) } // fails only for what is not a mapping
+func unmapShared(mem []byte) { _ = syscall.Munmap(mem) } // It fails only for memory that is not a mapping.
 
 // publishFile renames draft to path, which must not exist.
 func publishFile(draft, path string) error {
 	err := os.Link(draft, path)
 	if err == nil {
-		_ = os.Remove(draft) // or the next holder of the lock will
+		_ = os.Remove(draft) // If the draft stays, the next holder of the lock removes it.
 		return nil
 	}
 	// Android and some file systems have no hard links.
@@ -96,7 +96,7 @@ func lockFile(name string) (unlock func(), err error) {
 		fd, held, err := tryLockFile(name)
 		if held {
 			return func() {
-				_ = os.Remove(name) // a file left behind is used again
+				_ = os.Remove(name) // If the file stays, the next holder uses it.
 				_ = fd.Close()
 				recordLockTurn.Unlock()
 			}, nil
@@ -134,7 +134,7 @@ func tryLockFile(name string) (fd *os.File, held bool, err error) {
 	}
 	if err := setRecordLock(fd, syscall.F_WRLCK); err != nil {
 		if made {
-			_ = os.Remove(name) // locks do not work here, so no one holds it
+			_ = os.Remove(name) // Locks do not work here, so no one can be holding the file.
 		}
 		return fd, false, err
 	}
@@ -161,4 +161,12 @@ func explainFileError(err error) error {
 		return err
 	}
 	return fmt.Errorf("%w: %w: %s", ErrExhausted, err, limit)
+}
+
+// callError describes a failed call. It returns nil if errno is zero.
+func callError(call string, errno syscall.Errno) error {
+	if errno == 0 {
+		return nil
+	}
+	return os.NewSyscallError(call, errno)
 }

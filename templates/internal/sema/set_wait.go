@@ -32,7 +32,7 @@ func (s *semState) waitSlowly(ctx context.Context) error {
 	}
 	s.makeTurn.Do(func() { s.turn = make(chan struct{}, 1) })
 	select {
-	case s.turn <- struct{}{}: // cheaper than the select below
+	case s.turn <- struct{}{}: // This is cheaper than the select below.
 	default:
 		select {
 		case s.turn <- struct{}{}:
@@ -71,7 +71,7 @@ func (s *semState) waitSlowly(ctx context.Context) error {
 
 // attempt waits for a while, in the kernel if it can, and tries to take a count.
 func (s *semState) attempt(ctx context.Context, began time.Duration) (taken bool, err error) {
-	var threads chan struct{} // stays nil where the system has no timed wait
+	var threads chan struct{} // It stays nil where the system has no timed wait.
 	if backendSleeps {
 		threads = semThreads
 	}
@@ -112,14 +112,7 @@ func pauseForThread(ctx context.Context, threads chan<- struct{}, waited time.Du
 	const step = 50 * time.Microsecond
 	longest := 2*time.Millisecond + time.Duration(semPollers.Add(1))*step
 	defer semPollers.Add(-1)
-	if longest > semRecheck {
-		longest = semRecheck
-	}
-	pause := step + waited/4
-	if pause > longest {
-		pause = longest
-	}
-	timer := time.NewTimer(pause)
+	timer := time.NewTimer(semMin(step+waited/4, semMin(longest, semRecheck)))
 	defer timer.Stop()
 	select {
 	case threads <- struct{}{}:
@@ -128,4 +121,12 @@ func pauseForThread(ctx context.Context, threads chan<- struct{}, waited time.Du
 	case <-ctx.Done():
 	}
 	return false
+}
+
+// semMin is the built-in min, which a module whose go line is before 1.21 cannot use.
+func semMin[T ~int | ~int64 | ~uint32](a, b T) T {
+	if a < b {
+		return a
+	}
+	return b
 }

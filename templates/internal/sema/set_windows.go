@@ -63,7 +63,7 @@ func mapShared(fd *os.File, size int) ([]byte, error) {
 		return nil, os.NewSyscallError("CreateFileMapping", err)
 	}
 	addr, err := syscall.MapViewOfFile(mapping, syscall.FILE_MAP_WRITE, 0, 0, uintptr(size))
-	_ = syscall.CloseHandle(mapping) // the view keeps it alive
+	_ = syscall.CloseHandle(mapping) // The view keeps the mapping alive.
 	if err != nil {
 		return nil, os.NewSyscallError("MapViewOfFile", err)
 	}
@@ -71,7 +71,7 @@ func mapShared(fd *os.File, size int) ([]byte, error) {
 }
 
 func unmapShared(mem []byte) {
-	_ = syscall.UnmapViewOfFile(uintptr(unsafe.Pointer(&mem[0]))) // fails only for what is not a view
+	_ = syscall.UnmapViewOfFile(uintptr(unsafe.Pointer(&mem[0]))) // It fails only for an address that is not a view.
 }
 
 // publishFile renames draft to path, which must not exist.
@@ -110,7 +110,7 @@ func lockFile(name string) (unlock func(), err error) {
 			return func() { _ = fd.Close() }, nil
 		case errors.Is(err, errSharingViolation), errors.Is(err, errDeletePending):
 		case errors.Is(err, syscall.ERROR_ACCESS_DENIED) && denied < 200:
-			denied++ // also the answer while the last holder's file is being deleted
+			denied++ // Windows also says this while the last holder's file is being deleted.
 		default:
 			return nil, fmt.Errorf("cannot write in %s: %w", filepath.Dir(name), explainFileError(err))
 		}

@@ -7,7 +7,8 @@ import (
 	"time"
 )
 
-// What the back ends share whose semaphores belong to the kernel or the C library.
+// This code is shared by the back ends whose semaphores belong to the kernel or
+// the C library, which is all but the futex.
 
 const (
 	// backendMaxValue is a count that every system allows. It also bounds the
@@ -36,11 +37,9 @@ func (s *semState) give() error {
 
 func (s *semState) sleep(ctx context.Context, limit time.Duration) (bool, error) {
 	if deadline, ok := ctx.Deadline(); ok {
-		if left := time.Until(deadline); left < limit {
-			limit = left
-		}
-		// The context's own timer may lag behind its deadline.
-		if limit < time.Millisecond {
+		// The context's timer may fire a little after its deadline. The lower
+		// bound keeps the caller from spinning until it does.
+		if limit = semMin(limit, time.Until(deadline)); limit < time.Millisecond {
 			limit = time.Millisecond
 		}
 	}

@@ -37,7 +37,7 @@ func pollSlotSize() int {
 
 // admits reports whether a caller that has waited for the given time may try now.
 func (c *pollClaim) admits(waited time.Duration) bool {
-	const rounding = 2 // the claimant must know its own claim
+	const rounding = 2 // Clock readings are rounded, and a claimant must still recognise its own claim.
 	claimant, renewed := c.arrived.Load(), c.renewed.Load()
 	now := uint32(time.Now().UnixMilli())
 	arrived := now - uint32(waited.Milliseconds())

@@ -84,8 +84,8 @@ func (h *semHandle) raise() error {
 	return callError("semop", errno)
 }
 
-// zero holds the only SETVAL. Its value is zero in whichever half of
-// union semun the system reads, so byte order does not matter.
+// zero is the only user of SETVAL. Big-endian systems read SETVAL's value from
+// the other half of union semun, but zero is the same in both halves.
 func (h *semHandle) zero() error {
 	_, errno := semctl(h.id, h.num, semSetVal, nil)
 	return callError("semctl", errno)
@@ -112,17 +112,13 @@ func (h *semHeader) mark() uint16 { return uint16(h.Token%backendMaxValue) + 1 }
 
 func (h *semHeader) kernelSets() int {
 	if h.Span == 0 {
-		return 0 // a draft, whose maker got no further than the header
+		return 0 // This is a draft whose maker died before it made any kernel set.
 	}
 	return int((uint64(h.Len) + uint64(h.Span) - 1) / uint64(h.Span))
 }
 
 func createObjects(f *semFile, sems []Semaphore, c Config) error {
-	span := c.Len
-	if span > sysvMaxSpan {
-		span = sysvMaxSpan
-	}
-	for {
+	for span := semMin(c.Len, sysvMaxSpan); ; {
 		f.Span = uint32(span)
 		if err := f.writeHeader(); err != nil {
 			return explainFileError(err)
@@ -131,11 +127,11 @@ func createObjects(f *semFile, sems []Semaphore, c Config) error {
 		switch {
 		case err == nil:
 			if err = attachObjects(f, sems); err != nil {
-				_ = destroyObjects(f, true) // the first error is the one to report
+				_ = destroyObjects(f, true) // The earlier error is the one to report.
 			}
 			return err
 		case errors.Is(err, syscall.EEXIST):
-			f.semHeader = newSemHeader(c.Len, f.owner) // another program has the key
+			f.semHeader = newSemHeader(c.Len, f.owner) // Another program has the key, so pick a new one.
 		case errors.Is(err, syscall.EINVAL) && isSemget(err) && span > 1:
 			span = largestSpan(f.key(0), span)
 		default:
@@ -149,7 +145,7 @@ func createKernelSets(f *semFile, c Config) (err error) {
 	var made []int32
 	defer func() {
 		for i := len(made) - 1; i >= 0 && err != nil; i-- {
-			_, _ = semctl(made[i], 0, ipcRemove, nil) // the first error is the one to report
+			_, _ = semctl(made[i], 0, ipcRemove, nil) // The earlier error is the one to report.
 		}
 	}()
 	values := make([]uint16, 1+f.Span)
@@ -158,11 +154,7 @@ func createKernelSets(f *semFile, c Config) (err error) {
 	}
 	values[0] = f.mark()
 	for left := c.Len; left > 0; left -= int(f.Span) {
-		n := int(f.Span)
-		if n > left {
-			n = left
-		}
-		id, errno := semget(f.key(len(made)), 1+n, ipcCreate|ipcExcl|int(c.Mode&0o666))
+		id, errno := semget(f.key(len(made)), 1+semMin(left, int(f.Span)), ipcCreate|ipcExcl|int(c.Mode&0o666))
 		if errno != 0 {
 			return callError("semget", errno)
 		}
@@ -182,7 +174,7 @@ func largestSpan(key int32, tooBig int) int {
 		try := (fits + tooBig) / 2
 		id, errno := semget(key, 1+try, ipcCreate|ipcExcl|0o600)
 		if errno == 0 {
-			_, _ = semctl(id, 0, ipcRemove, nil) // it is ours, and was just made
+			_, _ = semctl(id, 0, ipcRemove, nil) // Removing a set that we have just made cannot fail.
 		}
 		if errno == syscall.EINVAL {
 			tooBig = try
@@ -236,7 +228,7 @@ func sysvSetting() string {
 }
 
 // findKernelSet returns errSemGone unless kernel set i exists and is ours.
-// A draft's may not have been given its mark yet.
+// If f is a draft, its maker may have died before it set the mark.
 func findKernelSet(f *semFile, i int, draft bool) (int32, error) {
 	id, errno := semget(f.key(i), 0, 0)
 	if errno == syscall.ENOENT {
@@ -244,13 +236,13 @@ func findKernelSet(f *semFile, i int, draft bool) (int32, error) {
 	} else if errno != 0 {
 		return 0, callError("semget", errno)
 	}
-	var stat [64]uint32 // larger than any struct semid_ds
+	var stat [64]uint32 // This is larger than any struct semid_ds.
 	mark, errno := semctl(id, 0, semGetVal, nil)
 	if errno == 0 {
 		_, errno = semctl(id, 0, ipcStat, unsafe.Pointer(&stat))
 	}
 	switch err := callError("semctl", errno); {
-	case errno == syscall.EACCES && f.isMine(): // we may always read our own
+	case errno == syscall.EACCES && f.isMine(): // We can always read our own sets, so this one is another user's.
 		return 0, errSemGone
 	case isRemovedErrno(err):
 		return 0, errSemGone
@@ -260,7 +252,7 @@ func findKernelSet(f *semFile, i int, draft bool) (int32, error) {
 		return 0, errSemGone
 	}
 	owner, want := stat[ipcOwnerOffset/4], f.owner
-	if runtime.GOOS == "dragonfly" { // its ipc_perm has held 16-bit IDs
+	if runtime.GOOS == "dragonfly" { // DragonFly's ipc_perm has had 16-bit user IDs.
 		owner, want = owner&0xffff, want&0xffff
 	}
 	if owner != want {

@@ -45,7 +45,7 @@ func semop(id int32, op *sembuf) syscall.Errno {
 
 func semtimedop(id int32, op *sembuf, limit time.Duration) (errno syscall.Errno) {
 	ts := syscall.NsecToTimespec(int64(limit))
-	if runtime.GOARCH == "s390x" { // its ipc has only five arguments
+	if runtime.GOARCH == "s390x" { // On s390x, ipc takes only five arguments.
 		_, _, errno = syscall.Syscall6(syscall.SYS_IPC, ipcCallSemtimedop, uintptr(id), 1, uintptr(unsafe.Pointer(&ts)), uintptr(unsafe.Pointer(op)), 0)
 	} else {
 		_, _, errno = syscall.Syscall6(syscall.SYS_IPC, ipcCallSemtimedop, uintptr(id), 1, 0, uintptr(unsafe.Pointer(op)), uintptr(unsafe.Pointer(&ts)))

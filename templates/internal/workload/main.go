@@ -51,7 +51,7 @@ func run(args []string) (err error) {
 			return err
 		}
 		w.set, err = sema.Create(path, sema.Config{Len: w.procs})
-		defer func() { _ = sema.Remove(path) }() // it may not have been made
+		defer func() { _ = sema.Remove(path) }() // Create may have failed.
 	} else {
 		w.set, err = sema.Open(path)
 	}

@@ -11,7 +11,7 @@ import (
 func usage() (cpu time.Duration, sleeps int64) {
 	var made, ended, kernel, user syscall.Filetime
 	self, _ := syscall.GetCurrentProcess()
-	_ = syscall.GetProcessTimes(self, &made, &ended, &kernel, &user) // it fails only for a bad handle
+	_ = syscall.GetProcessTimes(self, &made, &ended, &kernel, &user) // It fails only for a bad handle.
 	for _, t := range []syscall.Filetime{kernel, user} {
 		cpu += (time.Duration(t.HighDateTime)<<32 + time.Duration(t.LowDateTime)) * 100
 	}

@@ -54,10 +54,12 @@ var workloads = map[string]func(*worker) error{
 	"group-commit": (*worker).groupCommit,
 }
 
-// stamp is wrapping nanoseconds of the one clock that processes agree on.
+// stamp returns the wall clock in nanoseconds, modulo 2³² and never zero.
+// It is the only clock that every process reads alike.
 func stamp() uint32 { return uint32(time.Now().UnixNano()) | 1 }
 
-// over allows one operation, however late a busy machine lets the process start.
+// over reports whether the round has ended. It always allows one operation,
+// because a busy machine may start the process after the deadline.
 func (w *worker) over() bool { return w.ops+w.waits > 0 && time.Now().After(w.deadline) }
 
 func (w *worker) work(steps int) {

@@ -79,7 +79,7 @@ func count(lock *sema.Semaphore, path string, n int) (err error) {
 	for sum := total(path); n > 0 && err == nil; n-- {
 		if err = lock.Wait(context.Background()); err == nil {
 			was := *sum
-			syscall.Getppid() // room for another process to get in, if it can
+			syscall.Getppid() // This gives another process time to get in, if it can.
 			*sum = was + 1
 			err = lock.Post()
 		}
@@ -95,7 +95,7 @@ func costs(path string, n int) error {
 		sets, _ := os.ReadFile("/proc/sysvipc/sem")
 		return len(fds), strings.Count(string(maps), " /"), strings.Count(string(sets), "\n")
 	}
-	read() // the first read starts the runtime's poller
+	read() // The first read starts the runtime's poller.
 	fds, maps, sets := read()
 	set, err := sema.Create(path, sema.Config{Len: n})
 	if err != nil {
