@@ -66,6 +66,7 @@ record: ## Probe every port that can run here, into generated/semaconf.lock
 bench: ## The figures in docs/performance.md
 	go run ./bench $(BENCH_FLAGS)
 	go test -run NONE -bench Scale -tags sema,sema_futex,sema_faults ./templates/internal/sema
+	go test -run NONE -bench Scale -tags sema,sema_system,sema_libc,sema_posix,sema_named,sema_faults ./templates/internal/sema
 
 clean:
 	rm -rf bin

@@ -27,7 +27,9 @@ const MaxLen = 1 << 20
 // Errors are of type [*fs.PathError], except those of a context. Beside the
 // values below, [errors.Is] matches [fs.ErrExist], [fs.ErrNotExist],
 // [fs.ErrPermission], [fs.ErrClosed], [fs.ErrInvalid], [errors.ErrUnsupported]
-// and the system's own error number.
+// and the system's own error number. A call that another process keeps from
+// creating, opening or removing a set for 10 seconds fails with an error that
+// matches [os.ErrDeadlineExceeded].
 var (
 	// ErrExhausted means that the system has no room for the set.
 	// The error's text names the limit and how to raise it.
@@ -36,11 +38,14 @@ var (
 	// ErrOverflow means that a count would pass MaxValue.
 	ErrOverflow = errors.New("count would exceed MaxValue")
 
-	// ErrMismatch means that a file is not a set that this build can use.
+	// ErrMismatch means that a file is not a set that this build can use, or
+	// that the set's semaphores are hidden from this process by its container.
 	// Such a file is never changed or removed.
 	ErrMismatch = errors.New("not a matching semaphore set")
 
 	// ErrRemoved means that the set is gone, through Remove or from outside.
+	// Every call returns it within 2 seconds of the set's file being deleted,
+	// or of another set being put at its path.
 	ErrRemoved = errors.New("semaphore set was removed")
 )
 
@@ -136,7 +141,8 @@ func (s *Set) Close() error { return s.file.close(s.sems) }
 
 // Wait takes one from the count, blocking until it can or until ctx is done,
 // when it returns ctx.Err(). An error means that nothing was taken.
-// Waiters are served in no promised order.
+// Waiters are served in no promised order. Inside a testing/synctest bubble,
+// a Wait that would block fails with [errors.ErrUnsupported].
 func (s *Semaphore) Wait(ctx context.Context) error { return s.impl.wait(ctx) }
 
 // TryWait takes one from the count unless it is zero, and reports whether it did.

@@ -824,17 +824,9 @@ func (s *Semaphore) SleepOnce(limit time.Duration) (taken bool, err error) {
 }
 
 // ObjectsRemain reports whether the system still has a removed set's objects.
-// Where those are only memory, or last as long as a handle, it is false.
+// It is false where those are only memory, or last as long as a handle does.
 func (s *Set) ObjectsRemain() bool {
-	if Kind == "unnamed" || Kind == "win32" {
-		return false
-	}
-	again := newSet(s.file)
-	if attachObjects(s.file, again.sems) != nil {
-		return false
-	}
-	detachObjects(again.sems)
-	return true
+	return Kind != "unnamed" && Kind != "win32" && findObject(s.file, 0) == nil
 }
 
 // StateSize returns the bytes of state that a semaphore has outside the kernel.
@@ -842,7 +834,7 @@ func StateSize() int { return backendStateSize() }
 
 // MapFile maps the whole file at path, shared and writable.
 func MapFile(path string) (mem []byte, unmap func(), err error) {
-	fd, err := openNoFollow(path, 0)
+	fd, err := openNoFollow(path, os.O_RDWR)
 	if err != nil {
 		return nil, nil, err
 	}

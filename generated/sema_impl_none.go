@@ -29,12 +29,19 @@ type (
 
 func noBackend() error {
 	target := runtime.GOOS + "/" + runtime.GOARCH
+	why := "this package has no process-shared semaphores on " + target + ", which is not one of its targets; add it to semaconf's --target and generate again"
 	for _, p := range Platforms() {
-		if p.Target == target && p.Cgo {
-			return fmt.Errorf("%w: %s semaphores on %s need cgo; build with CGO_ENABLED=1 and a C compiler", errors.ErrUnsupported, p.Kind, target)
+		switch {
+		case p.Target != target:
+		case p.Kind == "none":
+			why = "this package has no process-shared semaphores on " + target
+		case p.Cgo:
+			why = p.Kind + " semaphores on " + target + ` need cgo; build with CGO_ENABLED=1 and a C compiler, and without the tag "generate"`
+		default:
+			why = `the build tag "generate" leaves out this package's semaphores; build without it`
 		}
 	}
-	return fmt.Errorf("%w: this package has no process-shared semaphores on %s", errors.ErrUnsupported, target)
+	return fmt.Errorf("%w: %s", errors.ErrUnsupported, why)
 }
 
 func createSet(string, Config) (*Set, error)       { return nil, noBackend() }

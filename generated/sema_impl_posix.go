@@ -18,10 +18,6 @@ const backendVia = "libc"
 // Darwin has no sem_timedwait.
 var backendSleeps = runtime.GOOS != "darwin" && runtime.GOOS != "ios"
 
-type semHandle struct {
-	sem uintptr // a sem_t *, which on Darwin is really a descriptor
-}
-
 func (h *semHandle) sysSleep(limit time.Duration) (bool, error) {
 	return waitResult("sem_timedwait", semTimedWait(h.sem, time.Now().Add(limit)))
 }

@@ -11,15 +11,22 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"runtime"
 	"strconv"
 	"syscall"
+	"unsafe"
 )
 
 // Named POSIX semaphores: one sem_open for each. C libraries differ in where
 // and how they keep them, so the ABI names the library.
 
 const backendKind = "named"
+
+type semHandle struct {
+	sem uintptr // a sem_t *, which on Darwin is really a descriptor
+	mem []byte  // the mapping that sem points into, if adopt made one
+}
 
 func backendABI() string {
 	return "named " + libcName() + " " + strconv.Itoa(strconv.IntSize) + "-bit"
@@ -37,13 +44,54 @@ func (h *semHeader) name(i int) string {
 
 func (s *semState) identity() Identity { return Identity{Name: s.file.name(s.index)} }
 
-// isUnlinked asks by name, since an open semaphore outlives its name.
-func (s *semState) isUnlinked() bool {
-	sem, errno := openNamed(s.file.name(s.index), 0, 0, 0)
-	if errno == 0 {
+// findObject asks by name, since an open semaphore outlives its name.
+func findObject(f *semFile, i int) error {
+	sem, errno := openNamed(f.name(i), 0, 0, 0)
+	if errno != 0 {
+		return explainMissing(errno)
+	}
+	semClose(sem)
+	return nil
+}
+
+// explainMissing is for a failure to open a semaphore that should exist. If the
+// folder for semaphores is missing too, that says nothing about the set.
+func explainMissing(errno syscall.Errno) error {
+	if errno != syscall.ENOENT {
+		return explainSemOpen(errno)
+	}
+	if dir := objectFolder(); dir != "" {
+		if _, err := os.Stat(dir); err != nil {
+			return fmt.Errorf("%w: named semaphores are kept in %s, which cannot be reached from here", ErrMismatch, dir)
+		}
+	}
+	return errSemGone
+}
+
+// objectFolder returns the folder in which the C library keeps semaphores, if it has one.
+func objectFolder() string {
+	dir, _ := filepath.Split(backingFile("/name"))
+	return dir
+}
+
+// adopt takes charge of a semaphore that sem_open has returned.
+//
+// Each call of glibc's sem_close visits every open semaphore, so closing a long
+// set would take quadratic time. There the semaphore's file is mapped a second
+// time and glibc's own mapping is closed at once.
+func (h *semHandle) adopt(sem uintptr, name string) {
+	if h.sem = sem; libcName() != "glibc" {
+		return
+	}
+	fd, err := syscall.Open(backingFile(name), syscall.O_RDWR|syscall.O_NOFOLLOW|syscall.O_CLOEXEC, 0)
+	if err != nil {
+		return
+	}
+	defer func() { _ = syscall.Close(fd) }() // The mapping outlives the descriptor.
+	if h.mem, err = syscall.Mmap(fd, 0, backendStateSize(), syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_SHARED); err == nil {
+		h.sem = uintptr(unsafe.Pointer(&h.mem[0]))
 		semClose(sem)
 	}
-	return errno == syscall.ENOENT
 }
 
 // openNamed takes only O_CREAT and O_EXCL: the BSDs refuse any other flag.
@@ -96,7 +144,7 @@ func createObjects(f *semFile, sems []Semaphore, c Config) (err error) {
 		if errno != 0 {
 			return explainSemOpen(errno)
 		}
-		sems[i].impl.sem = sem
+		sems[i].impl.adopt(sem, name)
 		made++
 		// sem_open applies the umask, which cannot be lifted for one thread alone.
 		if file := backingFile(name); file != "" {
@@ -113,19 +161,20 @@ func attachObjects(f *semFile, sems []Semaphore) error {
 		sem, errno := openNamed(f.name(i), 0, 0, 0)
 		if errno != 0 {
 			detachObjects(sems[:i])
-			if errno == syscall.ENOENT {
-				return errSemGone
-			}
-			return explainSemOpen(errno)
+			return explainMissing(errno)
 		}
-		sems[i].impl.sem = sem
+		sems[i].impl.adopt(sem, f.name(i))
 	}
 	return nil
 }
 
 func detachObjects(sems []Semaphore) {
 	for i := range sems {
-		semClose(sems[i].impl.sem)
+		if h := &sems[i].impl; h.mem != nil {
+			unmapShared(h.mem)
+		} else {
+			semClose(h.sem)
+		}
 	}
 }
 

@@ -18,10 +18,10 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 	"unsafe"
 )
@@ -33,17 +33,19 @@ import (
 // before they are made. If the creator is killed, the next process to lock the
 // path finds the draft and destroys those objects, so nothing accumulates.
 
-func openSet(path string) (*Set, error) {
+func openSet(path string) (*Set, error) { return openSetBy(path, semDeadline()) }
+
+func openSetBy(path string, deadline time.Time) (*Set, error) {
 	f, err := openSemFile(path)
 	if err != nil {
 		return nil, explainFileError(err)
 	}
 	set := newSet(f)
-	if err = f.state(); err == nil && f.predatesBoot() {
-		err = errSemGone
-	}
-	if err == nil {
-		err = attachObjects(f, set.sems)
+	if err = f.join(deadline); err == nil {
+		// Joining found the first object, so any that is missing has been deleted.
+		if err = attachObjects(f, set.sems); errors.Is(err, ErrRemoved) {
+			err = f.markGone()
+		}
 	}
 	if err != nil {
 		f.release()
@@ -52,6 +54,7 @@ func openSet(path string) (*Set, error) {
 		}
 		return nil, err
 	}
+	set.startUse()
 	return set, nil
 }
 
@@ -64,19 +67,20 @@ func newSet(f *semFile) *Set {
 	return set
 }
 
-func openOrCreateSet(path string, c Config) (*Set, error) {
-	for {
-		set, err := openSet(path)
-		if err == nil {
-			return acceptSet(set, c)
+func openOrCreateSet(path string, c Config) (set *Set, err error) {
+	deadline := semDeadline()
+	err = semRetry(deadline, func() (err error) {
+		if set, err = openSetBy(path, deadline); err == nil {
+			set, err = acceptSet(set, c)
+		} else if errors.Is(err, fs.ErrNotExist) {
+			set, err = createSetBy(path, c, deadline)
 		}
-		if !errors.Is(err, fs.ErrNotExist) {
-			return nil, err
+		if errors.Is(err, errSemPathTaken) {
+			return fmt.Errorf("%w other processes to stop creating and removing the set", errSemWaiting)
 		}
-		if set, err = createSet(path, c); !errors.Is(err, errSemPathTaken) {
-			return set, err
-		}
-	}
+		return err
+	})
+	return set, err
 }
 
 // acceptSet returns an existing set if it meets c, and otherwise closes it.
@@ -98,38 +102,43 @@ func acceptSet(set *Set, c Config) (*Set, error) {
 // to a system object or a hidden file. It also matches fs.ErrExist.
 var errSemPathTaken = fmt.Errorf("%w", errFileExists)
 
-func createSet(path string, c Config) (set *Set, err error) {
-	err = withPathLock(path, func(draft string) error {
-		if err := vacatePath(path); err != nil {
-			return err
-		}
-		set, err = buildSet(draft, path, c)
-		return err
-	})
-	return set, err
+func createSet(path string, c Config) (*Set, error) { return createSetBy(path, c, semDeadline()) }
+
+func createSetBy(path string, c Config, deadline time.Time) (*Set, error) {
+	draft, unlock, err := lockPath(path, deadline)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	if err := vacatePath(path, deadline); err != nil {
+		return nil, err
+	}
+	return buildSet(draft, path, c, deadline)
 }
 
 // vacatePath makes sure that nothing is at path, removing only a dead set.
-func vacatePath(path string) error {
-	set, err := openSet(path)
+func vacatePath(path string, deadline time.Time) error {
+	set, err := openSetBy(path, deadline)
 	switch {
 	case err == nil:
 		_ = set.Close() // The set was opened only to see that it is alive.
 		return errSemPathTaken
 	case errors.Is(err, ErrRemoved):
-		return destroySet(path, semGone)
-	}
-	if _, err = os.Lstat(path); err == nil {
-		return errSemPathTaken
-	}
-	if errors.Is(err, fs.ErrNotExist) {
+		if err = destroySet(path, semGone, deadline); errors.Is(err, fs.ErrNotExist) {
+			return nil // Another user has just removed it.
+		}
+		return err
+	case errors.Is(err, fs.ErrNotExist):
 		return nil
 	}
-	return withoutPath(err)
+	if _, statErr := os.Lstat(path); statErr == nil {
+		return &semCausedError{err, errFileExists} // The first error says what is there.
+	}
+	return err
 }
 
-func buildSet(draft, path string, c Config) (_ *Set, err error) {
-	fd, err := openNoFollow(draft, os.O_CREATE|os.O_EXCL)
+func buildSet(draft, path string, c Config, deadline time.Time) (_ *Set, err error) {
+	fd, err := openNoFollow(draft, os.O_RDWR|os.O_CREATE|os.O_EXCL)
 	if err != nil {
 		return nil, explainFileError(err)
 	}
@@ -140,11 +149,10 @@ func buildSet(draft, path string, c Config) (_ *Set, err error) {
 			_ = os.Remove(draft) // If the draft stays, the next holder of the lock removes it.
 		}
 	}()
-	info, err := fd.Stat()
-	if err != nil {
+	if f.info, err = fd.Stat(); err != nil {
 		return nil, explainFileError(err)
 	}
-	f.owner = fileOwner(info)
+	f.owner = fileOwner(f.info)
 	f.semHeader = newSemHeader(c.Len, f.owner)
 	if err := f.fill(); err != nil {
 		return nil, explainFileError(err)
@@ -153,10 +161,7 @@ func buildSet(draft, path string, c Config) (_ *Set, err error) {
 	if err := createObjects(f, set.sems, c); err != nil {
 		return nil, err
 	}
-	if err = fd.Chmod(c.Mode); err == nil {
-		err = publishFile(draft, path)
-	}
-	if err != nil {
+	if err = f.publish(draft, c.Mode, deadline); err != nil {
 		detachObjects(set.sems)
 		_ = destroyObjects(f, true) // The earlier error is the one to report.
 		if errors.Is(err, errFileExists) {
@@ -164,90 +169,132 @@ func buildSet(draft, path string, c Config) (_ *Set, err error) {
 		}
 		return nil, explainFileError(err)
 	}
+	set.startUse()
 	return set, nil
 }
 
+// publish gives a finished draft its real name.
+func (f *semFile) publish(draft string, mode fs.FileMode, deadline time.Time) error {
+	if err := semRetry(deadline, f.addUser); err != nil {
+		return err
+	}
+	if err := f.fd.Chmod(mode); err != nil {
+		return err
+	}
+	// Without this, a power cut could leave the name on disk but not the content.
+	// Some file systems have nothing to sync, and say so with an error.
+	if err := f.fd.Sync(); err != nil && !errors.Is(err, syscall.EINVAL) && !errors.Is(err, errors.ErrUnsupported) {
+		return err
+	}
+	return publishFile(draft, f.path)
+}
+
 func removeSet(path string) error {
-	return withPathLock(path, func(string) error { return destroySet(path, semRemoved) })
-}
-
-// destroySet marks the set first and deletes its file last, so that a second
-// call finishes the work of one that was killed.
-func destroySet(path string, why uint32) error {
-	f, err := openSemFile(path)
-	if err != nil {
-		return explainFileError(err)
-	}
-	defer f.release()
-	if !f.isMine() && (currentUser() != 0 || why != semRemoved) {
-		return f.errNotMine()
-	}
-	f.markDead(why)
-	if err := destroyObjects(f, false); err != nil {
+	deadline := semDeadline()
+	_, unlock, err := lockPath(path, deadline)
+	if err == nil {
+		defer unlock()
+	} else if !errors.Is(err, errSemNoRoom) {
 		return err
 	}
-	return withoutPath(deleteFile(path))
+	// If there was no room for the lock's file, then no one holds that lock
+	// either. Removing a set is how a user makes room, so it must go on.
+	return destroySet(path, semRemoved, deadline)
 }
 
-// withPathLock runs fn while this user's other processes cannot create or
-// remove a set at path. It passes the name of the draft, which does not exist.
-func withPathLock(path string, fn func(draft string) error) error {
-	dir, name := filepath.Split(path)
-	if name == "" {
-		return fmt.Errorf("%w: the path has no file name", fs.ErrInvalid)
-	}
-	// The name is hashed because it may already be as long as a name can be.
-	// It is put in lower case first because the file system may ignore case.
-	hash := fnv.New64a()
-	hash.Write([]byte(strings.ToLower(name)))
-	stem := fmt.Sprintf("%s.sema-%d-%016x", dir, currentUser(), hash.Sum64())
-
-	unlock, err := lockFile(stem + ".lock")
-	if err != nil {
-		if _, statErr := os.Lstat(path); statErr == nil && errors.Is(err, fs.ErrPermission) {
-			err = fmt.Errorf("%w (and the %w)", err, fs.ErrExist)
+// destroySet removes the set at path. If why is semGone, it does so only if the
+// set is dead. It marks the set first and deletes the file last, so that a
+// second call finishes the work of one that was killed.
+func destroySet(path string, why uint32, deadline time.Time) error {
+	return withLockedSet(path, openSemFile, deadline, func(f *semFile) error {
+		// Root may replace a set of its own making, and remove anyone's.
+		if !f.isMine() && (currentUser() != 0 || why == semGone && f.Owner != 0) {
+			return f.errNotMine()
 		}
-		return err
-	}
-	defer unlock()
-	if err := reclaimDraft(stem + ".new"); err != nil {
-		return fmt.Errorf("cannot clear away %s: %w", stem+".new", err)
-	}
-	return fn(stem + ".new")
-}
-
-// reclaimDraft clears away what a killed Create left behind.
-func reclaimDraft(draft string) error {
-	info, err := os.Lstat(draft)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	if err != nil {
-		return withoutPath(err)
-	}
-	if !info.Mode().IsRegular() || fileOwner(info) != currentUser() {
-		return fmt.Errorf("%w: it is not this user's file", fs.ErrPermission)
-	}
-	// A draft that cannot be opened was cut short before any object was made.
-	// A draft with a second name has been published, so its objects are in use.
-	if f, err := openSemFile(draft); err == nil {
-		if linkCount(f.fd) == 1 {
-			err = destroyObjects(f, true)
-		}
-		f.release()
-		if err != nil {
+		if err := f.checkAlive(); err == nil && why == semGone {
+			return errSemPathTaken
+		} else if err != nil && !errors.Is(err, ErrRemoved) {
 			return err
 		}
-	}
-	return withoutPath(os.Remove(draft))
+		f.markDead(why)
+		if !f.changedOwner() {
+			if err := destroyObjects(f, false); err != nil {
+				return err
+			}
+		}
+		return withoutPath(deleteFile(path))
+	})
 }
 
-// semRecheck is how often a waiter checks for two things that send no wake-up:
-// a poster that died just after it raised the count, and a set deleted from outside.
-const semRecheck = time.Second
+// A set's use in this process, from Open to Close.
 
-// errSemGone is for a set that vanished without a call to Remove.
-var errSemGone = fmt.Errorf("%w from outside: by a restart, rm, ipcrm, or systemd's RemoveIPC, which deletes a user's IPC objects at logout (see logind.conf)", ErrRemoved)
+// startUse readies a set that has been joined for calls.
+func (s *Set) startUse() {
+	s.file.quick.Store(s.file.mapping)
+	s.file.watch()
+	// The Set and every Semaphore point into one array, so the array is
+	// collected when the program has dropped them all.
+	runtime.SetFinalizer(&s.sems[0], func(first *Semaphore) {
+		f := first.impl.file
+		// The system's handles stay open, because on Windows they keep the set
+		// alive for other processes.
+		f.endUse(unsafe.Slice(first, f.Len), func([]Semaphore) {})
+	})
+}
+
+func (f *semFile) close(sems []Semaphore) error {
+	if !f.endUse(sems, detachObjects) {
+		return semError("close", f.path, fs.ErrClosed)
+	}
+	runtime.SetFinalizer(&sems[0], nil)
+	return nil
+}
+
+// endUse refuses new calls, waits for those in progress, and lets go of the set.
+// It reports false if that had already been done.
+func (f *semFile) endUse(sems []Semaphore, detach func([]Semaphore)) bool {
+	again := f.closed.Swap(true)
+	if !again {
+		interruptWaiters(sems)
+	}
+	f.inUse.Lock()
+	defer f.inUse.Unlock()
+	if again {
+		return false
+	}
+	f.quick.Store(nil)
+	f.unwatch()
+	forgetContexts(sems)
+	detach(sems)
+	if backendHasQuickPath {
+		f.mapping.unmapWhenUnused()
+		f.mapping = nil
+	}
+	f.release()
+	return true
+}
+
+// A semMapping is the memory of a set's file.
+type semMapping struct{ mem []byte }
+
+// semUnmapBacklog weighs the mappings that are waiting for the garbage collector.
+var semUnmapBacklog atomic.Int32
+
+// unmapWhenUnused leaves the unmapping to the garbage collector, which alone can
+// tell when the last quick Wait or Post has finished with the memory. A program
+// that makes little garbage might run out of mappings before the next collection,
+// so one is started after every 1,024 mappings or 64 MiB.
+func (m *semMapping) unmapWhenUnused() {
+	const limit = 1024
+	weight := int32(1 + len(m.mem)>>16)
+	runtime.SetFinalizer(m, func(m *semMapping) {
+		unmapShared(m.mem)
+		semUnmapBacklog.Add(-weight)
+	})
+	if backlog := semUnmapBacklog.Add(weight); backlog/limit != (backlog-weight)/limit {
+		go runtime.GC()
+	}
+}
 
 // The header's last word is zero while the set is alive, and then one of these.
 const (
@@ -255,56 +302,62 @@ const (
 	semGone    = 2 // a process found that the set had vanished
 )
 
-// A semFile is a set's file, open and mapped.
+// A semFile is a set's file, open and mapped. It does not refer to the Set or
+// its semaphores, so the watcher can hold it without keeping those alive.
 type semFile struct {
-	closed  atomic.Bool
-	removed *atomic.Uint32 // in mem
-	inUse   sync.RWMutex   // read-locked from enter to leave, so that Close can wait for calls
+	// quick is the mapping for as long as calls may use it without enter.
+	// Such a call loads this pointer, and keeps it alive until it has finished.
+	quick atomic.Pointer[semMapping]
+
+	closed   atomic.Bool
+	replaced atomic.Bool    // another set is now at path
+	removed  *atomic.Uint32 // the header's last word
+	inUse    sync.RWMutex   // read-locked from enter to leave, so that Close can wait for calls
 
 	semHeader
-	path  string
-	owner uint32 // the file's owner; unlike the header's Owner, a writer cannot fake it
-	fd    *os.File
-	mem   []byte
+	path    string
+	owner   uint32 // the file's owner; unlike the header's Owner, a writer cannot fake it
+	fd      *os.File
+	info    fs.FileInfo
+	mapping *semMapping
+	view    semView
 }
 
-// openSemFile opens and maps the file at path if it holds a set of this build's.
-func openSemFile(path string) (*semFile, error) {
-	fd, err := openNoFollow(path, 0)
-	if err != nil {
+// readSemFile opens the file of any back end's set, and reads its header.
+func readSemFile(path string, flag int) (_ *semFile, err error) {
+	f := &semFile{path: path}
+	if f.fd, err = openNoFollow(path, flag); err != nil {
 		return nil, err
 	}
-	f := &semFile{path: path, fd: fd}
-	if err := f.load(); err != nil {
+	if f.info, err = f.fd.Stat(); err == nil && !f.info.Mode().IsRegular() {
+		err = fmt.Errorf("%w: it is not a regular file", ErrMismatch)
+	} else if err == nil {
+		f.owner = fileOwner(f.info)
+		f.semHeader, err = readSemHeader(f.fd)
+	}
+	if err != nil {
 		f.release()
 		return nil, err
 	}
 	return f, nil
 }
 
-func (f *semFile) load() error {
-	info, err := f.fd.Stat()
+// openSemFile opens and maps the file at path if this build can use its set.
+func openSemFile(path string) (*semFile, error) {
+	f, err := readSemFile(path, os.O_RDWR)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if !info.Mode().IsRegular() {
-		return fmt.Errorf("%w: it is not a regular file", ErrMismatch)
+	if err = f.checkUsable(path); err == nil && f.info.Size() != f.fileSize() {
+		err = errSemDamaged(fmt.Sprintf("the file is truncated or damaged: it has %d bytes, not %d", f.info.Size(), f.fileSize()))
+	} else if err == nil {
+		err = f.mapMemory(f.fileSize())
 	}
-	if f.semHeader, err = readSemHeader(f.fd); err != nil {
-		return err
+	if err != nil {
+		f.release()
+		return nil, err
 	}
-	if err := f.checkUsable(); err != nil {
-		return err
-	}
-	if info.Size() != f.fileSize() {
-		return fmt.Errorf("%w: the file is truncated or damaged: it has %d bytes, not %d", ErrMismatch, info.Size(), f.fileSize())
-	}
-	// A header that names system objects is believed only from their owner.
-	// Otherwise a forged file could aim us at someone else's.
-	if f.owner = fileOwner(info); backendKind != "unnamed" && f.owner != f.Owner {
-		return fmt.Errorf("%w: the set was made by user %d, but its file belongs to user %d", fs.ErrPermission, f.Owner, f.owner)
-	}
-	return f.mapMemory()
+	return f, nil
 }
 
 // fill writes every byte of a new file and maps it. Touching a hole in a
@@ -319,7 +372,7 @@ func (f *semFile) fill() error {
 			return err
 		}
 	}
-	return f.mapMemory()
+	return f.mapMemory(f.fileSize())
 }
 
 func (f *semFile) writeHeader() error {
@@ -327,33 +380,38 @@ func (f *semFile) writeHeader() error {
 	return err
 }
 
-func (f *semFile) mapMemory() (err error) {
-	if f.mem, err = mapShared(f.fd, int(f.fileSize())); err != nil {
-		return err
+func (f *semFile) mapMemory(size int64) error {
+	mem, err := mapShared(f.fd, int(size))
+	if err == nil {
+		f.mapping = &semMapping{mem}
+		f.removed = (*atomic.Uint32)(unsafe.Pointer(&mem[semRemovedOffset]))
 	}
-	f.removed = (*atomic.Uint32)(unsafe.Pointer(&f.mem[semRemovedOffset]))
-	runtime.SetFinalizer(f, (*semFile).release)
-	return nil
+	return err
 }
 
-// release closes and unmaps the file. Nothing may be using the mapping.
+// release closes the file, and unmaps it if it is still f's to unmap.
 func (f *semFile) release() {
-	runtime.SetFinalizer(f, nil)
-	_ = f.fd.Close() // Nothing is buffered, and Close may have closed it already.
-	if f.mem != nil {
-		unmapShared(f.mem)
-		f.mem = nil
+	// Closing is not enough to drop the lock: a mapping, or a child process
+	// that is just being started, keeps it.
+	f.dropUser()
+	_ = f.fd.Close() // Nothing is buffered, so nothing can be lost.
+	if f.mapping != nil {
+		unmapShared(f.mapping.mem)
+		f.mapping = nil
 	}
 }
 
 func semSlotOffset(i int) int { return semHeaderSize + i*backendSlotSize() }
 
-func (f *semFile) slot(i int) unsafe.Pointer { return unsafe.Pointer(&f.mem[semSlotOffset(i)]) }
+func (f *semFile) slot(i int) unsafe.Pointer { return unsafe.Pointer(&f.mapping.mem[semSlotOffset(i)]) }
 
 // state returns why the set cannot be used, or nil.
 func (f *semFile) state() error {
 	if f.closed.Load() {
 		return fs.ErrClosed
+	}
+	if f.replaced.Load() {
+		return errSemReplaced
 	}
 	switch f.removed.Load() {
 	case 0:
@@ -392,44 +450,11 @@ type semCausedError struct{ reason, cause error }
 func (e *semCausedError) Error() string   { return e.reason.Error() }
 func (e *semCausedError) Unwrap() []error { return []error{e.reason, e.cause} }
 
-// close refuses new calls, waits for those in progress, and lets go of the set.
-func (f *semFile) close(sems []Semaphore) error {
-	again := f.closed.Swap(true)
-	if !again {
-		interruptWaiters(sems)
-	}
-	f.inUse.Lock()
-	defer f.inUse.Unlock()
-	if again {
-		return semError("close", f.path, fs.ErrClosed)
-	}
-	detachObjects(sems)
-	if backendHasQuickPath {
-		// A quick Wait or Post does not call enter, so one may still be using
-		// the mapping. The finalizer unmaps it once nothing refers to the set.
-		return semError("close", f.path, withoutPath(f.fd.Close()))
-	}
-	f.release()
-	return nil
-}
-
-// markGone tells every user of the set that it has vanished.
-func (f *semFile) markGone() error {
-	f.markDead(semGone)
-	return f.state()
-}
-
-// markDead ends the set for every process that has it open.
-func (f *semFile) markDead(why uint32) {
-	f.removed.CompareAndSwap(0, why)
-	wakeEveryone(f)
-}
-
 // isMine reports whether the file belongs to this process's user.
 func (f *semFile) isMine() bool { return f.owner == currentUser() }
 
 func (f *semFile) errNotMine() error {
-	return fmt.Errorf("%w: the set belongs to user %d", fs.ErrPermission, f.owner)
+	return fmt.Errorf("%w: the set belongs to user %d; to be rid of it, run as that user or root: semaconf remove %s", fs.ErrPermission, f.owner, semQuote(f.path))
 }
 
 // withoutPath drops a file name that the caller's own error will give.
@@ -439,6 +464,17 @@ func withoutPath(err error) error {
 		return pe.Err
 	}
 	return err
+}
+
+// semQuote returns path as one word for a shell, to be part of a command in an error.
+func semQuote(path string) string {
+	if strings.HasPrefix(path, "-") {
+		path = "./" + path
+	}
+	if strings.Trim(path, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-") == "" {
+		return path
+	}
+	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
 }
 
 // A set's file is a header, then a slot for each semaphore if the back end
@@ -463,7 +499,7 @@ type semHeader struct {
 	Len      uint32
 	ABI      [48]byte // builds can share a set only if this is equal
 	Token    uint64   // random; the system's names for the objects come from it
-	Created  int64    // Unix time
+	Created  int64    // Unix time, for people to read
 	Boot     [16]byte // the start of the kernel's boot ID, if it has one
 	Owner    uint32   // the user who made the set
 	Span     uint32   // System V: the semaphores in each kernel set
@@ -514,51 +550,252 @@ func readSemHeader(r io.Reader) (semHeader, error) {
 	if err != nil {
 		return h, err
 	}
+	if len(b) == 0 {
+		return h, fmt.Errorf("%w: the file is empty, so it was not made by Create; unless another program uses it as a lock, it can be deleted", ErrMismatch)
+	}
 	if !bytes.HasPrefix(b, []byte(semMagic)) {
 		return h, fmt.Errorf("%w: the file was not made by Create", ErrMismatch)
 	}
 	if binary.Read(bytes.NewReader(b), binary.LittleEndian, &h) != nil {
-		return h, fmt.Errorf("%w: the file is truncated", ErrMismatch)
+		return h, errSemDamaged("the file is truncated")
 	}
 	if h.Format > semFormat {
 		return h, fmt.Errorf("%w: the file has the later format version %d and this build reads %d; upgrade semaconf and generate again", ErrMismatch, h.Format, semFormat)
 	}
 	if h.Format == 0 || h.Len == 0 || h.Len > MaxLen || !bytes.Equal(h.encode()[:semRemovedOffset], b[:semRemovedOffset]) {
-		return h, fmt.Errorf("%w: the file's header is damaged", ErrMismatch)
+		return h, errSemDamaged("the file's header is damaged")
 	}
 	return h, nil
 }
 
 func (h *semHeader) abi() string { return strings.TrimRight(string(h.ABI[:]), "\x00") }
 
-// checkUsable reports whether this build's back end can use the set.
-func (h *semHeader) checkUsable() error {
+// kind returns the kind of semaphore in the set, which is the first word of its ABI.
+func (h *semHeader) kind() string {
+	kind, _, _ := strings.Cut(h.abi(), " ")
+	return kind
+}
+
+// checkUsable reports whether this build's back end can use the set at path.
+func (h *semHeader) checkUsable(path string) error {
 	if h.abi() != semABI() {
-		return fmt.Errorf("%w: it was made for %q and this build uses %q", ErrMismatch, h.abi(), semABI())
+		return fmt.Errorf("%w: it was made for %q and this build uses %q; once no program is using it, run: semaconf remove %s", ErrMismatch, h.abi(), semABI(), semQuote(path))
 	}
 	return nil
 }
 
-func bootID() []byte {
-	if runtime.GOOS != "linux" {
-		return nil
-	}
-	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
-	return id
+func errSemDamaged(how string) error {
+	return fmt.Errorf("%w: %s; once no program is using it, delete it", ErrMismatch, how)
 }
 
-// predatesBoot reports whether the machine has restarted since the set was
-// made. It wants two signs, as containers can fake a boot ID and clocks jump.
-func (h *semHeader) predatesBoot() bool {
-	id := bootID()
-	if len(id) == 0 || h.Boot[0] == 0 || bytes.HasPrefix(id, h.Boot[:]) {
+// Deciding whether a set is dead.
+//
+// A set can look dead from one process while others are still using it. In a
+// container the boot ID may differ, and the system's objects may be out of
+// sight. So on Linux every user holds a shared flock on the set's file, and a
+// set that looks dead is believed to be only if no one holds that lock.
+
+var (
+	// errSemGone is for a set that vanished without a call to Remove.
+	errSemGone = fmt.Errorf("%w from outside: by a restart, rm, ipcrm, or systemd's RemoveIPC, which deletes a user's IPC objects at logout (see logind.conf)", ErrRemoved)
+
+	errSemHidden = fmt.Errorf("%w: other processes are using it, but its semaphores cannot be seen from here; "+
+		"System V ones need the same IPC namespace as those processes, and named ones the same /dev/shm", ErrMismatch)
+)
+
+// join makes this process one of the set's users, unless the set is dead.
+func (f *semFile) join(deadline time.Time) error {
+	return semRetry(deadline, func() error {
+		if f.predatesBoot() {
+			// After a restart many processes may ask at once whether the set has
+			// users. They take turns, so that none mistakes another for a user.
+			unlock, err := f.lock()
+			if err != nil {
+				return err
+			}
+			defer unlock()
+		}
+		err := f.checkAlive()
+		if err != nil {
+			f.dropUser()
+		} else if err = f.addUser(); err == nil {
+			err = f.state() // The set may have been marked dead before we were counted.
+		}
+		return err
+	})
+}
+
+// checkAlive returns nil if the set is alive, and ErrRemoved if it is dead.
+// If it had to prove that, no process can join the set until dropUser is called.
+func (f *semFile) checkAlive() error {
+	if f.changedOwner() && !errors.Is(findObject(f, 0), ErrRemoved) {
+		return fmt.Errorf("%w: the set was made by user %d, but its file belongs to user %d; if its owner was changed by mistake, run: chown %[2]d %[4]s",
+			fs.ErrPermission, f.Owner, f.owner, semQuote(f.path))
+	}
+	// If the objects really have been deleted, the set's users soon find that
+	// out and mark it dead. If they do not, they can see what we cannot.
+	err := semRetry(time.Now().Add(4*semWatchPeriod), func() error {
+		err := f.state()
+		if err != nil {
+			return err
+		}
+		switch err = findObject(f, 0); {
+		case err == nil && f.predatesBoot() && f.excludeUsers():
+			return errSemGone
+		case errors.Is(err, ErrRemoved) && !f.excludeUsers():
+			return errSemWaiting
+		}
+		return err
+	})
+	if errors.Is(err, errSemWaiting) {
+		return errSemHidden
+	}
+	return err
+}
+
+// changedOwner reports whether the header names system objects that do not
+// belong to the file's owner. Such objects are never opened or destroyed,
+// because a forged file could otherwise aim us at another user's semaphores.
+func (f *semFile) changedOwner() bool { return f.kind() != "unnamed" && f.owner != f.Owner }
+
+// predatesBoot reports whether the set seems to be from before the last restart.
+// Only an unnamed set in a file on disk can be: any other vanishes with a restart.
+func (f *semFile) predatesBoot() bool {
+	if f.kind() != "unnamed" || f.Boot[0] == 0 {
 		return false
 	}
-	stat, _ := os.ReadFile("/proc/stat")
-	_, rest, _ := strings.Cut(string(stat), "\nbtime ")
-	seconds, _, _ := strings.Cut(rest, "\n")
-	booted, err := strconv.ParseInt(seconds, 10, 64)
-	return err == nil && h.Created < booted
+	id := bootID()
+	return len(id) > 0 && !bytes.HasPrefix(id, f.Boot[:]) && !isInMemory(f.fd)
+}
+
+// markGone tells every user of the set that it has vanished.
+func (f *semFile) markGone() error {
+	f.markDead(semGone)
+	return f.state()
+}
+
+// markDead ends the set for every process that has it open.
+func (f *semFile) markDead(why uint32) {
+	f.removed.CompareAndSwap(0, why)
+	wakeEveryone(f, true)
+}
+
+// Two locks keep Create and Remove apart.
+//
+// The path's lock is a hidden file beside the set's. It protects the draft, and
+// each user has their own, since users cannot delete each other's files in /tmp.
+//
+// Between users, linking a draft into place cannot replace anything, and a set's
+// file is deleted only by a process that has locked that file.
+
+// semPatience is how long a call waits for another process to get out of its way.
+var semPatience = 10 * time.Second
+
+func semDeadline() time.Time { return time.Now().Add(semPatience) }
+
+var (
+	// errSemWaiting starts the error of an attempt that is worth repeating.
+	errSemWaiting = errors.New("waiting for")
+
+	errSemNoRoom = errors.New("the file system that holds the set's file is full")
+)
+
+// semRetry repeats try for as long as it is waiting for something, up to the
+// deadline. No lock is ever waited for in the kernel, because such a wait has no
+// time limit, and can fail with a false report of deadlock.
+func semRetry(deadline time.Time, try func() error) error {
+	for pause := 100 * time.Microsecond; ; pause = semMin(2*pause, 5*time.Millisecond) {
+		err := try()
+		if !errors.Is(err, errSemWaiting) || errors.Is(err, os.ErrDeadlineExceeded) {
+			return err
+		}
+		if time.Now().After(deadline) {
+			return fmt.Errorf("%w after %v of %w", os.ErrDeadlineExceeded, semPatience, err)
+		}
+		time.Sleep(pause)
+	}
+}
+
+// lockPath waits until this user's other callers cannot create or remove a set
+// at path. It returns the name for a draft, which does not exist.
+func lockPath(path string, deadline time.Time) (draft string, unlock func(), err error) {
+	dir, name := filepath.Split(path)
+	if name == "" {
+		return "", nil, fmt.Errorf("%w: the path has no file name", fs.ErrInvalid)
+	}
+	// The name is hashed because it may already be as long as a name can be.
+	// It is put in lower case first because the file system may ignore case.
+	hash := fnv.New64a()
+	hash.Write([]byte(strings.ToLower(name)))
+	stem := fmt.Sprintf("%s.sema-%d-%016x", dir, currentUser(), hash.Sum64())
+
+	if unlock, err = lockFile(stem+".lock", deadline); err != nil {
+		if _, statErr := os.Lstat(path); statErr == nil && errors.Is(err, fs.ErrPermission) {
+			err = fmt.Errorf("%w (and the %w)", err, fs.ErrExist)
+		}
+		return "", nil, err
+	}
+	if err := reclaimDraft(stem + ".new"); err != nil {
+		unlock()
+		return "", nil, fmt.Errorf("cannot clear away %s, which an interrupted Create left: %w", stem+".new", err)
+	}
+	return stem + ".new", unlock, nil
+}
+
+// reclaimDraft clears away what a killed Create left behind.
+func reclaimDraft(draft string) error {
+	info, err := os.Lstat(draft)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return withoutPath(err)
+	}
+	if !info.Mode().IsRegular() || fileOwner(info) != currentUser() {
+		return fmt.Errorf("%w: it is not this user's file; delete it", fs.ErrPermission)
+	}
+	f, err := readSemFile(draft, os.O_RDONLY)
+	if err == nil {
+		err = f.destroyDraft()
+		f.release()
+	} else if errors.Is(err, ErrMismatch) { // It was cut short before any object was made.
+		err = nil
+	}
+	if err != nil {
+		return explainFileError(err)
+	}
+	return withoutPath(os.Remove(draft))
+}
+
+func (f *semFile) destroyDraft() error {
+	// A draft with a second name has been published, so its objects are in use.
+	if linkCount(f.fd) != 1 || f.kind() == "unnamed" || f.changedOwner() {
+		return nil
+	}
+	if err := f.checkUsable(f.path); err != nil {
+		return err
+	}
+	return destroyObjects(f, true)
+}
+
+// withLockedSet opens the set at path, and runs fn while no one else can delete its file.
+func withLockedSet(path string, open func(string) (*semFile, error), deadline time.Time, fn func(*semFile) error) error {
+	return semRetry(deadline, func() error {
+		f, err := open(path)
+		if err != nil {
+			return explainFileError(err)
+		}
+		defer f.release()
+		unlock, err := f.lock()
+		if err != nil {
+			return err
+		}
+		defer unlock()
+		if now, err := os.Lstat(path); err != nil || !os.SameFile(now, f.info) {
+			return fmt.Errorf("%w other processes to stop replacing the set", errSemWaiting)
+		}
+		return fn(f)
+	})
 }
 
 // The operations on one semaphore, which are the same for every back end.
@@ -582,9 +819,8 @@ type semState struct {
 	makeTurn sync.Once
 	turn     chan struct{} // full while a goroutine is at the head of the queue
 
-	// Only the goroutine at the head of the queue uses these readings of semClock.
-	// They are kept from one Wait to the next, because every Wait may be brief.
-	yielded, verified time.Duration
+	// yielded is when the goroutine at the head of the queue last called Gosched.
+	yielded time.Duration
 }
 
 func (s *semState) wait(ctx context.Context) error {
@@ -635,6 +871,12 @@ func semDo[T any](f *semFile, call func() (T, error)) (result T, err error) {
 
 func (s *semState) fail(op string, err error) error { return semError(op, s.file.path, err) }
 
+// semRecheck is the longest that a waiter sleeps. It then looks at the count, in
+// case a poster died after it raised the count and before it sent the wake-up.
+const semRecheck = time.Second
+
+var errSemInSynctest = fmt.Errorf("%w: Wait cannot block inside testing/synctest, because the bubble's clock does not wait for the kernel or for other processes", errors.ErrUnsupported)
+
 // A goroutine blocked in the kernel holds a thread, and Go aborts at 10,000.
 // So one goroutine for each semaphore waits there while the rest queue in Go,
 // and when semThreads is full, the waiters of further semaphores poll.
@@ -655,6 +897,9 @@ func (s *semState) waitSlowly(ctx context.Context) error {
 		return nil
 	} else if err != nil {
 		return s.fail("wait", err)
+	}
+	if inSynctest(time.Now()) {
+		return s.fail("wait", errSemInSynctest)
 	}
 	s.makeTurn.Do(func() { s.turn = make(chan struct{}, 1) })
 	select {
@@ -684,10 +929,6 @@ func (s *semState) waitSlowly(ctx context.Context) error {
 		if taken {
 			raceAcquire()
 			return nil
-		}
-		if now := semClock(); err == nil && now-s.verified >= semRecheck {
-			s.verified = now
-			err = s.verify()
 		}
 		if err != nil {
 			return s.fail("wait", err)
@@ -720,17 +961,6 @@ func (s *semState) sleepOnce(ctx context.Context, limit time.Duration) (bool, er
 	return semDo(s.file, func() (bool, error) { return s.sleep(ctx, limit) })
 }
 
-// verify fails if the set was deleted from outside.
-func (s *semState) verify() error {
-	_, err := semDo(s.file, func() (bool, error) {
-		if linkCount(s.file.fd) == 0 || s.isUnlinked() {
-			return false, s.file.markGone()
-		}
-		return true, nil
-	})
-	return err
-}
-
 // pauseForThread waits between two polls, and reports whether it got a thread
 // instead. The pause grows with the time waited, and with the number of
 // pollers, so that their total cost stays level.
@@ -756,3 +986,125 @@ func semMin[T ~int | ~int64 | ~uint32](a, b T) T {
 	}
 	return b
 }
+
+// No call tells a process that its set was deleted or replaced from outside,
+// and Wait and Post cannot afford to ask. So one timer looks at every open set.
+
+const semWatchPeriod = 500 * time.Millisecond
+
+var errSemReplaced = fmt.Errorf("%w: its file was moved away, and another set is now at its path", ErrRemoved)
+
+var semWatcher struct {
+	sync.Mutex
+	files map[*semFile]bool
+	timer *time.Timer // nil when no look is due
+}
+
+// A semView records how a set's surroundings looked when it was opened. After a
+// chroot or a mount the same names lead elsewhere, and show nothing about the set.
+type semView struct {
+	path          string // absolute, so that changing folder makes no difference
+	root, objects semLandmark
+	nextObject    int
+}
+
+// A semLandmark is a folder, and what its name led to at first.
+type semLandmark struct {
+	name string
+	info fs.FileInfo
+}
+
+func newSemLandmark(name string) semLandmark {
+	info, _ := os.Stat(name)
+	return semLandmark{name, info}
+}
+
+func (l semLandmark) unchanged() bool {
+	now, _ := os.Stat(l.name)
+	return os.SameFile(now, l.info)
+}
+
+func (f *semFile) watch() {
+	f.view.path = absolutePath(f.path)
+	f.view.root = newSemLandmark(filepath.VolumeName(f.view.path) + "/")
+	f.view.objects = newSemLandmark(objectFolder() + "/")
+	semWatcher.Lock()
+	defer semWatcher.Unlock()
+	if semWatcher.files == nil {
+		semWatcher.files = map[*semFile]bool{}
+	}
+	semWatcher.files[f] = true
+	// A timer made inside a synctest bubble would run on its clock, and end with it.
+	if semWatcher.timer == nil && !inSynctest(time.Now()) {
+		semWatcher.timer = time.AfterFunc(semWatchPeriod, lookAtSets)
+	}
+}
+
+func (f *semFile) unwatch() {
+	semWatcher.Lock()
+	defer semWatcher.Unlock()
+	// If the timer has already fired, lookAtSets sees that no set is left.
+	if delete(semWatcher.files, f); len(semWatcher.files) == 0 && semWatcher.timer != nil && semWatcher.timer.Stop() {
+		semWatcher.timer = nil
+	}
+}
+
+func lookAtSets() {
+	semWatcher.Lock()
+	files := make([]*semFile, 0, len(semWatcher.files))
+	for f := range semWatcher.files {
+		files = append(files, f)
+	}
+	semWatcher.Unlock()
+	for _, f := range files {
+		if f.enter() == nil {
+			f.look()
+			_ = f.leave(nil)
+		}
+	}
+	semWatcher.Lock()
+	defer semWatcher.Unlock()
+	if semWatcher.timer = nil; len(semWatcher.files) > 0 {
+		semWatcher.timer = time.AfterFunc(semWatchPeriod, lookAtSets)
+	}
+}
+
+// look ends the set if it has been deleted or replaced. A look that fails changes nothing.
+func (f *semFile) look() {
+	if linkCount(f.fd) == 0 || f.lostObjects() {
+		f.markDead(semGone)
+	} else if f.pathHasAnotherSet() {
+		// Other processes may know the set by its new name, so it ends only here.
+		f.replaced.Store(true)
+		f.quick.Store(nil)
+		wakeEveryone(f, false)
+	}
+}
+
+// lostObjects checks the first of the set's objects, and each of the others in turn.
+func (f *semFile) lostObjects() bool {
+	v := &f.view
+	v.nextObject = (v.nextObject + 1) % int(f.Len)
+	for _, i := range []int{0, v.nextObject} {
+		if err := findObject(f, i); errors.Is(err, ErrRemoved) && !errors.Is(err, fs.ErrPermission) {
+			return v.objects.unchanged()
+		}
+	}
+	return false
+}
+
+func (f *semFile) pathHasAnotherSet() bool {
+	now, err := os.Lstat(f.view.path)
+	if err != nil || os.SameFile(now, f.info) || !now.Mode().IsRegular() || now.Size() < semHeaderSize || !f.view.root.unchanged() {
+		return false
+	}
+	other, err := readSemFile(f.view.path, os.O_RDONLY)
+	if err == nil {
+		other.release()
+	}
+	return err == nil || errors.Is(err, fs.ErrPermission) // Another user's private set cannot be read.
+}
+
+// inSynctest reports whether now was read inside a testing/synctest bubble.
+// Only there does a time from the clock lack its monotonic part, which Round strips.
+func inSynctest(now time.Time) bool { return now == now.Round(0) && now.Year() < 2157 } //nolint:staticcheck // Equal ignores that part.

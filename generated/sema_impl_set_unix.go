@@ -10,8 +10,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"sync"
 	"syscall"
+	"time"
 )
 
 const errFileExists = syscall.EEXIST
@@ -29,10 +31,10 @@ func linkCount(fd *os.File) int {
 	return int(info.Sys().(*syscall.Stat_t).Nlink)
 }
 
-// openNoFollow opens for reading and writing. It neither follows a symbolic
-// link nor hangs on a FIFO, as others can plant both in a shared folder.
+// openNoFollow neither follows a symbolic link nor hangs on a FIFO, as other
+// users can plant both in a shared folder.
 func openNoFollow(path string, flag int) (*os.File, error) {
-	fd, err := os.OpenFile(path, flag|os.O_RDWR|syscall.O_NOFOLLOW|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0o600)
+	fd, err := os.OpenFile(path, flag|syscall.O_NOFOLLOW|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0o600)
 	if err == nil || errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrExist) {
 		return fd, withoutPath(err)
 	}
@@ -71,88 +73,25 @@ func publishFile(draft, path string) error {
 
 func deleteFile(path string) error { return os.Remove(path) }
 
-// Record locks are the only kind that every Unix has. They belong to a whole
-// process, so its goroutines take turns.
-var recordLockTurn sync.Mutex
-
-func setRecordLock(fd *os.File, kind int16) error {
-	conn, err := fd.SyscallConn()
-	if err != nil {
-		return err
-	}
-	if closed := conn.Control(func(fd uintptr) {
-		for err = syscall.EINTR; errors.Is(err, syscall.EINTR); {
-			err = syscall.FcntlFlock(fd, syscall.F_SETLKW, &syscall.Flock_t{Type: kind})
+// absolutePath does not clean the path, which would change the meaning of ".." after a link.
+func absolutePath(path string) string {
+	if !filepath.IsAbs(path) {
+		if dir, err := syscall.Getwd(); err == nil {
+			return dir + "/" + path
 		}
-	}); closed != nil {
-		return fs.ErrClosed
+		return "" // The watcher then never finds anything at the path.
 	}
-	return os.NewSyscallError("fcntl", err)
-}
-
-// lockFile takes the lock called name. The file exists only while it is held,
-// or if its holder was killed.
-func lockFile(name string) (unlock func(), err error) {
-	recordLockTurn.Lock()
-	for {
-		fd, held, err := tryLockFile(name)
-		if held {
-			return func() {
-				_ = os.Remove(name) // If the file stays, the next holder uses it.
-				_ = fd.Close()
-				recordLockTurn.Unlock()
-			}, nil
-		}
-		if fd != nil {
-			_ = fd.Close()
-		}
-		if err != nil {
-			recordLockTurn.Unlock()
-			return nil, err
-		}
-	}
-}
-
-// tryLockFile reports false if the last holder deleted the file meanwhile.
-func tryLockFile(name string) (fd *os.File, held bool, err error) {
-	fd, err = openNoFollow(name, os.O_CREATE|os.O_EXCL)
-	made := err == nil
-	if errors.Is(err, fs.ErrExist) {
-		if fd, err = openNoFollow(name, 0); errors.Is(err, fs.ErrNotExist) {
-			return nil, false, nil
-		} else if err != nil {
-			return nil, false, fmt.Errorf("lock file %s: %w", name, err)
-		}
-	}
-	if err != nil {
-		return nil, false, fmt.Errorf("cannot write in %s: %w", filepath.Dir(name), explainFileError(err))
-	}
-	opened, err := fd.Stat()
-	if err != nil {
-		return fd, false, err
-	}
-	if !made && (fileOwner(opened) != currentUser() || opened.Size() != 0) {
-		return fd, false, fmt.Errorf("%w: %s is not this user's lock file", fs.ErrPermission, name)
-	}
-	if err := setRecordLock(fd, syscall.F_WRLCK); err != nil {
-		if made {
-			_ = os.Remove(name) // Locks do not work here, so no one can be holding the file.
-		}
-		return fd, false, err
-	}
-	named, err := os.Lstat(name)
-	if errors.Is(err, fs.ErrNotExist) {
-		return fd, false, nil
-	}
-	return fd, err == nil && os.SameFile(opened, named), err
+	return path
 }
 
 // explainFileError names the limit behind a failure to make or map a file.
 func explainFileError(err error) error {
 	var limit string
 	switch err = withoutPath(err); {
+	case errors.Is(err, ErrExhausted):
+		return err
 	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
-		limit = "the file system that holds the set's file is full"
+		return fmt.Errorf("%w: %w: %w", ErrExhausted, err, errSemNoRoom)
 	case errors.Is(err, syscall.EFBIG):
 		limit = "the set's file is over the limit on file size (ulimit -f)"
 	case errors.Is(err, syscall.EMFILE), errors.Is(err, syscall.ENFILE):
@@ -171,4 +110,148 @@ func callError(call string, errno syscall.Errno) error {
 		return nil
 	}
 	return os.NewSyscallError(call, errno)
+}
+
+// Record locks are the only kind of file lock that every Unix has. Linux and macOS
+// also have a form that belongs to an open file instead of to the whole process,
+// and that excludes the older form. It is used wherever the kernel accepts it.
+
+// fcntlSetOpenFileLock is F_OFD_SETLK, or zero if the system does not have it.
+var fcntlSetOpenFileLock = map[string]int{"linux": 37, "android": 37, "darwin": 90}[runtime.GOOS]
+
+// withDescriptor calls fn with the file's descriptor, which stays open meanwhile.
+func withDescriptor(fd *os.File, fn func(fd uintptr) error) (err error) {
+	conn, _ := fd.SyscallConn() // It fails only for a nil file.
+	if conn.Control(func(fd uintptr) { err = fn(fd) }) != nil {
+		return fs.ErrClosed
+	}
+	return err
+}
+
+// setRecordLock never waits. If the lock is held by another, it returns errSemWaiting.
+func setRecordLock(fd *os.File, lock syscall.Flock_t) error {
+	err := withDescriptor(fd, func(fd uintptr) error {
+		if fcntlSetOpenFileLock != 0 {
+			if err := syscall.FcntlFlock(fd, fcntlSetOpenFileLock, &lock); !errors.Is(err, syscall.EINVAL) {
+				return err
+			}
+		}
+		return syscall.FcntlFlock(fd, syscall.F_SETLK, &lock)
+	})
+	if errors.Is(err, syscall.EAGAIN) || errors.Is(err, syscall.EACCES) || errors.Is(err, syscall.EINTR) {
+		return fmt.Errorf("%w the process that has locked %s, which may be stopped", errSemWaiting, fd.Name())
+	}
+	return os.NewSyscallError("fcntl", err)
+}
+
+// semTurns holds a key for each file that a goroutine has locked or is about to.
+// The older record locks do not keep one process's goroutines apart.
+var semTurns sync.Map
+
+// takeTurn claims the file that info describes, or the one called name in that folder.
+func takeTurn(info fs.FileInfo, name string) (endTurn func(), err error) {
+	stat := info.Sys().(*syscall.Stat_t)
+	key := [3]any{stat.Dev, stat.Ino, name}
+	if _, taken := semTurns.LoadOrStore(key, true); taken {
+		return nil, fmt.Errorf("%w another goroutine that has locked the set", errSemWaiting)
+	}
+	return func() { semTurns.Delete(key) }, nil
+}
+
+// lock locks the set's file, or returns errSemWaiting. The lock must be held
+// only briefly, because a Post near MaxValue waits for it.
+func (f *semFile) lock() (unlock func(), err error) {
+	endTurn, err := takeTurn(f.info, "")
+	if err != nil {
+		return nil, err
+	}
+	if err := setRecordLock(f.fd, syscall.Flock_t{Type: syscall.F_WRLCK}); err != nil {
+		endTurn()
+		return nil, err
+	}
+	return func() {
+		_ = setRecordLock(f.fd, syscall.Flock_t{Type: syscall.F_UNLCK}) // Unlocking cannot fail if locking worked.
+		endTurn()
+	}, nil
+}
+
+// lockFile takes the lock called name. The file exists only while the lock is
+// held, or after its holder was killed.
+func lockFile(name string, deadline time.Time) (unlock func(), err error) {
+	dir, base := filepath.Split(name)
+	folder, err := os.Stat(dir + ".")
+	if err != nil {
+		return nil, fmt.Errorf("cannot write in %s: %w", filepath.Dir(name), withoutPath(err))
+	}
+	err = semRetry(deadline, func() error {
+		endTurn, err := takeTurn(folder, base)
+		if err != nil {
+			return err
+		}
+		fd, err := tryLockFile(name)
+		if err != nil {
+			endTurn()
+			return err
+		}
+		unlock = func() {
+			_ = os.Remove(name) // If the file stays, the next holder uses it.
+			closeLocked(fd)
+			endTurn()
+		}
+		return nil
+	})
+	return unlock, err
+}
+
+// closeLocked unlocks first, since a child that is just being started has the file open too.
+func closeLocked(fd *os.File) {
+	_ = setRecordLock(fd, syscall.Flock_t{Type: syscall.F_UNLCK})
+	_ = fd.Close()
+}
+
+func tryLockFile(name string) (*os.File, error) {
+	fd, err := openNoFollow(name, os.O_RDWR|os.O_CREATE|os.O_EXCL)
+	made := err == nil
+	if errors.Is(err, fs.ErrExist) {
+		fd, err = openLockFile(name)
+	} else if err != nil {
+		err = fmt.Errorf("cannot write in %s: %w", filepath.Dir(name), explainFileError(err))
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err = setRecordLock(fd, syscall.Flock_t{Type: syscall.F_WRLCK}); err == nil {
+		// The last holder may have deleted the file between our open and our lock.
+		opened, _ := fd.Stat()
+		if named, _ := os.Lstat(name); os.SameFile(opened, named) {
+			return fd, nil
+		}
+		err = fmt.Errorf("%w a turn at %s", errSemWaiting, name)
+	} else if made && !errors.Is(err, errSemWaiting) {
+		_ = os.Remove(name) // Locks do not work here, so no one can be holding the file.
+	}
+	closeLocked(fd)
+	return nil, err
+}
+
+// openLockFile opens a lock's file that another caller has made.
+func openLockFile(name string) (*os.File, error) {
+	info, err := os.Lstat(name)
+	var fd *os.File
+	switch {
+	case err != nil:
+	case !info.Mode().IsRegular() || info.Size() != 0:
+		return nil, fmt.Errorf("%w: %s is not a lock file; delete it", fs.ErrPermission, name)
+	case fileOwner(info) != currentUser():
+		// Its maker may be another user who has our ID in their own container.
+		return nil, fmt.Errorf("%w %s, which is another user's (%w); if no process is creating or removing the set, delete it", errSemWaiting, name, fs.ErrPermission)
+	default:
+		fd, err = openNoFollow(name, os.O_RDWR)
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%w a turn at %s", errSemWaiting, name)
+	} else if err != nil {
+		return nil, fmt.Errorf("lock file %s: %w", name, explainFileError(err))
+	}
+	return fd, nil
 }

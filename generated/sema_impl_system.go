@@ -28,11 +28,12 @@ const (
 	backendHasQuickPath = false
 )
 
-func (*semHandle) takeQuickly() bool { return false }
+func (*semState) takeQuickly() bool { return false }
 
 // These have nothing to do, because waiters look again after backendSleepLimit.
 func interruptWaiters([]Semaphore) {}
-func wakeEveryone(*semFile)        {}
+func forgetContexts([]Semaphore)   {}
+func wakeEveryone(*semFile, bool)  {}
 
 func (s *semState) give() error {
 	_, err := semDo(s.file, func() (bool, error) { return false, s.sysPost() })

@@ -6,7 +6,6 @@ package sema
 
 import (
 	"errors"
-	"sync"
 	"syscall"
 )
 
@@ -20,9 +19,6 @@ func waitResult(call string, errno syscall.Errno) (taken bool, err error) {
 	return errno == 0, callError(call, errno)
 }
 
-// A record lock excludes only other processes, so goroutines take this as well.
-var checkedPostTurn sync.Mutex
-
 // checkedPost enforces MaxValue on systems whose own post does not stop there.
 // Near the limit, posters take turns so that no two pass the check together.
 func (s *semState) checkedPost(post func() error) error {
@@ -34,19 +30,19 @@ func (s *semState) checkedPost(post func() error) error {
 	if err != nil {
 		return err
 	}
-	checkedPostTurn.Lock()
-	defer checkedPostTurn.Unlock()
-	if err := setRecordLock(s.file.fd, syscall.F_WRLCK); err != nil {
-		return err
-	}
-	defer func() { _ = setRecordLock(s.file.fd, syscall.F_UNLCK) }() // Unlocking cannot fail if locking worked.
-	if n, err = s.count(); err != nil {
-		return err
-	}
-	if n >= backendMaxValue {
-		return ErrOverflow
-	}
-	return post()
+	return semRetry(semDeadline(), func() error {
+		unlock, err := s.file.lock()
+		if err != nil {
+			return err
+		}
+		defer unlock()
+		if n, err := s.count(); err != nil {
+			return err
+		} else if n >= backendMaxValue {
+			return ErrOverflow
+		}
+		return post()
+	})
 }
 
 // retryEINTR repeats a call that does not wait, for as long as signals interrupt it.

@@ -100,8 +100,17 @@ func (h *semHandle) count() (int, error) {
 
 func (h *semHandle) identity() Identity { return Identity{ID: int(h.id), Index: int(h.num)} }
 
-// isUnlinked is false because every call on a removed kernel set fails.
-func (*semHandle) isUnlinked() bool { return false }
+func findObject(f *semFile, i int) error {
+	if f.Span == 0 {
+		return errSemGone // This is a draft whose maker died before it made any kernel set.
+	} else if f.Span > sysvMaxSpan {
+		return errSemDamaged("the file's header is damaged")
+	}
+	_, err := findKernelSet(f, i/int(f.Span), false)
+	return err
+}
+
+func objectFolder() string { return "" }
 
 func isRemovedErrno(err error) bool {
 	return errors.Is(err, syscall.EIDRM) || errors.Is(err, syscall.EINVAL)
@@ -120,7 +129,7 @@ func (h *semHeader) kernelSets() int {
 }
 
 func createObjects(f *semFile, sems []Semaphore, c Config) error {
-	for span := semMin(c.Len, sysvMaxSpan); ; {
+	for span, keysTried := semMin(c.Len, sysvMaxSpan), 1; ; keysTried++ {
 		f.Span = uint32(span)
 		if err := f.writeHeader(); err != nil {
 			return explainFileError(err)
@@ -132,7 +141,7 @@ func createObjects(f *semFile, sems []Semaphore, c Config) error {
 				_ = destroyObjects(f, true) // The earlier error is the one to report.
 			}
 			return err
-		case errors.Is(err, syscall.EEXIST):
+		case errors.Is(err, syscall.EEXIST) && keysTried < 1000:
 			f.semHeader = newSemHeader(c.Len, f.owner) // Another program has the key, so pick a new one.
 		case errors.Is(err, syscall.EINVAL) && isSemget(err) && span > 1:
 			span = largestSpan(f.key(0), span)
@@ -244,8 +253,8 @@ func findKernelSet(f *semFile, i int, draft bool) (int32, error) {
 		_, errno = semctl(id, 0, ipcStat, unsafe.Pointer(&stat))
 	}
 	switch err := callError("semctl", errno); {
-	case errno == syscall.EACCES && f.isMine(): // We can always read our own sets, so this one is another user's.
-		return 0, errSemGone
+	case errno == syscall.EACCES && f.Owner == currentUser(): // We can always read our own sets, so this one is another user's.
+		return 0, &semCausedError{errSemGone, err}
 	case isRemovedErrno(err):
 		return 0, errSemGone
 	case err != nil:
@@ -253,7 +262,7 @@ func findKernelSet(f *semFile, i int, draft bool) (int32, error) {
 	case mark != int(f.mark()) && (!draft || mark != 0):
 		return 0, errSemGone
 	}
-	owner, want := stat[ipcOwnerOffset/4], f.owner
+	owner, want := stat[ipcOwnerOffset/4], f.Owner
 	if runtime.GOOS == "dragonfly" { // DragonFly's ipc_perm has had 16-bit user IDs.
 		owner, want = owner&0xffff, want&0xffff
 	}
@@ -264,9 +273,6 @@ func findKernelSet(f *semFile, i int, draft bool) (int32, error) {
 }
 
 func attachObjects(f *semFile, sems []Semaphore) (err error) {
-	if f.Span == 0 || f.Span > sysvMaxSpan {
-		return fmt.Errorf("%w: the file's header is damaged", ErrMismatch)
-	}
 	var id int32
 	for i, span := 0, int(f.Span); i < len(sems); i++ {
 		if i%span == 0 {

@@ -52,7 +52,7 @@ func TestFutexProtocolFindsFaults(t *testing.T) {
 		"passing on":          {"_ = slot.wake(1)", "", lostWakeUp},
 		"the sequence number": {"f.signal.Add(2)", "", "a cancelled waiter sleeps"},
 		"the time-out":        {"= semRecheck", "= time.Hour", lostWakeUp},
-		"an atomic take":      {"f.count.CompareAndSwap(n, n-1)", "f.count.Store(n - 1); true", "a count was lost or invented"},
+		"an atomic take":      {"f.count.CompareAndSwap(n, semMin(n, backendMaxValue)-1)", "f.count.Store(n - 1); true", "a count was lost or invented"},
 	} {
 		t.Run("without "+without, func(t *testing.T) {
 			t.Parallel()

@@ -33,7 +33,7 @@ func TestDocsNameWhatExists(t *testing.T) {
 			target := filepath.Join(filepath.Dir(page), link[1])
 			if _, err := os.Stat(target); err != nil {
 				t.Errorf("%s links to %s, which does not exist", page, link[1])
-			} else if link[2] != "" && !strings.Contains(strings.ReplaceAll(strings.ToLower(testenv.Read(t, target)), " ", "-"), "#-"+link[2]) {
+			} else if link[2] != "" && !strings.Contains(strings.NewReplacer(" ", "-", "'", "").Replace(strings.ToLower(testenv.Read(t, target))), "#-"+link[2]) {
 				t.Errorf("%s links to %s#%s, which has no such heading", page, link[1], link[2])
 			}
 		}

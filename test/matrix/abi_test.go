@@ -29,7 +29,7 @@ var cNames = map[string]string{
 	"semGetVal": "GETVAL", "semSetVal": "SETVAL", "semSetAll": "SETALL", "ipc64": "IPC_64",
 	"ipcOwnerOffset": "OWNER_OFFSET", "libcSemSize": "sizeof(sem_t)",
 	"ipcCallSemop": "SEMOP", "ipcCallSemget": "SEMGET", "ipcCallSemctl": "SEMCTL", "ipcCallSemtimedop": "SEMTIMEDOP",
-	"futexOpWait": "FUTEX_WAIT", "futexOpWake": "FUTEX_WAKE",
+	"tmpfsMagic": "TMPFS_MAGIC", "futexOpWait": "FUTEX_WAIT", "futexOpWake": "FUTEX_WAKE",
 	"sysUmtxOp": "SYS__umtx_op", "umtxOpWake": "UMTX_OP_WAKE", "umtxOpWaitUint": "UMTX_OP_WAIT_UINT",
 	"sysSemget": "SYS_semget", "sysSemop": "SYS_semop", "sysSemctlFreeBSD": "SYS___semctl", "sysSemctlNetBSD": "SYS_____semctl50",
 	"semaphoreQueryState": "(SEMAPHORE_ALL_ACCESS & 3 & ~SEMAPHORE_MODIFY_STATE)", "semaphoreModifyState": "SEMAPHORE_MODIFY_STATE",
@@ -114,7 +114,7 @@ var headers = map[string]string{
 	"darwin":  bsdHeaders + statFits + "#define OWNER_OFFSET offsetof(struct semid_ds, sem_perm.uid)\n",
 	"netbsd":  bsdHeaders + statFits + "#include <sys/syscall.h>\n#define OWNER_OFFSET offsetof(struct semid_ds, sem_perm.uid)\n",
 	"freebsd": bsdHeaders + statFits + "#include <sys/syscall.h>\n#include <sys/umtx.h>\n#define OWNER_OFFSET offsetof(struct semid_ds, sem_perm.cuid)\n",
-	"linux":   "#include <linux/sem.h>\n#include <linux/futex.h>\n#define OWNER_OFFSET offsetof(struct semid64_ds, sem_perm.uid)\n",
+	"linux":   "#include <linux/sem.h>\n#include <linux/futex.h>\n#include <linux/magic.h>\n#define OWNER_OFFSET offsetof(struct semid64_ds, sem_perm.uid)\n",
 	"windows": "#include <windows.h>\n",
 }
 

@@ -74,3 +74,28 @@ func TestUncontendedMakesNoCallOrAllocation(t *testing.T) {
 		t.Errorf("%v allocations, and the futex word went from %d to %d", allocs, before, after)
 	}
 }
+
+// This does by hand the two halves of a Post at MaxValue, with other calls between them.
+func TestPostRacesAtMaxValue(t *testing.T) {
+	for name, c := range map[string]struct {
+		between func(*Semaphore) error
+		want    int // the count if the Post is refused
+	}{
+		"Reset": {(*Semaphore).Reset, 0},
+		"Wait":  {func(s *Semaphore) error { return s.Wait(context.Background()) }, MaxValue - 1},
+	} {
+		set, _ := newSemTestSet(t, Config{Value: MaxValue})
+		s := set.At(0)
+		raised := s.impl.slot.count.Add(1)
+		semMust(t, c.between(s))
+		err := s.impl.finishPost(raised)
+		if err == nil {
+			c.want++
+		} else {
+			semWantErr(t, "Post", err, ErrOverflow)
+		}
+		if n, _ := s.Value(); n != c.want {
+			t.Errorf("with %s inside it, Post returned %v and left a count of %d, want %d", name, err, n, c.want)
+		}
+	}
+}

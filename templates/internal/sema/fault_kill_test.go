@@ -38,13 +38,12 @@ func TestKilledCreatorsLeaveNothingHalfMadeAndNeverRunOut(t *testing.T) {
 	testenv.Isolate(t, func(t *testing.T) {
 		testenv.SetSysVLimits(t, "5 60 100 10")
 		dir := t.TempDir()
+		testenv.Mount(t, dir, 0, "") // On a disk, nearly every kill would land in the one slow step, the sync.
 		path, random, drafts := filepath.Join(dir, "set"), rand.New(rand.NewPCG(1, 2)), 0
 		for range 1000 {
 			child := startSemChild(t, churn, path, 0)
 			child.line()
-			for until := time.Now().Add(time.Duration(random.IntN(1500)) * time.Microsecond); time.Now().Before(until); {
-				continue // A sleep this short would be rounded up.
-			}
+			spinFor(time.Duration(random.IntN(1500)) * time.Microsecond)
 			if child.kill(); child.stderr.Len() > 0 {
 				t.Fatalf("the child failed: %s", &child.stderr)
 			}
@@ -58,11 +57,7 @@ func TestKilledCreatorsLeaveNothingHalfMadeAndNeverRunOut(t *testing.T) {
 		if left, _ := os.ReadDir(dir); len(left) > 0 || drafts == 0 {
 			t.Errorf("files left behind: %v; kills inside Create: %d", left, drafts)
 		}
-		// glibc's sem_open has a temporary file of its own, which no one else can know.
-		temps, _ := filepath.Glob("/dev/shm/sem.??????")
-		for _, temp := range temps {
-			semMust(t, os.Remove(temp))
-		}
+		removeGlibcTemps(t)
 	})
 }
 
@@ -126,11 +121,16 @@ func TestFiftyProcessesRaceToCreate(t *testing.T) {
 }
 
 func TestTwentyThousandWaiters(t *testing.T) {
-	spread := 20000
-	if Kind == "named" { // glibc's sem_close takes time in proportion to the number open.
-		spread = 2000
-	}
-	for _, sems := range []int{1, spread} {
+	for _, sems := range []int{1, 20000} {
 		t.Run(fmt.Sprint(sems, " semaphores"), func(t *testing.T) { testSemCrowd(t, 20000, sems) })
+	}
+}
+
+// removeGlibcTemps removes what a kill inside sem_open leaves: a temporary file
+// whose name only glibc knew.
+func removeGlibcTemps(t *testing.T) {
+	temps, _ := filepath.Glob("/dev/shm/sem.??????")
+	for _, temp := range temps {
+		semMust(t, os.Remove(temp))
 	}
 }

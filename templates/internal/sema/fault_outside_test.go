@@ -72,14 +72,17 @@ func TestBriefWaitsNoticeADeletedFile(t *testing.T) {
 
 func TestFileFromBeforeAReboot(t *testing.T) {
 	testenv.Isolate(t, func(t *testing.T) {
-		_, path := newSemTestSet(t, Config{})
+		first, path := newSemTestSet(t, Config{})
+		needDisk(t, path)
 		testenv.Cover(t, "/proc/sys/kernel/random/boot_id", "01234567-89ab-cdef-0123-456789abcdef\n")
 		// So far this is only a container with a boot ID of its own.
 		set, err := Open(path)
 		semMust(t, err)
 		semMust(t, set.Close())
 
-		testenv.Cover(t, "/proc/stat", fmt.Sprintf("cpu 0\nbtime %d\n", time.Now().Unix()+5))
+		// A real restart also ends every user of the set, and the system's objects.
+		semMust(t, first.Close())
+		removeIPC(t)
 		_, err = Open(path)
 		semWantErr(t, "Open", err, ErrRemoved)
 		set, err = OpenOrCreate(path, Config{Value: 1})

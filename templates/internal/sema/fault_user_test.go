@@ -5,7 +5,6 @@ package sema
 import (
 	"errors"
 	"fmt"
-	"hash/fnv"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -87,9 +86,8 @@ func TestForgedFileCannotReachAnotherSet(t *testing.T) {
 
 func TestPlantedLockAndDraft(t *testing.T) {
 	withSharedFolder(t, func(t *testing.T, dir string) {
-		hash := fnv.New64a()
-		hash.Write([]byte("set"))
-		stem := filepath.Join(dir, fmt.Sprintf(".sema-0-%016x", hash.Sum64()))
+		semPatience = semBrief
+		stem := hiddenStem(dir)
 		victim := testenv.Write(t, filepath.Join(dir, "victim"), "precious")
 		for _, planted := range []string{stem + ".lock", stem + ".new"} {
 			for _, plant := range []func() error{
@@ -99,7 +97,7 @@ func TestPlantedLockAndDraft(t *testing.T) {
 			} {
 				semMust(t, plant())
 				_, err := OpenOrCreate(filepath.Join(dir, "set"), Config{})
-				testenv.Contains(t, fmt.Sprint(err), planted)
+				testenv.Contains(t, fmt.Sprint(err), planted, "delete it")
 				testenv.Contains(t, testenv.Read(t, victim), "precious")
 				semMust(t, os.Remove(planted))
 			}

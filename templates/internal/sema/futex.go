@@ -5,7 +5,6 @@ package sema
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"runtime"
 	"sync/atomic"
 	"syscall"
@@ -32,31 +31,25 @@ func backendSlotSize() int  { return semLineSize }
 func backendStateSize() int { return int(unsafe.Sizeof(futexSlot{})) }
 
 type semHandle struct {
-	slot *futexSlot
-
-	// The quick paths skip enter, which would double their cost. Instead they
-	// load this pointer, which is nil after Close, and keep it alive for as long
-	// as they use slot. The file stays mapped while anything refers to it.
-	mapped atomic.Pointer[semFile]
-
+	slot    *futexSlot
 	spinner futexSpinner
-	asleep  atomic.Bool // a goroutine of this process is in sleep
-
-	lastDone <-chan struct{}             // the Done channel of the last sleep's context
-	unwatch  atomic.Pointer[func() bool] // ends a lasting watch on that context
+	sleeper atomic.Pointer[futexSleeper] // made by the first sleep
 }
 
-func (h *semHandle) takeQuickly() bool {
-	mapped := h.mapped.Load()
-	taken := mapped != nil && h.slot.take()
+// The quick paths skip enter, which would double their cost. Instead they keep
+// the file's mapping alive for as long as they use the slot.
+
+func (s *semState) takeQuickly() bool {
+	mapped := s.file.quick.Load()
+	taken := mapped != nil && s.slot.take()
 	runtime.KeepAlive(mapped)
 	return taken
 }
 
 func (s *semState) give() (err error) {
-	mapped, slot := s.mapped.Load(), s.slot
+	mapped, slot := s.file.quick.Load(), s.slot
 	if mapped == nil {
-		return s.fail("post", fs.ErrClosed)
+		return s.fail("post", s.file.state())
 	}
 	if n := slot.count.Add(1); n > backendMaxValue || slot.signal.Load()&futexArmed != 0 {
 		err = s.finishPost(n)
@@ -67,9 +60,11 @@ func (s *semState) give() (err error) {
 
 // finishPost wakes a waiter, or refuses a post that raised the count too far, to n.
 func (s *semState) finishPost(n uint32) (err error) {
-	if n <= backendMaxValue || !s.slot.refuse() {
-		err = s.slot.wake(1)
-	} else if err = s.file.state(); err == nil {
+	if n <= backendMaxValue {
+		return s.fail("post", s.slot.wake(1))
+	}
+	s.slot.trim()
+	if err = s.file.state(); err == nil {
 		err = ErrOverflow
 	}
 	return s.fail("post", err)
@@ -94,11 +89,16 @@ func (s *semState) identity() Identity { return Identity{Offset: int64(semSlotOf
 
 // sleep waits in the kernel once, for at most limit.
 func (s *semState) sleep(ctx context.Context, limit time.Duration) (taken bool, err error) {
-	if stop := s.watch(ctx); stop != nil {
+	sleeper := s.sleeper.Load()
+	if sleeper == nil {
+		sleeper = &futexSleeper{file: s.file, slot: s.slot}
+		s.sleeper.Store(sleeper)
+	}
+	if stop := sleeper.watch(ctx); stop != nil {
 		defer stop()
 	}
 	slot := s.slot
-	s.asleep.Store(true)
+	sleeper.asleep.Store(true)
 	slot.waiters.Add(1)
 	if signal := slot.arm(); slot.count.Load() == 0 && ctx.Err() == nil && s.file.state() == nil {
 		err = futexWait(&slot.signal, signal, limit)
@@ -115,54 +115,75 @@ func (s *semState) sleep(ctx context.Context, limit time.Duration) (taken bool, 
 			_ = slot.wake(1) // If this fails, the next waiter still wakes after semRecheck.
 		}
 	}
-	s.asleep.Store(false)
+	sleeper.asleep.Store(false)
 	return taken, err
+}
+
+// A futexSleeper lets a context or Close end this process's sleep on one
+// semaphore. It does not refer to the Semaphore, so that a long-lived context
+// cannot keep a dropped set from being collected.
+type futexSleeper struct {
+	file   *semFile
+	slot   *futexSlot
+	asleep atomic.Bool
+
+	lastDone <-chan struct{} // the Done channel of the last sleep's context
+	unwatch  func() bool     // ends a lasting watch on that context
 }
 
 // watch arranges for ctx to interrupt the coming sleep, and returns a function
 // that undoes this. Doing so costs a tenth as much as the sleep itself. So when
 // one context is used twice in a row the watch stays, and watch returns nil.
-func (s *semState) watch(ctx context.Context) (stop func() bool) {
+func (z *futexSleeper) watch(ctx context.Context) (stop func() bool) {
 	done := ctx.Done()
-	again := done == s.lastDone
-	if done == nil || again && s.unwatch.Load() != nil {
+	again := done == z.lastDone
+	if done == nil || again && z.unwatch != nil {
 		return nil
 	}
-	s.endWatch()
-	s.lastDone = done
-	if stop = context.AfterFunc(ctx, s.interrupt); !again {
-		return stop
+	z.endWatch()
+	z.lastDone = done
+	if stop = context.AfterFunc(ctx, z.interrupt); again {
+		z.unwatch, stop = stop, nil
 	}
-	lasting := stop
-	s.unwatch.Store(&lasting)
-	return nil
+	return stop
 }
 
-func (s *semState) endWatch() {
-	if stop := s.unwatch.Swap(nil); stop != nil {
-		(*stop)()
+func (z *futexSleeper) endWatch() {
+	if z != nil && z.unwatch != nil {
+		z.unwatch()
+		z.unwatch = nil
 	}
 }
 
-// interrupt ends this process's sleep, if there is one.
-func (s *semState) interrupt() {
-	mapped := s.mapped.Load()
-	if mapped != nil && s.asleep.Load() {
-		s.slot.wakeAll()
+// interrupt ends the sleep, if there is one.
+func (z *futexSleeper) interrupt() {
+	if z != nil && z.asleep.Load() {
+		if mapped := z.file.quick.Load(); mapped != nil {
+			z.slot.wakeAll()
+			runtime.KeepAlive(mapped)
+		}
 	}
-	runtime.KeepAlive(mapped)
 }
 
 func interruptWaiters(sems []Semaphore) {
 	for i := range sems {
-		sems[i].impl.interrupt()
+		sems[i].impl.sleeper.Load().interrupt()
 	}
 }
 
-func wakeEveryone(f *semFile) {
+func forgetContexts(sems []Semaphore) {
+	for i := range sems {
+		sems[i].impl.sleeper.Load().endWatch()
+	}
+}
+
+// wakeEveryone makes the set's waiters in every process look at why they wait.
+func wakeEveryone(f *semFile, dead bool) {
 	for i := 0; i < int(f.Len); i++ {
 		slot := (*futexSlot)(f.slot(i))
-		slot.count.Store(futexDead)
+		if dead {
+			slot.count.Store(futexDead)
+		}
 		slot.wakeAll()
 	}
 }
@@ -176,22 +197,15 @@ func createObjects(f *semFile, sems []Semaphore, c Config) error {
 
 func attachObjects(f *semFile, sems []Semaphore) error {
 	for i := range sems {
-		s := &sems[i].impl
-		s.slot = (*futexSlot)(f.slot(i))
-		s.mapped.Store(f)
+		sems[i].impl.slot = (*futexSlot)(f.slot(i))
 	}
 	return nil
-}
-
-func detachObjects(sems []Semaphore) {
-	for i := range sems {
-		sems[i].impl.mapped.Store(nil)
-		sems[i].impl.endWatch()
-	}
 }
 
 // The semaphores are only words in the file, so the system has nothing of its
 // own to destroy or to lose.
 func destroyObjects(*semFile, bool) error { return nil }
-func (*semHandle) isUnlinked() bool       { return false }
+func detachObjects([]Semaphore)           {}
+func findObject(*semFile, int) error      { return nil }
+func objectFolder() string                { return "" }
 func isRemovedErrno(error) bool           { return false }

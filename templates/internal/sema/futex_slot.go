@@ -38,33 +38,30 @@ func (f *futexSlot) take() bool {
 		if int32(n) <= 0 {
 			return false
 		}
-		if f.count.CompareAndSwap(n, n-1) {
+		if f.count.CompareAndSwap(n, semMin(n, backendMaxValue)-1) {
 			return true
 		}
 	}
 }
 
-// update replaces the count by change(count), and returns the old one.
-func (f *futexSlot) update(change func(n uint32) uint32) uint32 {
+// update replaces the count by change(count).
+func (f *futexSlot) update(change func(n uint32) uint32) {
 	for {
 		if n := f.count.Load(); f.count.CompareAndSwap(n, change(n)) {
-			return n
+			return
 		}
 	}
 }
 
-// refuse takes back a post that went too far, and reports whether it had to.
-// If a waiter has made room meanwhile, the post stands.
-func (f *futexSlot) refuse() bool {
-	return f.update(func(n uint32) uint32 {
+// trim takes back what refused posts have added. Until it does, a count above
+// MaxValue means MaxValue, so those posts have no effect on any other call.
+func (f *futexSlot) trim() {
+	f.update(func(n uint32) uint32 {
 		if n >= futexDead {
 			return futexDead
 		}
-		if n > backendMaxValue {
-			n--
-		}
-		return n
-	}) > backendMaxValue
+		return semMin(n, backendMaxValue)
+	})
 }
 
 // arm asks for a wake-up and returns the value to sleep on.

@@ -36,7 +36,8 @@ func (sp *futexSpinner) spin(slot *futexSlot) (taken bool) {
 	}
 	var spent time.Duration
 	if taken = slot.watch(); !taken { // The first look is too quick to be worth timing.
-		for began := semClock(); !taken && spent < spinLimit; spent = semClock() - began {
+		// The number of yields is limited too, because a synctest bubble's clock stands still.
+		for began, yields := semClock(), 0; !taken && spent < spinLimit && yields < 100; spent, yields = semClock()-began, yields+1 {
 			// The poster may be waiting for this very processor.
 			_, _, _ = syscall.RawSyscall(syscall.SYS_SCHED_YIELD, 0, 0, 0)
 			taken = slot.watch()

@@ -3,7 +3,8 @@
 package sema
 
 // The tag sema_poll runs here the code for systems that have no timed wait.
-// It is a variable so as to come before any child's role.
+// This is a variable's initialiser so that it runs before the init function that
+// starts a child's role.
 var _ = func() bool {
 	backendSleeps = false
 	return true

@@ -15,6 +15,10 @@ import (
 
 const backendKind = "unnamed"
 
+type semHandle struct {
+	sem uintptr // a sem_t *
+}
+
 func backendABI() string {
 	return "unnamed " + libcName() + " " + strconv.Itoa(strconv.IntSize) + "-bit"
 }
@@ -26,7 +30,9 @@ func semOffset(i int) int { return semSlotOffset(i) + pollSlotSize() }
 
 func (s *semState) identity() Identity { return Identity{Offset: int64(semOffset(s.index))} }
 
-func (*semState) isUnlinked() bool { return false }
+// The semaphores are in the file, so the system has nothing of its own to lose.
+func findObject(*semFile, int) error { return nil }
+func objectFolder() string           { return "" }
 
 func createObjects(f *semFile, sems []Semaphore, c Config) error {
 	if size := backendStateSize(); size > semLineSize-pollSlotSize() {

@@ -149,7 +149,8 @@ func hookedWake(word *hookedWord, n int) error {
 func newHookedState() *semState {
 	s := &semState{file: &semFile{removed: new(atomic.Uint32)}}
 	s.slot = new(futexSlot)
-	s.mapped.Store(s.file)
+	s.file.quick.Store(new(semMapping))
+	s.sleeper.Store(&futexSleeper{file: s.file, slot: s.slot})
 	replay.shared = map[any]int{&s.slot.count: countWord, &s.slot.signal: signalWord, &s.slot.waiters: waitersWord}
 	return s
 }

@@ -48,14 +48,14 @@ func (c *hookedContext) Err() error {
 func (r role) call() bool {
 	s, ctx := newHookedState(), &hookedContext{Context: context.Background()}
 	if r >= cancellable {
-		replay.shared[&s.asleep.hookedWord], replay.shared[&ctx.cancelled.hookedWord] = asleepWord, cancelledWord
+		replay.shared[&s.sleeper.Load().asleep.hookedWord], replay.shared[&ctx.cancelled.hookedWord] = asleepWord, cancelledWord
 	}
 	switch r {
 	case poster:
 		return s.post() == nil
 	case canceller:
 		ctx.cancelled.Store(true)
-		s.interrupt()
+		s.sleeper.Load().interrupt()
 		return true
 	}
 	taken, _ := s.sleepOnce(ctx, backendSleepLimit)

@@ -12,7 +12,11 @@ import (
 
 // Time and bytes for each semaphore should not grow with the set.
 func BenchmarkScale(b *testing.B) {
-	for _, n := range []int{10_000, 100_000} {
+	sizes := []int{10_000, 100_000}
+	if Kind == "named" { // Each takes a mapping, and Linux allows about 65,000.
+		sizes = []int{2_000, 20_000}
+	}
+	for _, n := range sizes {
 		each := func(b *testing.B, op func()) {
 			var before, after runtime.MemStats
 			runtime.ReadMemStats(&before)

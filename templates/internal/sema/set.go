@@ -5,11 +5,10 @@ package sema
 import (
 	"errors"
 	"fmt"
-	"hash/fnv"
 	"io/fs"
 	"os"
-	"path/filepath"
-	"strings"
+	"syscall"
+	"time"
 )
 
 // Creating, opening and removing sets.
@@ -19,17 +18,19 @@ import (
 // before they are made. If the creator is killed, the next process to lock the
 // path finds the draft and destroys those objects, so nothing accumulates.
 
-func openSet(path string) (*Set, error) {
+func openSet(path string) (*Set, error) { return openSetBy(path, semDeadline()) }
+
+func openSetBy(path string, deadline time.Time) (*Set, error) {
 	f, err := openSemFile(path)
 	if err != nil {
 		return nil, explainFileError(err)
 	}
 	set := newSet(f)
-	if err = f.state(); err == nil && f.predatesBoot() {
-		err = errSemGone
-	}
-	if err == nil {
-		err = attachObjects(f, set.sems)
+	if err = f.join(deadline); err == nil {
+		// Joining found the first object, so any that is missing has been deleted.
+		if err = attachObjects(f, set.sems); errors.Is(err, ErrRemoved) {
+			err = f.markGone()
+		}
 	}
 	if err != nil {
 		f.release()
@@ -38,6 +39,7 @@ func openSet(path string) (*Set, error) {
 		}
 		return nil, err
 	}
+	set.startUse()
 	return set, nil
 }
 
@@ -50,19 +52,20 @@ func newSet(f *semFile) *Set {
 	return set
 }
 
-func openOrCreateSet(path string, c Config) (*Set, error) {
-	for {
-		set, err := openSet(path)
-		if err == nil {
-			return acceptSet(set, c)
+func openOrCreateSet(path string, c Config) (set *Set, err error) {
+	deadline := semDeadline()
+	err = semRetry(deadline, func() (err error) {
+		if set, err = openSetBy(path, deadline); err == nil {
+			set, err = acceptSet(set, c)
+		} else if errors.Is(err, fs.ErrNotExist) {
+			set, err = createSetBy(path, c, deadline)
 		}
-		if !errors.Is(err, fs.ErrNotExist) {
-			return nil, err
+		if errors.Is(err, errSemPathTaken) {
+			return fmt.Errorf("%w other processes to stop creating and removing the set", errSemWaiting)
 		}
-		if set, err = createSet(path, c); !errors.Is(err, errSemPathTaken) {
-			return set, err
-		}
-	}
+		return err
+	})
+	return set, err
 }
 
 // acceptSet returns an existing set if it meets c, and otherwise closes it.
@@ -84,38 +87,43 @@ func acceptSet(set *Set, c Config) (*Set, error) {
 // to a system object or a hidden file. It also matches fs.ErrExist.
 var errSemPathTaken = fmt.Errorf("%w", errFileExists)
 
-func createSet(path string, c Config) (set *Set, err error) {
-	err = withPathLock(path, func(draft string) error {
-		if err := vacatePath(path); err != nil {
-			return err
-		}
-		set, err = buildSet(draft, path, c)
-		return err
-	})
-	return set, err
+func createSet(path string, c Config) (*Set, error) { return createSetBy(path, c, semDeadline()) }
+
+func createSetBy(path string, c Config, deadline time.Time) (*Set, error) {
+	draft, unlock, err := lockPath(path, deadline)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	if err := vacatePath(path, deadline); err != nil {
+		return nil, err
+	}
+	return buildSet(draft, path, c, deadline)
 }
 
 // vacatePath makes sure that nothing is at path, removing only a dead set.
-func vacatePath(path string) error {
-	set, err := openSet(path)
+func vacatePath(path string, deadline time.Time) error {
+	set, err := openSetBy(path, deadline)
 	switch {
 	case err == nil:
 		_ = set.Close() // The set was opened only to see that it is alive.
 		return errSemPathTaken
 	case errors.Is(err, ErrRemoved):
-		return destroySet(path, semGone)
-	}
-	if _, err = os.Lstat(path); err == nil {
-		return errSemPathTaken
-	}
-	if errors.Is(err, fs.ErrNotExist) {
+		if err = destroySet(path, semGone, deadline); errors.Is(err, fs.ErrNotExist) {
+			return nil // Another user has just removed it.
+		}
+		return err
+	case errors.Is(err, fs.ErrNotExist):
 		return nil
 	}
-	return withoutPath(err)
+	if _, statErr := os.Lstat(path); statErr == nil {
+		return &semCausedError{err, errFileExists} // The first error says what is there.
+	}
+	return err
 }
 
-func buildSet(draft, path string, c Config) (_ *Set, err error) {
-	fd, err := openNoFollow(draft, os.O_CREATE|os.O_EXCL)
+func buildSet(draft, path string, c Config, deadline time.Time) (_ *Set, err error) {
+	fd, err := openNoFollow(draft, os.O_RDWR|os.O_CREATE|os.O_EXCL)
 	if err != nil {
 		return nil, explainFileError(err)
 	}
@@ -126,11 +134,10 @@ func buildSet(draft, path string, c Config) (_ *Set, err error) {
 			_ = os.Remove(draft) // If the draft stays, the next holder of the lock removes it.
 		}
 	}()
-	info, err := fd.Stat()
-	if err != nil {
+	if f.info, err = fd.Stat(); err != nil {
 		return nil, explainFileError(err)
 	}
-	f.owner = fileOwner(info)
+	f.owner = fileOwner(f.info)
 	f.semHeader = newSemHeader(c.Len, f.owner)
 	if err := f.fill(); err != nil {
 		return nil, explainFileError(err)
@@ -139,10 +146,7 @@ func buildSet(draft, path string, c Config) (_ *Set, err error) {
 	if err := createObjects(f, set.sems, c); err != nil {
 		return nil, err
 	}
-	if err = fd.Chmod(c.Mode); err == nil {
-		err = publishFile(draft, path)
-	}
-	if err != nil {
+	if err = f.publish(draft, c.Mode, deadline); err != nil {
 		detachObjects(set.sems)
 		_ = destroyObjects(f, true) // The earlier error is the one to report.
 		if errors.Is(err, errFileExists) {
@@ -150,80 +154,59 @@ func buildSet(draft, path string, c Config) (_ *Set, err error) {
 		}
 		return nil, explainFileError(err)
 	}
+	set.startUse()
 	return set, nil
 }
 
+// publish gives a finished draft its real name.
+func (f *semFile) publish(draft string, mode fs.FileMode, deadline time.Time) error {
+	if err := semRetry(deadline, f.addUser); err != nil {
+		return err
+	}
+	if err := f.fd.Chmod(mode); err != nil {
+		return err
+	}
+	// Without this, a power cut could leave the name on disk but not the content.
+	// Some file systems have nothing to sync, and say so with an error.
+	if err := f.fd.Sync(); err != nil && !errors.Is(err, syscall.EINVAL) && !errors.Is(err, errors.ErrUnsupported) {
+		return err
+	}
+	return publishFile(draft, f.path)
+}
+
 func removeSet(path string) error {
-	return withPathLock(path, func(string) error { return destroySet(path, semRemoved) })
-}
-
-// destroySet marks the set first and deletes its file last, so that a second
-// call finishes the work of one that was killed.
-func destroySet(path string, why uint32) error {
-	f, err := openSemFile(path)
-	if err != nil {
-		return explainFileError(err)
-	}
-	defer f.release()
-	if !f.isMine() && (currentUser() != 0 || why != semRemoved) {
-		return f.errNotMine()
-	}
-	f.markDead(why)
-	if err := destroyObjects(f, false); err != nil {
+	deadline := semDeadline()
+	_, unlock, err := lockPath(path, deadline)
+	if err == nil {
+		defer unlock()
+	} else if !errors.Is(err, errSemNoRoom) {
 		return err
 	}
-	return withoutPath(deleteFile(path))
+	// If there was no room for the lock's file, then no one holds that lock
+	// either. Removing a set is how a user makes room, so it must go on.
+	return destroySet(path, semRemoved, deadline)
 }
 
-// withPathLock runs fn while this user's other processes cannot create or
-// remove a set at path. It passes the name of the draft, which does not exist.
-func withPathLock(path string, fn func(draft string) error) error {
-	dir, name := filepath.Split(path)
-	if name == "" {
-		return fmt.Errorf("%w: the path has no file name", fs.ErrInvalid)
-	}
-	// The name is hashed because it may already be as long as a name can be.
-	// It is put in lower case first because the file system may ignore case.
-	hash := fnv.New64a()
-	hash.Write([]byte(strings.ToLower(name)))
-	stem := fmt.Sprintf("%s.sema-%d-%016x", dir, currentUser(), hash.Sum64())
-
-	unlock, err := lockFile(stem + ".lock")
-	if err != nil {
-		if _, statErr := os.Lstat(path); statErr == nil && errors.Is(err, fs.ErrPermission) {
-			err = fmt.Errorf("%w (and the %w)", err, fs.ErrExist)
+// destroySet removes the set at path. If why is semGone, it does so only if the
+// set is dead. It marks the set first and deletes the file last, so that a
+// second call finishes the work of one that was killed.
+func destroySet(path string, why uint32, deadline time.Time) error {
+	return withLockedSet(path, openSemFile, deadline, func(f *semFile) error {
+		// Root may replace a set of its own making, and remove anyone's.
+		if !f.isMine() && (currentUser() != 0 || why == semGone && f.Owner != 0) {
+			return f.errNotMine()
 		}
-		return err
-	}
-	defer unlock()
-	if err := reclaimDraft(stem + ".new"); err != nil {
-		return fmt.Errorf("cannot clear away %s: %w", stem+".new", err)
-	}
-	return fn(stem + ".new")
-}
-
-// reclaimDraft clears away what a killed Create left behind.
-func reclaimDraft(draft string) error {
-	info, err := os.Lstat(draft)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	if err != nil {
-		return withoutPath(err)
-	}
-	if !info.Mode().IsRegular() || fileOwner(info) != currentUser() {
-		return fmt.Errorf("%w: it is not this user's file", fs.ErrPermission)
-	}
-	// A draft that cannot be opened was cut short before any object was made.
-	// A draft with a second name has been published, so its objects are in use.
-	if f, err := openSemFile(draft); err == nil {
-		if linkCount(f.fd) == 1 {
-			err = destroyObjects(f, true)
-		}
-		f.release()
-		if err != nil {
+		if err := f.checkAlive(); err == nil && why == semGone {
+			return errSemPathTaken
+		} else if err != nil && !errors.Is(err, ErrRemoved) {
 			return err
 		}
-	}
-	return withoutPath(os.Remove(draft))
+		f.markDead(why)
+		if !f.changedOwner() {
+			if err := destroyObjects(f, false); err != nil {
+				return err
+			}
+		}
+		return withoutPath(deleteFile(path))
+	})
 }

@@ -7,19 +7,11 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"runtime"
+	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
 	"unsafe"
 )
-
-// semRecheck is how often a waiter checks for two things that send no wake-up:
-// a poster that died just after it raised the count, and a set deleted from outside.
-const semRecheck = time.Second
-
-// errSemGone is for a set that vanished without a call to Remove.
-var errSemGone = fmt.Errorf("%w from outside: by a restart, rm, ipcrm, or systemd's RemoveIPC, which deletes a user's IPC objects at logout (see logind.conf)", ErrRemoved)
 
 // The header's last word is zero while the set is alive, and then one of these.
 const (
@@ -27,56 +19,62 @@ const (
 	semGone    = 2 // a process found that the set had vanished
 )
 
-// A semFile is a set's file, open and mapped.
+// A semFile is a set's file, open and mapped. It does not refer to the Set or
+// its semaphores, so the watcher can hold it without keeping those alive.
 type semFile struct {
-	closed  atomic.Bool
-	removed *atomic.Uint32 // in mem
-	inUse   sync.RWMutex   // read-locked from enter to leave, so that Close can wait for calls
+	// quick is the mapping for as long as calls may use it without enter.
+	// Such a call loads this pointer, and keeps it alive until it has finished.
+	quick atomic.Pointer[semMapping]
+
+	closed   atomic.Bool
+	replaced atomic.Bool    // another set is now at path
+	removed  *atomic.Uint32 // the header's last word
+	inUse    sync.RWMutex   // read-locked from enter to leave, so that Close can wait for calls
 
 	semHeader
-	path  string
-	owner uint32 // the file's owner; unlike the header's Owner, a writer cannot fake it
-	fd    *os.File
-	mem   []byte
+	path    string
+	owner   uint32 // the file's owner; unlike the header's Owner, a writer cannot fake it
+	fd      *os.File
+	info    fs.FileInfo
+	mapping *semMapping
+	view    semView
 }
 
-// openSemFile opens and maps the file at path if it holds a set of this build's.
-func openSemFile(path string) (*semFile, error) {
-	fd, err := openNoFollow(path, 0)
-	if err != nil {
+// readSemFile opens the file of any back end's set, and reads its header.
+func readSemFile(path string, flag int) (_ *semFile, err error) {
+	f := &semFile{path: path}
+	if f.fd, err = openNoFollow(path, flag); err != nil {
 		return nil, err
 	}
-	f := &semFile{path: path, fd: fd}
-	if err := f.load(); err != nil {
+	if f.info, err = f.fd.Stat(); err == nil && !f.info.Mode().IsRegular() {
+		err = fmt.Errorf("%w: it is not a regular file", ErrMismatch)
+	} else if err == nil {
+		f.owner = fileOwner(f.info)
+		f.semHeader, err = readSemHeader(f.fd)
+	}
+	if err != nil {
 		f.release()
 		return nil, err
 	}
 	return f, nil
 }
 
-func (f *semFile) load() error {
-	info, err := f.fd.Stat()
+// openSemFile opens and maps the file at path if this build can use its set.
+func openSemFile(path string) (*semFile, error) {
+	f, err := readSemFile(path, os.O_RDWR)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if !info.Mode().IsRegular() {
-		return fmt.Errorf("%w: it is not a regular file", ErrMismatch)
+	if err = f.checkUsable(path); err == nil && f.info.Size() != f.fileSize() {
+		err = errSemDamaged(fmt.Sprintf("the file is truncated or damaged: it has %d bytes, not %d", f.info.Size(), f.fileSize()))
+	} else if err == nil {
+		err = f.mapMemory(f.fileSize())
 	}
-	if f.semHeader, err = readSemHeader(f.fd); err != nil {
-		return err
+	if err != nil {
+		f.release()
+		return nil, err
 	}
-	if err := f.checkUsable(); err != nil {
-		return err
-	}
-	if info.Size() != f.fileSize() {
-		return fmt.Errorf("%w: the file is truncated or damaged: it has %d bytes, not %d", ErrMismatch, info.Size(), f.fileSize())
-	}
-	// A header that names system objects is believed only from their owner.
-	// Otherwise a forged file could aim us at someone else's.
-	if f.owner = fileOwner(info); backendKind != "unnamed" && f.owner != f.Owner {
-		return fmt.Errorf("%w: the set was made by user %d, but its file belongs to user %d", fs.ErrPermission, f.Owner, f.owner)
-	}
-	return f.mapMemory()
+	return f, nil
 }
 
 // fill writes every byte of a new file and maps it. Touching a hole in a
@@ -91,7 +89,7 @@ func (f *semFile) fill() error {
 			return err
 		}
 	}
-	return f.mapMemory()
+	return f.mapMemory(f.fileSize())
 }
 
 func (f *semFile) writeHeader() error {
@@ -99,33 +97,38 @@ func (f *semFile) writeHeader() error {
 	return err
 }
 
-func (f *semFile) mapMemory() (err error) {
-	if f.mem, err = mapShared(f.fd, int(f.fileSize())); err != nil {
-		return err
+func (f *semFile) mapMemory(size int64) error {
+	mem, err := mapShared(f.fd, int(size))
+	if err == nil {
+		f.mapping = &semMapping{mem}
+		f.removed = (*atomic.Uint32)(unsafe.Pointer(&mem[semRemovedOffset]))
 	}
-	f.removed = (*atomic.Uint32)(unsafe.Pointer(&f.mem[semRemovedOffset]))
-	runtime.SetFinalizer(f, (*semFile).release)
-	return nil
+	return err
 }
 
-// release closes and unmaps the file. Nothing may be using the mapping.
+// release closes the file, and unmaps it if it is still f's to unmap.
 func (f *semFile) release() {
-	runtime.SetFinalizer(f, nil)
-	_ = f.fd.Close() // Nothing is buffered, and Close may have closed it already.
-	if f.mem != nil {
-		unmapShared(f.mem)
-		f.mem = nil
+	// Closing is not enough to drop the lock: a mapping, or a child process
+	// that is just being started, keeps it.
+	f.dropUser()
+	_ = f.fd.Close() // Nothing is buffered, so nothing can be lost.
+	if f.mapping != nil {
+		unmapShared(f.mapping.mem)
+		f.mapping = nil
 	}
 }
 
 func semSlotOffset(i int) int { return semHeaderSize + i*backendSlotSize() }
 
-func (f *semFile) slot(i int) unsafe.Pointer { return unsafe.Pointer(&f.mem[semSlotOffset(i)]) }
+func (f *semFile) slot(i int) unsafe.Pointer { return unsafe.Pointer(&f.mapping.mem[semSlotOffset(i)]) }
 
 // state returns why the set cannot be used, or nil.
 func (f *semFile) state() error {
 	if f.closed.Load() {
 		return fs.ErrClosed
+	}
+	if f.replaced.Load() {
+		return errSemReplaced
 	}
 	switch f.removed.Load() {
 	case 0:
@@ -164,44 +167,11 @@ type semCausedError struct{ reason, cause error }
 func (e *semCausedError) Error() string   { return e.reason.Error() }
 func (e *semCausedError) Unwrap() []error { return []error{e.reason, e.cause} }
 
-// close refuses new calls, waits for those in progress, and lets go of the set.
-func (f *semFile) close(sems []Semaphore) error {
-	again := f.closed.Swap(true)
-	if !again {
-		interruptWaiters(sems)
-	}
-	f.inUse.Lock()
-	defer f.inUse.Unlock()
-	if again {
-		return semError("close", f.path, fs.ErrClosed)
-	}
-	detachObjects(sems)
-	if backendHasQuickPath {
-		// A quick Wait or Post does not call enter, so one may still be using
-		// the mapping. The finalizer unmaps it once nothing refers to the set.
-		return semError("close", f.path, withoutPath(f.fd.Close()))
-	}
-	f.release()
-	return nil
-}
-
-// markGone tells every user of the set that it has vanished.
-func (f *semFile) markGone() error {
-	f.markDead(semGone)
-	return f.state()
-}
-
-// markDead ends the set for every process that has it open.
-func (f *semFile) markDead(why uint32) {
-	f.removed.CompareAndSwap(0, why)
-	wakeEveryone(f)
-}
-
 // isMine reports whether the file belongs to this process's user.
 func (f *semFile) isMine() bool { return f.owner == currentUser() }
 
 func (f *semFile) errNotMine() error {
-	return fmt.Errorf("%w: the set belongs to user %d", fs.ErrPermission, f.owner)
+	return fmt.Errorf("%w: the set belongs to user %d; to be rid of it, run as that user or root: semaconf remove %s", fs.ErrPermission, f.owner, semQuote(f.path))
 }
 
 // withoutPath drops a file name that the caller's own error will give.
@@ -211,4 +181,15 @@ func withoutPath(err error) error {
 		return pe.Err
 	}
 	return err
+}
+
+// semQuote returns path as one word for a shell, to be part of a command in an error.
+func semQuote(path string) string {
+	if strings.HasPrefix(path, "-") {
+		path = "./" + path
+	}
+	if strings.Trim(path, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-") == "" {
+		return path
+	}
+	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
 }

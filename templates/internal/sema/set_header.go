@@ -9,9 +9,7 @@ import (
 	"hash/crc32"
 	"hash/maphash"
 	"io"
-	"os"
 	"runtime"
-	"strconv"
 	"strings"
 	"time"
 	"unsafe"
@@ -39,7 +37,7 @@ type semHeader struct {
 	Len      uint32
 	ABI      [48]byte // builds can share a set only if this is equal
 	Token    uint64   // random; the system's names for the objects come from it
-	Created  int64    // Unix time
+	Created  int64    // Unix time, for people to read
 	Boot     [16]byte // the start of the kernel's boot ID, if it has one
 	Owner    uint32   // the user who made the set
 	Span     uint32   // System V: the semaphores in each kernel set
@@ -90,49 +88,40 @@ func readSemHeader(r io.Reader) (semHeader, error) {
 	if err != nil {
 		return h, err
 	}
+	if len(b) == 0 {
+		return h, fmt.Errorf("%w: the file is empty, so it was not made by Create; unless another program uses it as a lock, it can be deleted", ErrMismatch)
+	}
 	if !bytes.HasPrefix(b, []byte(semMagic)) {
 		return h, fmt.Errorf("%w: the file was not made by Create", ErrMismatch)
 	}
 	if binary.Read(bytes.NewReader(b), binary.LittleEndian, &h) != nil {
-		return h, fmt.Errorf("%w: the file is truncated", ErrMismatch)
+		return h, errSemDamaged("the file is truncated")
 	}
 	if h.Format > semFormat {
 		return h, fmt.Errorf("%w: the file has the later format version %d and this build reads %d; upgrade semaconf and generate again", ErrMismatch, h.Format, semFormat)
 	}
 	if h.Format == 0 || h.Len == 0 || h.Len > MaxLen || !bytes.Equal(h.encode()[:semRemovedOffset], b[:semRemovedOffset]) {
-		return h, fmt.Errorf("%w: the file's header is damaged", ErrMismatch)
+		return h, errSemDamaged("the file's header is damaged")
 	}
 	return h, nil
 }
 
 func (h *semHeader) abi() string { return strings.TrimRight(string(h.ABI[:]), "\x00") }
 
-// checkUsable reports whether this build's back end can use the set.
-func (h *semHeader) checkUsable() error {
+// kind returns the kind of semaphore in the set, which is the first word of its ABI.
+func (h *semHeader) kind() string {
+	kind, _, _ := strings.Cut(h.abi(), " ")
+	return kind
+}
+
+// checkUsable reports whether this build's back end can use the set at path.
+func (h *semHeader) checkUsable(path string) error {
 	if h.abi() != semABI() {
-		return fmt.Errorf("%w: it was made for %q and this build uses %q", ErrMismatch, h.abi(), semABI())
+		return fmt.Errorf("%w: it was made for %q and this build uses %q; once no program is using it, run: semaconf remove %s", ErrMismatch, h.abi(), semABI(), semQuote(path))
 	}
 	return nil
 }
 
-func bootID() []byte {
-	if runtime.GOOS != "linux" {
-		return nil
-	}
-	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
-	return id
-}
-
-// predatesBoot reports whether the machine has restarted since the set was
-// made. It wants two signs, as containers can fake a boot ID and clocks jump.
-func (h *semHeader) predatesBoot() bool {
-	id := bootID()
-	if len(id) == 0 || h.Boot[0] == 0 || bytes.HasPrefix(id, h.Boot[:]) {
-		return false
-	}
-	stat, _ := os.ReadFile("/proc/stat")
-	_, rest, _ := strings.Cut(string(stat), "\nbtime ")
-	seconds, _, _ := strings.Cut(rest, "\n")
-	booted, err := strconv.ParseInt(seconds, 10, 64)
-	return err == nil && h.Created < booted
+func errSemDamaged(how string) error {
+	return fmt.Errorf("%w: %s; once no program is using it, delete it", ErrMismatch, how)
 }

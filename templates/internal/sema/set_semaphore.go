@@ -29,9 +29,8 @@ type semState struct {
 	makeTurn sync.Once
 	turn     chan struct{} // full while a goroutine is at the head of the queue
 
-	// Only the goroutine at the head of the queue uses these readings of semClock.
-	// They are kept from one Wait to the next, because every Wait may be brief.
-	yielded, verified time.Duration
+	// yielded is when the goroutine at the head of the queue last called Gosched.
+	yielded time.Duration
 }
 
 func (s *semState) wait(ctx context.Context) error {

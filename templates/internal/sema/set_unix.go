@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"sync"
 	"syscall"
 )
 
@@ -27,10 +26,10 @@ func linkCount(fd *os.File) int {
 	return int(info.Sys().(*syscall.Stat_t).Nlink)
 }
 
-// openNoFollow opens for reading and writing. It neither follows a symbolic
-// link nor hangs on a FIFO, as others can plant both in a shared folder.
+// openNoFollow neither follows a symbolic link nor hangs on a FIFO, as other
+// users can plant both in a shared folder.
 func openNoFollow(path string, flag int) (*os.File, error) {
-	fd, err := os.OpenFile(path, flag|os.O_RDWR|syscall.O_NOFOLLOW|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0o600)
+	fd, err := os.OpenFile(path, flag|syscall.O_NOFOLLOW|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0o600)
 	if err == nil || errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrExist) {
 		return fd, withoutPath(err)
 	}
@@ -69,88 +68,25 @@ func publishFile(draft, path string) error {
 
 func deleteFile(path string) error { return os.Remove(path) }
 
-// Record locks are the only kind that every Unix has. They belong to a whole
-// process, so its goroutines take turns.
-var recordLockTurn sync.Mutex
-
-func setRecordLock(fd *os.File, kind int16) error {
-	conn, err := fd.SyscallConn()
-	if err != nil {
-		return err
-	}
-	if closed := conn.Control(func(fd uintptr) {
-		for err = syscall.EINTR; errors.Is(err, syscall.EINTR); {
-			err = syscall.FcntlFlock(fd, syscall.F_SETLKW, &syscall.Flock_t{Type: kind})
+// absolutePath does not clean the path, which would change the meaning of ".." after a link.
+func absolutePath(path string) string {
+	if !filepath.IsAbs(path) {
+		if dir, err := syscall.Getwd(); err == nil {
+			return dir + "/" + path
 		}
-	}); closed != nil {
-		return fs.ErrClosed
+		return "" // The watcher then never finds anything at the path.
 	}
-	return os.NewSyscallError("fcntl", err)
-}
-
-// lockFile takes the lock called name. The file exists only while it is held,
-// or if its holder was killed.
-func lockFile(name string) (unlock func(), err error) {
-	recordLockTurn.Lock()
-	for {
-		fd, held, err := tryLockFile(name)
-		if held {
-			return func() {
-				_ = os.Remove(name) // If the file stays, the next holder uses it.
-				_ = fd.Close()
-				recordLockTurn.Unlock()
-			}, nil
-		}
-		if fd != nil {
-			_ = fd.Close()
-		}
-		if err != nil {
-			recordLockTurn.Unlock()
-			return nil, err
-		}
-	}
-}
-
-// tryLockFile reports false if the last holder deleted the file meanwhile.
-func tryLockFile(name string) (fd *os.File, held bool, err error) {
-	fd, err = openNoFollow(name, os.O_CREATE|os.O_EXCL)
-	made := err == nil
-	if errors.Is(err, fs.ErrExist) {
-		if fd, err = openNoFollow(name, 0); errors.Is(err, fs.ErrNotExist) {
-			return nil, false, nil
-		} else if err != nil {
-			return nil, false, fmt.Errorf("lock file %s: %w", name, err)
-		}
-	}
-	if err != nil {
-		return nil, false, fmt.Errorf("cannot write in %s: %w", filepath.Dir(name), explainFileError(err))
-	}
-	opened, err := fd.Stat()
-	if err != nil {
-		return fd, false, err
-	}
-	if !made && (fileOwner(opened) != currentUser() || opened.Size() != 0) {
-		return fd, false, fmt.Errorf("%w: %s is not this user's lock file", fs.ErrPermission, name)
-	}
-	if err := setRecordLock(fd, syscall.F_WRLCK); err != nil {
-		if made {
-			_ = os.Remove(name) // Locks do not work here, so no one can be holding the file.
-		}
-		return fd, false, err
-	}
-	named, err := os.Lstat(name)
-	if errors.Is(err, fs.ErrNotExist) {
-		return fd, false, nil
-	}
-	return fd, err == nil && os.SameFile(opened, named), err
+	return path
 }
 
 // explainFileError names the limit behind a failure to make or map a file.
 func explainFileError(err error) error {
 	var limit string
 	switch err = withoutPath(err); {
+	case errors.Is(err, ErrExhausted):
+		return err
 	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
-		limit = "the file system that holds the set's file is full"
+		return fmt.Errorf("%w: %w: %w", ErrExhausted, err, errSemNoRoom)
 	case errors.Is(err, syscall.EFBIG):
 		limit = "the set's file is over the limit on file size (ulimit -f)"
 	case errors.Is(err, syscall.EMFILE), errors.Is(err, syscall.ENFILE):

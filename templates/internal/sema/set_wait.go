@@ -4,10 +4,18 @@ package sema
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"runtime"
 	"sync/atomic"
 	"time"
 )
+
+// semRecheck is the longest that a waiter sleeps. It then looks at the count, in
+// case a poster died after it raised the count and before it sent the wake-up.
+const semRecheck = time.Second
+
+var errSemInSynctest = fmt.Errorf("%w: Wait cannot block inside testing/synctest, because the bubble's clock does not wait for the kernel or for other processes", errors.ErrUnsupported)
 
 // A goroutine blocked in the kernel holds a thread, and Go aborts at 10,000.
 // So one goroutine for each semaphore waits there while the rest queue in Go,
@@ -29,6 +37,9 @@ func (s *semState) waitSlowly(ctx context.Context) error {
 		return nil
 	} else if err != nil {
 		return s.fail("wait", err)
+	}
+	if inSynctest(time.Now()) {
+		return s.fail("wait", errSemInSynctest)
 	}
 	s.makeTurn.Do(func() { s.turn = make(chan struct{}, 1) })
 	select {
@@ -59,10 +70,6 @@ func (s *semState) waitSlowly(ctx context.Context) error {
 			raceAcquire()
 			return nil
 		}
-		if now := semClock(); err == nil && now-s.verified >= semRecheck {
-			s.verified = now
-			err = s.verify()
-		}
 		if err != nil {
 			return s.fail("wait", err)
 		}
@@ -92,17 +99,6 @@ func (s *semState) poll(waited time.Duration) (bool, error) {
 
 func (s *semState) sleepOnce(ctx context.Context, limit time.Duration) (bool, error) {
 	return semDo(s.file, func() (bool, error) { return s.sleep(ctx, limit) })
-}
-
-// verify fails if the set was deleted from outside.
-func (s *semState) verify() error {
-	_, err := semDo(s.file, func() (bool, error) {
-		if linkCount(s.file.fd) == 0 || s.isUnlinked() {
-			return false, s.file.markGone()
-		}
-		return true, nil
-	})
-	return err
 }
 
 // pauseForThread waits between two polls, and reports whether it got a thread

@@ -49,7 +49,7 @@ func openWin32File(path string, share, disposition, flags uint32) (*os.File, err
 	return os.NewFile(uintptr(h), path), nil
 }
 
-// openNoFollow opens for reading and writing, and lets others rename the file.
+// openNoFollow always opens for reading and writing, and lets others rename the file.
 func openNoFollow(path string, flag int) (*os.File, error) {
 	if flag&os.O_CREATE != 0 {
 		return openWin32File(path, fileShareAll, syscall.CREATE_NEW, 0)
@@ -101,26 +101,38 @@ func deleteFile(path string) error {
 	return fd.Close()
 }
 
+func absolutePath(path string) string {
+	path, _ = filepath.Abs(path) // If that fails, the watcher never finds anything at the path.
+	return path
+}
+
+// lock has nothing to do, because here all users share one lock for a path.
+func (*semFile) lock() (unlock func(), err error) { return func() {}, nil }
+
 // lockFile takes the lock called name, by opening a file that it shares with no one.
-func lockFile(name string) (unlock func(), err error) {
-	for denied := 0; ; time.Sleep(time.Millisecond) {
+func lockFile(name string, deadline time.Time) (unlock func(), err error) {
+	denied := 0
+	err = semRetry(deadline, func() error {
 		fd, err := openWin32File(name, 0, syscall.OPEN_ALWAYS, fileFlagDeleteOnClose)
 		switch {
 		case err == nil:
-			return func() { _ = fd.Close() }, nil
+			unlock = func() { _ = fd.Close() }
+			return nil
 		case errors.Is(err, errSharingViolation), errors.Is(err, errDeletePending):
-		case errors.Is(err, syscall.ERROR_ACCESS_DENIED) && denied < 200:
+		case errors.Is(err, syscall.ERROR_ACCESS_DENIED) && denied < 50:
 			denied++ // Windows also says this while the last holder's file is being deleted.
 		default:
-			return nil, fmt.Errorf("cannot write in %s: %w", filepath.Dir(name), explainFileError(err))
+			return fmt.Errorf("cannot write in %s: %w", filepath.Dir(name), explainFileError(err))
 		}
-	}
+		return fmt.Errorf("%w the process that has locked %s, which may be stopped", errSemWaiting, name)
+	})
+	return unlock, err
 }
 
 // explainFileError names the limit behind a failure to make or map a file.
 func explainFileError(err error) error {
-	if err = withoutPath(err); errors.Is(err, errDiskFull) {
-		return fmt.Errorf("%w: %w", ErrExhausted, err)
+	if err = withoutPath(err); errors.Is(err, errDiskFull) && !errors.Is(err, ErrExhausted) {
+		return fmt.Errorf("%w: %w: %w", ErrExhausted, err, errSemNoRoom)
 	}
 	return err
 }

@@ -91,8 +91,8 @@ func (h *semHeader) wideName(i int) *uint16 {
 func (s *semState) identity() Identity { return Identity{Name: s.file.name(s.index)} }
 
 // No one can take a semaphore away from a process that holds it open.
-func (*semHandle) isUnlinked() bool { return false }
-func isRemovedErrno(error) bool     { return false }
+func isRemovedErrno(error) bool { return false }
+func objectFolder() string      { return "" }
 
 func createObjects(f *semFile, sems []Semaphore, c Config) error {
 	var security *syscall.SecurityAttributes // The default security keeps other users out.
@@ -119,17 +119,31 @@ func createObjects(f *semFile, sems []Semaphore, c Config) error {
 	return nil
 }
 
-func attachObjects(f *semFile, sems []Semaphore) error {
+func openSemaphore(f *semFile, i int) (syscall.Handle, error) {
+	h, _, err := procOpenSemaphore.Call(syscall.SYNCHRONIZE|semaphoreQueryState|semaphoreModifyState, 0, uintptr(unsafe.Pointer(f.wideName(i))))
+	switch {
+	case h != 0:
+		return syscall.Handle(h), nil
+	case errors.Is(err, syscall.ERROR_FILE_NOT_FOUND):
+		return 0, fmt.Errorf("%w: Windows destroyed it when the last process closed it", ErrRemoved)
+	}
+	return 0, os.NewSyscallError("OpenSemaphore", err)
+}
+
+func findObject(f *semFile, i int) error {
+	h, err := openSemaphore(f, i)
+	if err == nil {
+		_ = syscall.CloseHandle(h) // It fails only for a value that is not a handle.
+	}
+	return err
+}
+
+func attachObjects(f *semFile, sems []Semaphore) (err error) {
 	for i := range sems {
-		h, _, err := procOpenSemaphore.Call(syscall.SYNCHRONIZE|semaphoreQueryState|semaphoreModifyState, 0, uintptr(unsafe.Pointer(f.wideName(i))))
-		if h == 0 {
+		if sems[i].impl.handle, err = openSemaphore(f, i); err != nil {
 			detachObjects(sems[:i])
-			if errors.Is(err, syscall.ERROR_FILE_NOT_FOUND) {
-				return fmt.Errorf("%w: Windows destroyed it when the last process closed it", ErrRemoved)
-			}
-			return os.NewSyscallError("OpenSemaphore", err)
+			return err
 		}
-		sems[i].impl.handle = syscall.Handle(h)
 	}
 	return nil
 }
