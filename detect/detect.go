@@ -14,6 +14,7 @@ package detect
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -50,7 +51,7 @@ func Probe(ctx context.Context, target string, opts Options) ([]Result, error) {
 		return nil, fmt.Errorf("detect: target %q is not a GOOS/GOARCH pair that Go knows", target)
 	}
 	found, err := scratch.Probe(ctx, p, scratch.ProbeOptions(opts))
-	if err != nil {
+	if err != nil && !errors.Is(err, scratch.ErrNoGo) { // The results say so themselves if Go cannot build.
 		return nil, cmp.Or(ctx.Err(), fmt.Errorf("detect: %w", err))
 	}
 	var results []Result
@@ -58,7 +59,7 @@ func Probe(ctx context.Context, target string, opts Options) ([]Result, error) {
 		results = append(results, Result{
 			Target: r.Target, Kind: r.Kind, Via: r.Via, Verdict: Verdict(r.Verdict),
 			Step: r.Step, Errno: r.Errno, Runner: r.Runner, Detail: r.Detail, Remedy: r.Remedy,
-			Emulated: r.Emulated, Link: r.Link, Costs: (*Costs)(r.Costs),
+			Emulated: r.Emulated, Link: r.Link, Costs: (*Costs)(r.Costs), Digest: r.Digest,
 		})
 	}
 	return results, nil

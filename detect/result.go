@@ -34,9 +34,10 @@ type Result struct {
 	Detail string `json:"detail"` // what happened
 	Remedy string `json:"remedy"` // what to do about it
 
-	Emulated bool     `json:"emulated"`        // an emulator stood in for the port's own kernel or processor
-	Link     []string `json:"link,omitempty"`  // the flags that it needed to link: "-pthread", "-lrt"
-	Costs    *Costs   `json:"costs,omitempty"` // set if the verdict is Works
+	Emulated bool     `json:"emulated"`         // an emulator stood in for the port's own kernel or processor
+	Link     []string `json:"link,omitempty"`   // the flags that it needed to link: "-pthread", "-lrt"
+	Costs    *Costs   `json:"costs,omitempty"`  // set if the verdict is Works
+	Digest   string   `json:"digest,omitempty"` // identifies the version of the back end's code that was tested
 }
 
 // Costs is what a back end uses and can do, as the probe measured it.

@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -28,22 +27,21 @@ type app struct {
 	dir string
 }
 
-// withOut gives cmd the --out flag.
-func (a *app) withOut(cmd *cobra.Command) *cobra.Command {
-	cmd.Flags().StringVar(&a.dir, "out", ".", "the generated package's folder, `DIR`")
-	cmd.PreRun = func(*cobra.Command, []string) { a.dir = cmp.Or(a.dir, ".") }
-	_ = cmd.MarkFlagDirname("out") // It fails only if the flag is missing.
-	return cmd
-}
-
 // shared adapts a command that kits have too.
 func (a *app) shared(c kit.Command) *cobra.Command {
 	flags := flag.NewFlagSet(c.Use, flag.ContinueOnError)
 	run := c.Declare(flags)
-	host := kit.Host{Console: a.Console, PlannedKind: a.plannedKind, Probe: probeHost, Programs: scratch.HostPrograms}
+	host := kit.Host{
+		Console: a.Console, Probe: probeHost, Programs: scratch.HostPrograms,
+		Plan: func() (kit.Plan, error) { return a.planFor(port.Host()) },
+		Self: func() ([]string, error) { self, err := os.Executable(); return []string{self}, err },
+	}
 	cmd := &cobra.Command{
-		Use: c.Use, Short: c.Short, Long: c.Long, Example: c.Example, Args: cobra.NoArgs,
+		Use: c.Use, Short: c.Short, Long: c.Long, Example: c.Example,
 		RunE: func(cmd *cobra.Command, args []string) error { return run(cmd.Context(), host, args) },
+	}
+	if !c.TakesArgs() {
+		cmd.Args = cobra.NoArgs
 	}
 	cmd.Flags().AddGoFlagSet(flags)
 	return cmd
@@ -53,12 +51,18 @@ func probeHost(ctx context.Context) ([]probe.Result, error) {
 	return scratch.Probe(ctx, port.Host(), scratch.ProbeOptions{})
 }
 
-func (a *app) plannedKind() (string, error) {
+// kitPlan returns what a kit, or a command that kits share, needs to know of a port's plan.
+func kitPlan(p port.Port, s *config.Settings, l *config.Lock) kit.Plan {
+	c := config.Choose(p, s, l)
+	return kit.Plan{Kind: c.Backend.Kind, Order: c.Policy.Allowed(), Link: c.Policy.Link}
+}
+
+func (a *app) planFor(p port.Port) (kit.Plan, error) {
 	s, l, err := a.loadAsGenerated()
 	if err != nil {
-		return "", err
+		return kit.Plan{}, err
 	}
-	return config.Choose(port.Host(), s, l).Backend.Kind, nil
+	return kitPlan(p, s, l), nil
 }
 
 // load reads the settings and the lock.
@@ -92,6 +96,9 @@ func (a *app) updateLock(ctx context.Context, change func(*config.Lock) error) e
 	var l *config.Lock
 	changes, err := gen.Update(ctx, a.dir, func() (_ []gen.Change, err error) {
 		if l, err = config.LoadLock(a.dir); err != nil {
+			return nil, err
+		}
+		if err := l.CheckRevision(a.dir); err != nil {
 			return nil, err
 		}
 		before := l.Encode()
@@ -139,4 +146,16 @@ func onePort(s *config.Settings, word string) (port.Port, error) {
 		return port.Port{}, fmt.Errorf("%q matches %d ports; name one, such as %s", word, len(matched), matched[0])
 	}
 	return matched[0], nil
+}
+
+// targetsOr returns the ports that a --target flag names, or usual if it was not given.
+func targetsOr(usual []port.Port, s *config.Settings, lists []string) ([]port.Port, error) {
+	if len(lists) == 0 {
+		return usual, nil
+	}
+	targets, err := ports(s, lists...)
+	if err != nil {
+		return nil, fmt.Errorf("--target: %w", err)
+	}
+	return targets, nil
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"runtime"
@@ -23,18 +24,79 @@ import (
 func checkCommand(a *app) *cobra.Command {
 	var targets []string
 	cmd := &cobra.Command{
-		Use:   "check",
+		Use:   "check [./...]",
 		Short: "Show that the output is up to date and type-checks on every target",
 		Long: `Check compares the output with what generate would write, proves that each port
 selects the planned files, and type-checks them with your own files for each
-target. It takes generate's flags from the lock, and writes nothing.`,
-		Example: `  semaconf check --out internal/sema
+target. It takes generate's flags from the lock, and fails if the go:generate line
+has others. It writes nothing. With ./... it checks every generated package.`,
+		Example: `  semaconf check ./...
+  semaconf check --out internal/sema
   semaconf check --target host`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return a.check(cmd.Context(), targets) },
+		RunE: func(cmd *cobra.Command, patterns []string) error {
+			if len(patterns) == 0 {
+				return a.check(cmd.Context(), targets)
+			} else if cmd.Flags().Changed("out") {
+				return errors.New("check takes either --out or folders, not both")
+			}
+			return a.checkAll(cmd.Context(), patterns, targets)
+		},
 	}
 	cmd.Flags().StringArrayVar(&targets, "target", nil, config.TargetHelp+" (default: what was generated)")
-	return a.withOut(cmd)
+	return a.withOut(cmd, always)
+}
+
+// checkAll checks each package that the patterns name. Trouble with any of them
+// outranks an answer of no.
+func (a *app) checkAll(ctx context.Context, patterns, targetLists []string) error {
+	var dirs, failed []string
+	for _, pattern := range patterns {
+		root, below := strings.CutSuffix(pattern, "...")
+		if !below {
+			dirs = append(dirs, gen.Resolve(root))
+		} else if found := gen.Packages(gen.Resolve(root)); len(found) > 0 {
+			dirs = append(dirs, found...)
+		} else {
+			return kit.No("nothing has been generated in %s; to start, run: semaconf init", pattern)
+		}
+	}
+	fail := kit.No
+	for _, a.dir = range dirs {
+		a.Printf("# %s\n", text.Line(a.dir))
+		if err := a.check(ctx, targetLists); ctx.Err() != nil {
+			return err
+		} else if err != nil {
+			a.Notef("semaconf: %v", err)
+			if failed = append(failed, a.dir); !kit.IsNo(err) {
+				fail = fmt.Errorf
+			}
+		}
+	}
+	if len(failed) > 0 {
+		return fail("check failed in %s", strings.Join(failed, ", "))
+	}
+	return nil
+}
+
+// checkDirective fails if go generate would use other flags than the lock records.
+func (a *app) checkDirective(s *config.Settings, l *config.Lock) error {
+	d, found := gen.FindDirective(a.dir)
+	if !found {
+		return nil
+	}
+	o, err := parseDirective(d, s)
+	if err != nil {
+		return kit.No("%v", err)
+	}
+	want := generateOptions{Flags: s.Flags}
+	if o.NoProbe = false; o.Package != "" {
+		want.Package = l.Package
+	}
+	if !slices.Equal(o.args(), want.args()) {
+		return kit.No("the go:generate line at %s has the flags %q, but the output was generated with %q; run go generate, or change the line",
+			d, strings.Join(o.args(), " "), strings.Join(want.args(), " "))
+	}
+	return nil
 }
 
 // check shows that the output is fresh, that each port selects the planned
@@ -44,17 +106,22 @@ func (a *app) check(ctx context.Context, targetLists []string) error {
 	if err != nil {
 		return err
 	}
-	targets := s.Targets()
-	if len(targetLists) > 0 {
-		if targets, err = ports(s, targetLists...); err != nil {
-			return fmt.Errorf("--target: %w", err)
-		}
+	if err := l.CheckRevision(a.dir); err != nil {
+		return err
+	}
+	targets, err := targetsOr(s.Targets(), s, targetLists)
+	if err != nil {
+		return err
 	}
 	mend := a.command("generate", l.Flags.Args()...)
 	generated := gen.Generated(a.dir)
 	if l.Package == "" && len(generated) == 0 {
 		return kit.No("nothing has been generated in %s; run: %s", a.dir, mend)
 	}
+	if err := a.checkDirective(s, l); err != nil {
+		return err
+	}
+	l.Revision = config.Revision
 	if l.Package, err = gen.PackageName(a.dir, "", l.Package); err != nil {
 		return err
 	}

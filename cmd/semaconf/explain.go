@@ -17,22 +17,24 @@ import (
 )
 
 func explainCommand(a *app) *cobra.Command {
+	var asJSON bool
 	cmd := &cobra.Command{
 		Use:     "explain TARGET",
 		Short:   "Show how a port's back end is chosen",
-		Example: "  semaconf explain darwin/arm64\n  semaconf explain host --out internal/sema",
+		Example: "  semaconf explain darwin/arm64\n  semaconf explain host --out internal/sema --json",
 		RunE: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
 				return errors.New("explain takes one target, such as darwin/arm64 or host")
 			}
-			return a.explain(args[0])
+			return a.explain(args[0], asJSON)
 		},
 	}
-	return a.withOut(cmd)
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return a.withOut(cmd, never)
 }
 
 // explain prints how the back end is chosen for each port that target matches.
-func (a *app) explain(target string) error {
+func (a *app) explain(target string, asJSON bool) error {
 	s, l, err := a.loadAsGenerated()
 	if err != nil {
 		return err
@@ -44,41 +46,38 @@ func (a *app) explain(target string) error {
 	choices, _ := config.Plan(s, l) // Settings that cannot be met are explained below, port by port.
 	layout := gen.NewLayout(choices, s.Flags)
 	var unmet error
-	for i, p := range matched {
-		if i > 0 {
-			a.Printf("\n")
-		}
-		c := config.Choose(p, s, l)
-		a.Printf("%s\n%s\n%s", p, explainSettings(c.Policy), a.explainCandidates(c))
+	var texts []string
+	var explanations []explanation
+	for _, p := range matched {
+		c, isTarget := config.Choose(p, s, l), slices.Contains(s.Targets(), p)
+		out := fmt.Sprintf("%s\n%s\n%s\n", p, explainSettings(c.Policy), a.explainCandidates(c))
+		e := newExplanation(c, isTarget)
 		switch {
 		case c.Err != nil:
-			a.Printf("\nWinner: none\n%s", text.Wrap("    ", c.Err.Error()))
+			out += "Winner: none\n" + text.Wrap("    ", c.Err.Error())
 			unmet = kit.No("the settings cannot be met on %s", p)
-		case !slices.Contains(s.Targets(), p):
-			a.Printf("\nWinner: %s, but %s is not a target, so it gets the fallback\n", c.Backend, p)
-			a.Printf("%s", explainConstraint(layout, port.Backend{}))
+		case !isTarget:
+			e.File, e.Constraint = backendFile(layout, port.Backend{})
+			out += fmt.Sprintf("Winner: %s, but %s is not a target, so it gets the fallback\n%s", c.Backend, p, explainFile(e))
 		default:
-			a.Printf("\n%s%s", a.explainWinner(c), explainConstraint(layout, c.Backend))
+			e.File, e.Constraint = backendFile(layout, c.Backend)
+			out += a.explainWinner(c) + explainFile(e)
 		}
+		texts, explanations = append(texts, out), append(explanations, e)
+	}
+	if asJSON {
+		a.Printf("%s", text.JSON(map[string]any{"platforms": explanations}))
+	} else {
+		a.Printf("%s", strings.Join(texts, "\n"))
 	}
 	return unmet
 }
 
 func explainSettings(policy config.Policy) string {
 	var rows [][]string
-	add := func(key string, s config.Setting) {
-		if s.Value != "" {
-			rows = append(rows, []string{"  ", key, s.Value, "from " + s.Origin.String()})
-		}
+	for _, s := range listSettings(policy) {
+		rows = append(rows, []string{"  ", s.Key, s.Value, "from " + s.Origin})
 	}
-	for i, kind := range policy.Order {
-		add(fmt.Sprintf("prefer %d", i+1), kind)
-	}
-	for _, kind := range policy.Never {
-		add("never", kind)
-	}
-	add("require", policy.Require)
-	add("via", policy.Via)
 	return "\nSettings:\n" + text.Columns(rows)
 }
 
@@ -91,10 +90,13 @@ func (a *app) explainCandidates(c config.Choice) string {
 		if candidate.Origin.Layer == "" {
 			why += " The settings leave it out."
 		}
+		if candidate.Outdated {
+			why += " That probe tested other code than today's."
+		}
 		if runner := candidate.Result.Runner; runner != "" {
 			why += " Runner: " + runner + "."
 		}
-		rows = append(rows, []string{"  ", candidate.Backend.String(), a.Paint(cmp.Or(string(candidate.Verdict), "-")), a.Paint(candidate.Evidence), why})
+		rows = append(rows, []string{"  ", candidate.Backend.String(), a.Paint(cmp.Or(string(candidate.Verdict), "-")), candidate.Basis(a.Paint), why})
 		if costs := candidate.Result.Costs; costs != nil {
 			rows = append(rows, []string{"", "", "", "", "Costs: " + costs.String() + "."})
 		}
@@ -103,7 +105,7 @@ func (a *app) explainCandidates(c config.Choice) string {
 }
 
 func (a *app) explainWinner(c config.Choice) string {
-	out := fmt.Sprintf("Winner: %s (%s)\n%s", c.Backend, a.Paint(c.Evidence), text.Wrap("    ", c.Reason))
+	out := fmt.Sprintf("Winner: %s (%s)\n%s", c.Backend, c.Basis(a.Paint), text.Wrap("    ", c.Reason))
 	cgo := ""
 	if c.Cgo {
 		cgo = strings.Join(append([]string{"cgo"}, c.Link...), " ")
@@ -120,10 +122,17 @@ func (a *app) explainWinner(c config.Choice) string {
 	return out
 }
 
-func explainConstraint(layout gen.Layout, b port.Backend) string {
-	name, constraint := layout.BackendFile(b)
-	if constraint == nil {
-		return fmt.Sprintf("\nIt is in %s, which needs no build constraint.\n", name)
+func backendFile(layout gen.Layout, b port.Backend) (name, constraint string) {
+	name, expr := layout.BackendFile(b)
+	if expr == nil {
+		return name, ""
 	}
-	return fmt.Sprintf("\nBuild constraint of %s:\n    //go:build %s\n", name, constraint)
+	return name, expr.String()
+}
+
+func explainFile(e explanation) string {
+	if e.Constraint == "" {
+		return fmt.Sprintf("\nIt is in %s, which needs no build constraint.\n", e.File)
+	}
+	return fmt.Sprintf("\nBuild constraint of %s:\n    //go:build %s\n", e.File, e.Constraint)
 }

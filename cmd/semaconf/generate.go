@@ -1,11 +1,15 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"maps"
+	"io"
 	"slices"
 	"strings"
+
+	"github.com/spf13/pflag"
 
 	"github.com/spf13/cobra"
 
@@ -14,7 +18,7 @@ import (
 	"github.com/semaconf/semaconf/internal/kit"
 	"github.com/semaconf/semaconf/internal/port"
 	"github.com/semaconf/semaconf/internal/probe"
-	"github.com/semaconf/semaconf/internal/text"
+	"github.com/semaconf/semaconf/internal/scratch"
 )
 
 func generateCommand(a *app) *cobra.Command {
@@ -31,13 +35,10 @@ else by the built-in table. GOOS and GOARCH have no effect: use --target.`,
   semaconf generate --out internal/sema --target linux,darwin,windows/amd64
   semaconf generate --target linux --require sysv --tests`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return a.generate(cmd.Context(), o) },
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.generate(cmd.Context(), o, nil) },
 	}
-	flags := cmd.Flags()
-	flags.AddFlagSet(o.FlagSet())
-	flags.StringVar(&o.Package, "package", "", "the package's `NAME`, if the folder has no Go files of yours")
-	flags.BoolVar(&o.NoProbe, "no-probe", false, "do not probe this machine")
-	return a.withOut(cmd)
+	o.declare(cmd.Flags())
+	return a.withOut(cmd, always)
 }
 
 // generateOptions are the flags of "generate", as typed.
@@ -47,16 +48,52 @@ type generateOptions struct {
 	NoProbe bool
 }
 
+func (o *generateOptions) declare(flags *pflag.FlagSet) {
+	flags.AddFlagSet(o.FlagSet())
+	flags.StringVar(&o.Package, "package", "", "the package's `NAME`, if the folder has no Go files of yours")
+	flags.BoolVar(&o.NoProbe, "no-probe", false, "do not probe this machine")
+}
+
+// args returns the options as they would be typed.
+func (o generateOptions) args() []string {
+	args := o.Args()
+	if name := strings.TrimSpace(o.Package); name != "" {
+		args = append(args, "--package="+name)
+	}
+	if o.NoProbe {
+		args = append(args, "--no-probe")
+	}
+	return args
+}
+
+// parseDirective returns the options on a go:generate line, in their plain forms.
+func parseDirective(d gen.Directive, s *config.Settings) (o generateOptions, err error) {
+	flags := pflag.NewFlagSet("generate", pflag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	flags.String("out", "", "")
+	o.declare(flags)
+	if err = flags.Parse(d.Args); err == nil && flags.NArg() > 0 {
+		err = fmt.Errorf("unknown argument %q", flags.Arg(0))
+	} else if err == nil {
+		o.Flags, err = s.CheckFlags(o.Flags)
+	}
+	if err != nil {
+		return o, fmt.Errorf("the go:generate line at %s will not work: %w", d, err)
+	}
+	return o, nil
+}
+
 // generate probes the host, plans every target and writes the package.
-func (a *app) generate(ctx context.Context, o generateOptions) error {
-	s, l, err := a.loadWith(o)
+// If more is not nil, it returns further changes to make at the same time.
+func (a *app) generate(ctx context.Context, o generateOptions, more func(*config.Lock) ([]gen.Change, error)) error {
+	s, l, _, err := a.loadWith(o)
 	if err != nil {
 		return err
 	}
 	var probed []probe.Result
 	if !o.NoProbe && slices.Contains(s.Targets(), port.Host()) {
 		a.Status("probing %s", port.Host())
-		if probed, err = probeHost(ctx); err != nil {
+		if probed, err = probeHost(ctx); err != nil && !errors.Is(err, scratch.ErrNoGo) { // The package can be written without Go.
 			return err
 		}
 		if err := a.verifyHost(probed, s, l); err != nil {
@@ -64,34 +101,41 @@ func (a *app) generate(ctx context.Context, o generateOptions) error {
 		}
 	}
 	var choices []config.Choice
+	var before earlier
 	changes, err := gen.Update(ctx, a.dir, func() (changes []gen.Change, err error) {
-		if s, l, err = a.loadWith(o); err != nil {
+		if s, l, before, err = a.loadWith(o); err != nil {
 			return nil, err
 		}
 		recordFirst(probed, l)
 		if choices, err = config.Plan(s, l); err != nil {
 			return nil, kit.No("the settings cannot be met, so nothing was changed:\n%v", err)
 		}
-		_, changes, err = a.changes(choices, l)
-		return changes, err
+		if _, changes, err = a.changes(choices, l); err != nil || more == nil {
+			return changes, err
+		}
+		others, err := more(l)
+		return append(changes, others...), err
 	})
 	if err == nil {
-		a.summarise(choices, changes, l.Package)
+		a.summarise(choices, s)
+		a.announce(before, choices, l)
+		a.printChanges(changes, l.Package)
 	}
 	return err
 }
 
 // loadWith reads the settings and the lock, and applies generate's flags to both.
-func (a *app) loadWith(o generateOptions) (s *config.Settings, l *config.Lock, err error) {
+func (a *app) loadWith(o generateOptions) (s *config.Settings, l *config.Lock, before earlier, err error) {
 	if s, l, err = a.load(); err != nil {
-		return nil, nil, err
+		return nil, nil, before, err
 	}
-	if err := s.SetFlags(o.Flags); err != nil {
-		return nil, nil, err
+	if err := cmp.Or(l.CheckRevision(a.dir), s.SetFlags(o.Flags)); err != nil {
+		return nil, nil, before, err
 	}
-	l.Flags = s.Flags
+	before = earlier{l.Flags, gen.Written(a.dir)}
+	l.Flags, l.Revision = s.Flags, config.Revision
 	l.Package, err = gen.PackageName(a.dir, o.Package, l.Package)
-	return s, l, err
+	return s, l, before, err
 }
 
 // recordFirst records the host's results only if the lock has none yet. Later
@@ -143,36 +187,4 @@ func (a *app) verifyHost(probed []probe.Result, s *config.Settings, l *config.Lo
 		a.Warnf("could not confirm %s on this machine (%s); keeping it, as that says nothing of %s itself", c.Backend, r.Verdict, host)
 	}
 	return nil
-}
-
-func (a *app) summarise(choices []config.Choice, changes []gen.Change, pkg string) {
-	others, which := map[string]int{}, text.Count(len(choices), "port")
-	for _, c := range choices {
-		if c.Port == port.Host() || len(choices) == 1 {
-			cgo := ""
-			if c.Cgo {
-				cgo = ", needs cgo"
-			}
-			a.Printf("choosing for %s... %s (%s%s)\n%s", c.Port, c.Backend, a.Paint(c.Evidence), cgo, text.Wrap("    ", c.Reason))
-			which = "the other ports"
-			continue
-		}
-		others[c.Backend.Kind]++
-	}
-	if len(others) > 0 {
-		kinds := slices.SortedStableFunc(slices.Values(slices.Sorted(maps.Keys(others))), func(a, b string) int { return others[b] - others[a] })
-		for i, kind := range kinds {
-			kinds[i] = fmt.Sprintf("%s on %d", kind, others[kind])
-		}
-		a.Printf("choosing for %s... %s (see %s)\n", which, strings.Join(kinds, ", "), gen.TableName)
-	}
-	removed := len(slices.DeleteFunc(slices.Clone(changes), func(c gen.Change) bool { return c.New != nil }))
-	switch written := text.Count(len(changes)-removed, "file"); {
-	case len(changes) == 0:
-		a.Printf("package %s is up to date\n", pkg)
-	case removed > 0:
-		a.Printf("wrote %s of package %s, and removed %d\n", written, pkg, removed)
-	default:
-		a.Printf("wrote %s of package %s\n", written, pkg)
-	}
 }

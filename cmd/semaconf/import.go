@@ -14,6 +14,7 @@ import (
 	"github.com/semaconf/semaconf/internal/kit"
 	"github.com/semaconf/semaconf/internal/port"
 	"github.com/semaconf/semaconf/internal/probe"
+	"github.com/semaconf/semaconf/internal/scratch"
 )
 
 func importCommand(a *app) *cobra.Command {
@@ -33,7 +34,7 @@ file is damaged, or any results conflict, it changes nothing.`,
 	}
 	cmd.Flags().BoolVar(&o.Emulated, "emulated", false, "say that the results came from an emulator")
 	cmd.Flags().BoolVar(&o.Replace, "replace", false, "let the files overrule results in the lock")
-	return a.withOut(cmd)
+	return a.withOut(cmd, always)
 }
 
 // importOptions are the flags of "import".
@@ -87,6 +88,10 @@ func importOutcome(c config.Claim, taken []config.Claim) string {
 		return probe.Compare(t.Result, c.Result) == 0 && (t.Emulated || !c.Emulated)
 	}):
 		return "not recorded, as a real machine's result outranks it"
+	case scratch.Outdated(c.Result) && c.Emulated:
+		return "recorded as emulated, but outdated: it tested other code than today's"
+	case scratch.Outdated(c.Result):
+		return "recorded, but outdated: it tested other code than today's"
 	case c.Emulated:
 		return "recorded as emulated"
 	}

@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/semaconf/semaconf/internal/config"
 	"github.com/semaconf/semaconf/internal/gen"
 	"github.com/semaconf/semaconf/internal/scratch"
+	"github.com/semaconf/semaconf/internal/text"
 )
 
 func kitCommand(a *app) *cobra.Command {
@@ -22,7 +22,7 @@ func kitCommand(a *app) *cobra.Command {
 		Use:   "kit --target PORT -o FILE",
 		Short: "Build one program that probes a machine with no Go toolchain",
 		Long: `Kit builds a self-contained program for a port. Run there with no arguments, it
-prints a result for import. It also has the doctor and bench commands.`,
+prints a result for import. It also has the doctor, bench, inspect and remove commands.`,
 		Example: "  semaconf kit --target openbsd/amd64 -o kit",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -35,7 +35,7 @@ prints a result for import. It also has the doctor and bench commands.`,
 	cmd.Flags().StringVar(&target, "target", "", "the `PORT` to build for, such as openbsd/amd64")
 	cmd.Flags().StringVarP(&file, "output", "o", "", "the `FILE` to write")
 	cmd.Flags().BoolVar(&cgo, "cgo", false, "include back ends that need cgo; the kit then needs the machine's C library")
-	return a.withOut(cmd)
+	return a.withOut(cmd, never)
 }
 
 // buildKit builds a kit for one port and saves it as file.
@@ -57,16 +57,16 @@ func (a *app) buildKit(ctx context.Context, target, file string, cgo bool) error
 	}
 	defer module.Close()
 	a.Status("building a kit for %s", p)
-	program, err := module.Kit(ctx, config.Choose(p, s, l).Backend.Kind, cgo)
+	program, err := module.Kit(ctx, kitPlan(p, s, l), cgo)
 	if err != nil {
 		return cmp.Or(ctx.Err(), err)
 	}
-	dir, name := filepath.Split(file)
+	dir, name := filepath.Split(gen.Resolve(file))
 	save := func() ([]gen.Change, error) { return []gen.Change{{Name: name, New: program, Program: true}}, nil }
 	if _, err := gen.Update(ctx, cmp.Or(dir, "."), save); err != nil {
 		return fmt.Errorf("-o: %w", err)
 	}
-	a.Printf("wrote %s\n", file)
+	a.Printf("wrote %s\n", text.Line(file))
 	a.Notef("On a %s machine, run: ./%s > result.json\nThen, here: %s", p, filepath.Base(file), a.command("import", "result.json"))
 	return nil
 }

@@ -2,10 +2,10 @@
 // process-shared semaphores really work, and generates a Go package that uses
 // the right kind on each port.
 //
-// Put this in an otherwise empty package and run "go generate":
+// In the root of a module, this makes the package ./sema, with a go:generate
+// line that keeps it up to date:
 //
-//	//go:generate go tool semaconf generate
-//	package sema
+//	semaconf init
 //
 // Unrelated processes can then wake each other:
 //
@@ -28,6 +28,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/semaconf/semaconf/internal/doctor"
 	"github.com/semaconf/semaconf/internal/kit"
 	"github.com/semaconf/semaconf/internal/probe"
 	"github.com/semaconf/semaconf/internal/text"
@@ -36,6 +37,7 @@ import (
 func main() { os.Exit(run()) }
 
 func run() int {
+	doctor.ServeTrial(os.Args[1:])
 	ctx, stop := probe.StopContext()
 	defer stop()
 	console := text.NewConsole(func(f *os.File) bool { return term.IsTerminal(int(f.Fd())) })
@@ -55,7 +57,7 @@ process-shared semaphores really work, and generates a Go package that uses the
 right kind on each port.
 
 Exit status: 0 fine; 1 the answer is no; 2 misuse or trouble.`,
-		Example:       "  //go:generate go tool semaconf generate",
+		Example:       "  semaconf init",
 		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -65,8 +67,9 @@ Exit status: 0 fine; 1 the answer is no; 2 misuse or trouble.`,
 		return errors.New(err.Error() + "; see `" + cmd.CommandPath() + " --help`")
 	})
 	root.AddCommand(
-		generateCommand(a), checkCommand(a), probeCommand(a), tableCommand(a), explainCommand(a),
-		kitCommand(a), importCommand(a), a.withOut(a.shared(kit.Doctor)), a.shared(kit.Bench), versionCommand(a),
+		initCommand(a), generateCommand(a), checkCommand(a), probeCommand(a), tableCommand(a), explainCommand(a),
+		kitCommand(a), importCommand(a), a.withOut(a.shared(kit.Doctor), never), a.shared(kit.Bench),
+		a.shared(kit.Inspect), a.shared(kit.Remove), versionCommand(a),
 	)
 	return root
 }

@@ -17,7 +17,6 @@ import (
 	"github.com/semaconf/semaconf/internal/port"
 	"github.com/semaconf/semaconf/internal/probe"
 	"github.com/semaconf/semaconf/internal/scratch"
-	"github.com/semaconf/semaconf/internal/text"
 )
 
 func probeCommand(a *app) *cobra.Command {
@@ -29,8 +28,11 @@ func probeCommand(a *app) *cobra.Command {
 about the port; or blocked or skipped, which mean that it could not tell.
 
 Another port's probes run through --exec, go_$GOOS_$GOARCH_exec, qemu-user or
-wine. Its C compiler comes from CC_FOR_$GOOS_$GOARCH or CC.`,
+wine. Its C compiler comes from CC_FOR_$GOOS_$GOARCH or CC.
+
+The formats header, sh, make and cmake print the choice for a C program.`,
 		Example: `  semaconf probe
+  semaconf probe --format header > semaphores.h
   semaconf probe --target all --write
   semaconf probe --target freebsd/amd64 --exec './ssh-exec build.example' --json`,
 		Args: cobra.NoArgs,
@@ -40,11 +42,10 @@ wine. Its C compiler comes from CC_FOR_$GOOS_$GOARCH or CC.`,
 	flags.StringArrayVar(&o.Targets, "target", nil, config.TargetHelp+" (default: host)")
 	flags.StringVar(&o.Exec, "exec", "", "run each probe with `COMMAND`, as for go run -exec")
 	shared := flag.NewFlagSet("probe", flag.ContinueOnError)
-	o.Declare(shared)
+	o.Declare(shared, "text")
 	flags.AddGoFlagSet(shared)
 	flags.BoolVar(&o.Write, "write", false, "record conclusive results in semaconf.lock")
-	flags.BoolVar(&o.JSON, "json", false, "print JSON, which import also reads")
-	return a.withOut(cmd)
+	return a.withOut(cmd, func() bool { return o.Write })
 }
 
 // probeOptions are the flags of "probe", as typed.
@@ -53,7 +54,6 @@ type probeOptions struct {
 	Exec    string
 	kit.ProbeFlags
 	Write bool
-	JSON  bool
 }
 
 // probe probes the targets, and records the results if asked.
@@ -62,14 +62,23 @@ func (a *app) probe(ctx context.Context, o probeOptions) error {
 	if err != nil {
 		return err
 	}
-	if _, err := config.LoadLock(a.dir); o.Write && err != nil {
-		return err // It is better to hear this before the probes than after.
-	}
-	targets := []port.Port{port.Host()}
-	if len(o.Targets) > 0 {
-		if targets, err = ports(s, o.Targets...); err != nil {
-			return fmt.Errorf("--target: %w", err)
+	if l, err := config.LoadLock(a.dir); o.Write { // It is better to hear of trouble before the probes than after.
+		if err != nil {
+			return err
+		} else if err := l.CheckRevision(a.dir); err != nil {
+			return err
 		}
+	}
+	targets, err := targetsOr([]port.Port{port.Host()}, s, o.Targets)
+	if err != nil {
+		return err
+	}
+	format, err := o.Format()
+	if err != nil {
+		return err
+	}
+	if kit.IsForC(format) && len(targets) != 1 {
+		return fmt.Errorf("--format %s is for one port, but --target matches %d", format, len(targets))
 	}
 	opts := scratch.ProbeOptions{Emulated: o.Emulated, Timeout: o.Timeout}
 	if opts.Exec, err = probe.SplitCommand(o.Exec); err != nil {
@@ -87,9 +96,10 @@ func (a *app) probe(ctx context.Context, o probeOptions) error {
 		return err
 	}
 	all := slices.Concat(byPort...)
-	if o.JSON {
+	switch format {
+	case "json":
 		a.Printf("%s", probe.Encode(all))
-	} else {
+	case "text":
 		a.printResults(byPort)
 	}
 	if o.Write {
@@ -102,6 +112,13 @@ func (a *app) probe(ctx context.Context, o probeOptions) error {
 		if err != nil {
 			return err
 		}
+	}
+	if kit.IsForC(format) {
+		plan, err := a.planFor(targets[0])
+		if err != nil {
+			return err
+		}
+		return kit.PrintForC(a.Console, format, all, plan)
 	}
 	var failed []string
 	for _, ofOnePort := range byPort {
@@ -133,66 +150,4 @@ func (a *app) probeAll(ctx context.Context, targets []port.Port, opts scratch.Pr
 		})
 	}
 	return byPort, group.Wait()
-}
-
-func hasRunner(ofOnePort []probe.Result) bool { return ofOnePort[0].Runner != "" }
-
-// printResults gives one port in full. For several it gives what went wrong,
-// what was skipped and why, and a grid.
-func (a *app) printResults(byPort [][]probe.Result) {
-	var noRunner, noCompiler []string
-	for _, ofOnePort := range byPort {
-		for _, r := range ofOnePort {
-			p, _ := port.Parse(r.Target)
-			switch several := len(byPort) > 1; {
-			case several && (r.Verdict == probe.Works || r.Kind == port.None):
-			case several && r.Runner == "":
-				noRunner = append(noRunner, r.Target)
-			case several && r.Step == "build" && !scratch.ToolchainFor(p).MayHaveCC():
-				noCompiler = append(noCompiler, r.Target)
-			default:
-				a.Printf("%s", r.Describe(a.Paint))
-				if r.Costs != nil {
-					a.Printf("    %s\n", r.Costs)
-				}
-			}
-		}
-	}
-	if len(byPort) <= 1 {
-		return
-	}
-	if n := len(slices.Compact(noRunner)); n > 0 {
-		a.Printf("%s", text.Wrap("", fmt.Sprintf("Skipped %s that nothing here can run: name a runner with --exec, or use `semaconf kit`.", text.Count(n, "port"))))
-	}
-	if n := len(slices.Compact(noCompiler)); n > 0 {
-		a.Printf("%s", text.Wrap("", fmt.Sprintf("Skipped libc on %s with no C compiler: name one in CC_FOR_$GOOS_$GOARCH.", text.Count(n, "port"))))
-	}
-	a.Printf("\n%s", a.grid(byPort))
-}
-
-// grid has a row for each port and a column for each back end.
-func (a *app) grid(byPort [][]probe.Result) string {
-	var columns []port.Backend
-	rows := [][]string{{"PORT"}}
-	for _, b := range port.AllBackends {
-		if slices.ContainsFunc(slices.Concat(byPort...), func(r probe.Result) bool { return r.Backend() == b }) {
-			columns, rows[0] = append(columns, b), append(rows[0], b.Kind+"/"+b.Via)
-		}
-	}
-	rows[0] = append(rows[0], "RUNNER")
-	for _, ofOnePort := range byPort {
-		row, how := append([]string{ofOnePort[0].Target}, slices.Repeat([]string{"-"}, len(columns))...), "-"
-		for _, r := range ofOnePort {
-			if i := slices.Index(columns, r.Backend()); i >= 0 {
-				row[1+i] = a.Paint(string(r.Verdict))
-			}
-			if r.Verdict != probe.Skipped {
-				if how = r.Runner; r.Emulated {
-					how += " (" + a.Paint("emulated") + ")"
-				}
-			}
-		}
-		rows = append(rows, append(row, how))
-	}
-	return text.Columns(rows)
 }

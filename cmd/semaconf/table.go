@@ -13,24 +13,30 @@ import (
 func tableCommand(a *app) *cobra.Command {
 	flags := flag.NewFlagSet("table", flag.ContinueOnError)
 	format := kit.Format(flags, "text", "markdown", "json")
+	var targets []string
 	cmd := &cobra.Command{
 		Use:     "table",
 		Short:   "Print each port's back end, with its evidence and reason",
-		Example: "  semaconf table\n  semaconf table --out internal/sema --format json",
+		Example: "  semaconf table --target darwin,linux/arm64\n  semaconf table --out internal/sema --format json",
 		Args:    cobra.NoArgs,
-		RunE:    func(*cobra.Command, []string) error { return a.table(*format) },
+		RunE:    func(*cobra.Command, []string) error { return a.table(*format, targets) },
 	}
 	cmd.Flags().AddGoFlagSet(flags)
-	return a.withOut(cmd)
+	cmd.Flags().StringArrayVar(&targets, "target", nil, config.TargetHelp+" (default: what is generated)")
+	return a.withOut(cmd, never)
 }
 
 // table prints the defaults table for the folder's settings and lock.
-func (a *app) table(format string) error {
+func (a *app) table(format string, targetLists []string) error {
 	s, l, err := a.loadAsGenerated()
 	if err != nil {
 		return err
 	}
-	choices, err := config.Plan(s, l)
+	targets, err := targetsOr(s.Targets(), s, targetLists)
+	if err != nil {
+		return err
+	}
+	choices, err := config.PlanFor(targets, s, l)
 	switch {
 	case err != nil:
 		return kit.No("the settings cannot be met:\n%v", err)

@@ -54,7 +54,13 @@ func (f Flags) Args() (args []string) {
 }
 
 // SetFlags checks flags as they were typed, and keeps their plain forms.
-func (s *Settings) SetFlags(f Flags) error {
+func (s *Settings) SetFlags(f Flags) (err error) {
+	s.Flags, err = s.CheckFlags(f)
+	return err
+}
+
+// CheckFlags returns the plain forms of flags as they were typed.
+func (s *Settings) CheckFlags(f Flags) (Flags, error) {
 	var errs []error
 	check := func(flag string, err error) {
 		if err != nil {
@@ -74,6 +80,5 @@ func (s *Settings) SetFlags(f Flags) error {
 		f.Via, err = parseVia(f.Via)
 		check("via", err)
 	}
-	s.Flags = f
-	return errors.Join(errs...)
+	return f, errors.Join(errs...)
 }

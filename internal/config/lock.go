@@ -2,6 +2,7 @@ package config
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"path/filepath"
 	"slices"
@@ -13,11 +14,16 @@ import (
 // LockName is the lock's name in the output folder.
 const LockName = "semaconf.lock"
 
+// Revision numbers the versions of semaconf's output. It must go up in every
+// release that changes the output, so that an older semaconf does not undo that.
+const Revision = 2
+
 // A Lock is the file's content. The zero value is an empty lock.
 type Lock struct {
-	Package string // empty until something has been generated
-	Flags   Flags
-	Results []probe.Result // one at most for each port and back end, sorted
+	Revision int    // of the output beside the lock; 0 until something has been generated
+	Package  string // empty until something has been generated
+	Flags    Flags
+	Results  []probe.Result // one at most for each port and back end, sorted
 }
 
 // LoadLock reads the lock in dir. If there is none it returns an empty one.
@@ -28,6 +34,15 @@ func LoadLock(dir string) (*Lock, error) {
 		return nil, err
 	}
 	return ParseLock(path, content)
+}
+
+// CheckRevision fails if a later semaconf than this one wrote the lock in dir.
+func (l *Lock) CheckRevision(dir string) error {
+	if l.Revision > Revision {
+		return fmt.Errorf("%s was written by a later semaconf (output revision %d, and this one has %d), so nothing was changed; %w",
+			filepath.Join(dir, LockName), l.Revision, Revision, errLater)
+	}
+	return nil
 }
 
 // Find returns the recorded result for a back end on a port.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/semaconf/semaconf/internal/probe"
+	"github.com/semaconf/semaconf/internal/scratch"
 )
 
 // A Claim is a result and the file that it came from.
@@ -20,13 +21,14 @@ type Claim struct {
 // Two verdicts on one back end conflict if they differ and have equal rank:
 // both emulated, or both not. If any do, Merge changes nothing and describes
 // them. With replace, claims win over the lock, though not over each other.
+// A claim about today's code always wins over an outdated result in the lock.
 func (l *Lock) Merge(claims []Claim, replace bool) (taken []Claim, conflicts []string) {
 	claims = slices.DeleteFunc(slices.Clone(claims), func(c Claim) bool { return !c.Verdict.Conclusive() })
 	for i := range claims {
 		claims[i].Emulated = stable(claims[i].Result).Emulated
 	}
 	slices.SortFunc(claims, func(a, b Claim) int {
-		return cmp.Or(probe.Compare(a.Result, b.Result), cmp.Compare(rank(b), rank(a)), cmp.Compare(encodeResult(a.Result), encodeResult(b.Result)))
+		return cmp.Or(probe.Compare(a.Result, b.Result), cmp.Compare(rank(b), rank(a)), cmp.Compare(age(a.Result), age(b.Result)), cmp.Compare(encodeResult(a.Result), encodeResult(b.Result)))
 	})
 	var best []Claim
 	for _, c := range claims {
@@ -34,9 +36,12 @@ func (l *Lock) Merge(claims []Claim, replace bool) (taken []Claim, conflicts []s
 		if n := len(best); n > 0 && probe.Compare(best[n-1].Result, c.Result) == 0 {
 			rival = best[n-1]
 		} else {
-			best = append(best, c)
-			if i, found := slices.BinarySearchFunc(l.Results, c.Result, probe.Compare); found && !replace {
+			if i, found := slices.BinarySearchFunc(l.Results, c.Result, probe.Compare); found && !replace && age(l.Results[i]) <= age(c.Result) {
 				rival = Claim{l.Results[i], LockName}
+			}
+			best = append(best, c)
+			if rival.Verdict == c.Verdict && rank(rival) == rank(c) && age(rival.Result) < age(c.Result) {
+				best[n] = rival // The lock already says the same of today's code.
 			}
 		}
 		if rival.Verdict != "" && rival.Verdict != c.Verdict && rank(rival) == rank(c) {
@@ -53,6 +58,13 @@ func (l *Lock) Merge(claims []Claim, replace bool) (taken []Claim, conflicts []s
 		}
 	}
 	return taken, nil
+}
+
+func age(r probe.Result) int {
+	if scratch.Outdated(r) {
+		return 1
+	}
+	return 0
 }
 
 func rank(c Claim) int {

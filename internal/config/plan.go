@@ -9,13 +9,14 @@ import (
 
 	"github.com/semaconf/semaconf/internal/port"
 	"github.com/semaconf/semaconf/internal/probe"
+	"github.com/semaconf/semaconf/internal/scratch"
 )
 
 // The kinds of evidence that a verdict can rest on.
 const (
-	probed   = "probed"
-	emulated = "emulated"
-	assumed  = "assumed"
+	Probed   = "probed"
+	Emulated = "emulated"
+	Assumed  = "assumed"
 )
 
 // A Candidate is one back end that a port might use.
@@ -25,6 +26,7 @@ type Candidate struct {
 	Usable   bool
 	Verdict  probe.Verdict // empty if there is no back end to judge
 	Evidence string
+	Outdated bool // the evidence is about other code than today's
 	Why      string
 	Result   probe.Result // from the lock, if Evidence is not assumed
 }
@@ -45,11 +47,18 @@ type Choice struct {
 }
 
 // Plan chooses for every target. Its error names each one that cannot be met.
-func Plan(s *Settings, l *Lock) ([]Choice, error) {
+func Plan(s *Settings, l *Lock) ([]Choice, error) { return PlanFor(s.Targets(), s, l) }
+
+// PlanFor is Plan for the given ports, which need not be targets.
+func PlanFor(ports []port.Port, s *Settings, l *Lock) ([]Choice, error) {
 	var choices []Choice
 	var failed port.Groups
-	for _, p := range s.Targets() {
-		c := Choose(p, s, l)
+	targets := s.Targets()
+	for _, p := range ports {
+		c := fallback(p)
+		if slices.Contains(targets, p) {
+			c = Choose(p, s, l)
+		}
 		if choices = append(choices, c); c.Err != nil {
 			failed.Add(c.Err.Error(), p)
 		}
@@ -63,16 +72,8 @@ func Plan(s *Settings, l *Lock) ([]Choice, error) {
 
 // Choose decides for one port.
 func Choose(p port.Port, s *Settings, l *Lock) Choice {
-	c := Choice{Port: p, Policy: s.Policy(p), Candidate: Candidate{Backend: port.Backend{Kind: port.None}, Evidence: assumed}}
-	order := c.Policy.Order
-	if c.Policy.Require.Value != "" {
-		order = []Setting{c.Policy.Require}
-	} else if len(order) == 0 { // The settings say nothing about this system, so every kind is tried.
-		for _, kind := range port.Kinds {
-			order = append(order, Setting{Value: kind, Origin: Origin{Layer: BuiltIn}})
-		}
-	}
-	for _, kind := range order {
+	c := Choice{Port: p, Policy: s.Policy(p), Candidate: Candidate{Backend: port.Backend{Kind: port.None}, Evidence: Assumed}}
+	for _, kind := range c.Policy.kinds() {
 		for _, b := range routes(p, kind.Value, c.Policy) {
 			c.Candidates = append(c.Candidates, judge(p, b, kind.Origin, c.Policy, l))
 		}
@@ -90,15 +91,43 @@ func Choose(p port.Port, s *Settings, l *Lock) Choice {
 	}
 	c.Candidate = c.Candidates[winner]
 	if c.Cgo = p.NeedsCgo(c.Backend); c.Cgo {
-		c.Link = slices.DeleteFunc(slices.Clone(port.LinkFlags), func(flag string) bool {
-			return !slices.Contains(c.Result.Link, flag) && (c.Backend.Kind == port.SysV || !slices.Contains(c.Policy.Link, flag))
-		})
+		c.Link = port.LinkFlagsFor(c.Backend.Kind, c.Result.Link, c.Policy.Link)
 	}
 	c.explain(c.Candidates[:winner])
-	if s.Flags.Strict && c.Evidence == assumed && c.Backend.Kind != port.None {
+	if s.Flags.Strict && c.Evidence == Assumed && c.Backend.Kind != port.None {
 		c.Err = errors.New("--strict, but no probe of its back end is recorded; run `semaconf probe --write` or import a kit's result")
 	}
 	return c
+}
+
+// kinds returns the kinds to try, best first.
+func (p Policy) kinds() (order []Setting) {
+	switch {
+	case p.Require.Value != "":
+		return []Setting{p.Require}
+	case len(p.Order) > 0:
+		return p.Order
+	}
+	for _, kind := range port.Kinds { // The settings say nothing about this system.
+		order = append(order, Setting{Value: kind, Origin: Origin{Layer: BuiltIn}})
+	}
+	return order
+}
+
+// Allowed returns the kinds that the port may use, best first.
+func (p Policy) Allowed() (kinds []string) {
+	for _, kind := range p.kinds() {
+		if !slices.ContainsFunc(p.Never, func(never Setting) bool { return never.Value == kind.Value }) {
+			kinds = append(kinds, kind.Value)
+		}
+	}
+	return kinds
+}
+
+// fallback is the choice for a port that is not a target.
+func fallback(p port.Port) Choice {
+	none := Candidate{Backend: port.Backend{Kind: port.None}, Evidence: Assumed}
+	return Choice{Port: p, Policy: Policy{Limits: map[string]int{}}, Candidate: none, Reason: "It is not a target, so it gets the fallback."}
 }
 
 // routes returns the back ends that a kind stands for on a port, best first.
@@ -118,7 +147,7 @@ func routes(p port.Port, kind string, policy Policy) []port.Backend {
 // judge trusts a real machine over the table, and the table over an emulator:
 // emulators both refuse calls that a kernel allows, and allow some that it refuses.
 func judge(p port.Port, b port.Backend, origin Origin, policy Policy, l *Lock) Candidate {
-	c := Candidate{Backend: b, Origin: origin, Evidence: assumed}
+	c := Candidate{Backend: b, Origin: origin, Evidence: Assumed}
 	if b.Kind == port.None {
 		c.Usable, c.Why = true, "compiles, and returns errors.ErrUnsupported"
 		return c
@@ -132,13 +161,13 @@ func judge(p port.Port, b port.Backend, origin Origin, policy Policy, l *Lock) C
 	c.Verdict = cmp.Or(probe.Verdict(expected.Value), probe.Works)
 	switch {
 	case recorded && !r.Emulated:
-		c.Verdict, c.Evidence, c.Result = r.Verdict, probed, r
+		c.Verdict, c.Evidence, c.Result = r.Verdict, Probed, r
 		c.Why = "works, by a probe"
 		if r.Verdict != probe.Works {
 			c.Why = fmt.Sprintf("is %s, by a probe (%s)", r.Verdict, r.Cause())
 		}
 	case recorded && r.Verdict == c.Verdict && r.Verdict == probe.Works:
-		c.Evidence, c.Result = emulated, r
+		c.Evidence, c.Result = Emulated, r
 		c.Why = "works, by a probe under an emulator"
 	case expected.Value == "":
 		c.Why = "is taken to work, as nothing says otherwise"
@@ -147,10 +176,10 @@ func judge(p port.Port, b port.Backend, origin Origin, policy Policy, l *Lock) C
 	default:
 		c.Why = fmt.Sprintf("is %s, by %s", c.Verdict, expected.Origin.Layer)
 	}
-	if recorded && c.Evidence == assumed {
+	if recorded && c.Evidence == Assumed {
 		c.Why += fmt.Sprintf(" (an emulator's verdict, %s, cannot change that)", r.Verdict)
 	}
-	c.Usable = c.Verdict == probe.Works
+	c.Usable, c.Outdated = c.Verdict == probe.Works, c.Evidence != Assumed && scratch.Outdated(r)
 	for _, never := range policy.Never {
 		if never.Value == b.Kind {
 			c.Usable, c.Why = false, "is never used there, by "+never.Origin.Layer
@@ -224,4 +253,12 @@ func (c Choice) Route() string {
 		return c.Backend.Via + " (cgo)"
 	}
 	return cmp.Or(c.Backend.Via, "-")
+}
+
+// Basis is the Evidence, with a note if it is outdated.
+func (c Candidate) Basis(paint func(string) string) string {
+	if c.Outdated {
+		return paint(c.Evidence) + " (outdated)"
+	}
+	return paint(c.Evidence)
 }

@@ -24,7 +24,7 @@ func TestDefaults(t *testing.T) {
 		t.Errorf("%d ports, want 47", len(choices))
 	}
 	for _, c := range choices {
-		if c.Backend.String() != want[c.Port.OS] || c.Cgo || c.Evidence != assumed {
+		if c.Backend.String() != want[c.Port.OS] || c.Cgo || c.Evidence != Assumed {
 			t.Errorf("%s: %s, cgo %t, %s; want %s, assumed, without cgo", c.Port, c.Backend, c.Cgo, c.Evidence, want[c.Port.OS])
 		}
 	}

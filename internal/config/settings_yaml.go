@@ -16,6 +16,11 @@ const (
 	maxDepth    = 32
 	maxValues   = 20_000 // with aliases expanded
 	maxProblems = 100
+
+	// These two are checked before the text is parsed. The parser has no limits
+	// of its own on how many nodes it makes, or on how long a tag grows.
+	maxSeparators     = 100_000
+	maxDirectiveBytes = 256
 )
 
 // A walker reads a YAML tree, and gathers every problem rather than the first.
@@ -63,6 +68,9 @@ func (w *walker) document(content string) (root *yaml.Node) {
 		w.report(line, errors.New("unresolved merge conflict; keep the settings that you want and delete the marker lines"))
 		return nil
 	}
+	if !w.cheapToParse(content) {
+		return nil
+	}
 	loader, err := yaml.NewLoader(strings.NewReader(content), yaml.WithPlugin(depthLimit{}))
 	for err == nil {
 		var doc yaml.Node
@@ -80,6 +88,29 @@ func (w *walker) document(content string) (root *yaml.Node) {
 		return nil
 	}
 	return root
+}
+
+// cheapToParse reports a problem if parsing content could take much time or memory.
+func (w *walker) cheapToParse(content string) bool {
+	separators, directives := 0, 0
+	// YAML ends a line at these characters too.
+	plain := strings.NewReplacer("\u0085", "\n", "\u2028", "\n", "\u2029", "\n").Replace(content)
+	for i, line := range strings.Split(plain, "\n") {
+		for _, separator := range []string{",", ":", "?", "[", "{", "- ", "-\t"} { // Every node comes with one of these.
+			separators += strings.Count(line+" ", separator)
+		}
+		if strings.HasPrefix(line, "%") {
+			directives += len(line)
+		}
+		if directives > maxDirectiveBytes {
+			w.report(i+1, fmt.Errorf("too many directives such as %%TAG: the limit is %d bytes of them, and settings need none", maxDirectiveBytes))
+			return false
+		} else if separators > maxSeparators {
+			w.report(i+1, fmt.Errorf("too many values, or nested too deeply: the limits are %d values and %d levels", maxValues, maxDepth))
+			return false
+		}
+	}
+	return true
 }
 
 func (w *walker) reportSyntax(err error, content string) {

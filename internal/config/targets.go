@@ -54,7 +54,12 @@ func parseEach(lists []string, parse func(string) (string, error)) (parsed []str
 		return nil, errors.New("the list is empty")
 	}
 	var errs []error
+	seen := map[string]bool{}
 	for _, word := range words {
+		if seen[fold(word)] {
+			continue
+		}
+		seen[fold(word)] = true
 		if word, err := parse(word); err != nil {
 			errs = append(errs, err)
 		} else if !slices.Contains(parsed, word) {

@@ -23,10 +23,11 @@ const (
 
 // A Request is a question about this machine.
 type Request struct {
-	Need    int    // semaphores in one set; 0 asks only for the headroom
-	Kind    string // empty for Default
-	Default string // the kind that is planned for this machine
-	Dir     string // where the set's file will be, if the user said
+	Need    int      // semaphores in one set; 0 asks only for the headroom
+	Kind    string   // empty for Default
+	Default string   // the kind that is planned for this machine
+	Dir     string   // where the set's file will be, if the user said
+	Self    []string // the command that starts this program again, for trials
 }
 
 // A Report is the answer.
@@ -65,7 +66,7 @@ type resource interface {
 
 // Examine answers the request for this machine.
 func Examine(req Request) (Report, error) {
-	return machine{port: port.Host(), root: "/", uid: os.Geteuid(), run: runTool}.examine(req)
+	return machine{port: port.Host(), root: "/", uid: os.Geteuid(), run: runTool, self: req.Self}.examine(req)
 }
 
 func (m machine) examine(req Request) (Report, error) {
@@ -73,6 +74,9 @@ func (m machine) examine(req Request) (Report, error) {
 		return Report{}, fmt.Errorf("--need %d is negative", req.Need)
 	}
 	kind := cmp.Or(req.Kind, req.Default)
+	if kind == port.None {
+		return Report{}, fmt.Errorf("no kind of semaphore is planned for %s, so there is nothing to fit; name one with --kind", m.port)
+	}
 	resources, err := m.resources(kind, req.Dir)
 	if err != nil {
 		return Report{}, err

@@ -17,6 +17,7 @@ type machine struct {
 	port port.Port
 	root string // of the file system
 	uid  int
+	self []string
 	run  func(name string, args ...string) (string, error)
 }
 
@@ -83,6 +84,9 @@ func (m machine) resources(kind, dir string) (all []resource, err error) {
 	case port.Win32: // Only memory limits Win32 semaphores.
 		return nil, nil
 	case port.SysV:
+		if cause := m.trySemget(); cause != "" {
+			return []resource{refusal(cause)}, nil
+		}
 		add(m.readSysV())
 	case port.Unnamed:
 		if dir == "" {

@@ -99,7 +99,7 @@ func outputName(f scratch.Source) string {
 		return "sema_" + f.Name
 	case f.Name == "harness.go":
 		return "sema_conformance_harness_test.go"
-	case f.Name == "doc.go", f.IsTest():
+	case f.Name == "doc.go", f.IsTest(), strings.HasPrefix(f.Name, "harness_"):
 		return ""
 	}
 	return "sema_impl_" + f.Name

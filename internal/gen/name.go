@@ -22,8 +22,12 @@ func PackageName(dir, flag, last string) (string, error) {
 	switch flag, declared := strings.TrimSpace(flag), declaredNames(dir); {
 	case flag != "" && !isPackageName(flag):
 		return "", fmt.Errorf("--package: %q is not a valid Go package name", text.Clip(flag, 60))
+	case unusableNames[flag] != "" && !slices.Contains(declared, flag):
+		return "", fmt.Errorf("--package: %s; choose another name", unusableNames[flag])
 	case flag == "" && len(declared) > 1:
 		return "", fmt.Errorf("cannot tell the package in %s, whose files declare %s; name it with --package", dir, strings.Join(declared, " and "))
+	case len(declared) != 1 && unusableNames[last] != "":
+		return cmp.Or(flag, nameFromDir(dir)), nil
 	case len(declared) != 1:
 		return cmp.Or(flag, last, nameFromDir(dir)), nil
 	case flag != "" && flag != declared[0]:
@@ -41,7 +45,7 @@ func declaredNames(dir string) []string {
 	for _, name := range userFiles(dir) {
 		head, _ := config.ReadHead(filepath.Join(dir, name)) // A file that cannot be read declares nothing.
 		f, _ := parser.ParseFile(token.NewFileSet(), name, string(head), parser.PackageClauseOnly)
-		if f == nil || !isPackageName(f.Name.Name) || ignored.Match(head[:f.Package]) {
+		if f == nil || !isPackageName(f.Name.Name) || f.Name.Name == "documentation" || ignored.Match(head[:f.Package]) {
 			continue
 		}
 		if strings.HasSuffix(name, "_test.go") {
@@ -81,15 +85,21 @@ var (
 
 // nameFromDir returns a package name for a folder that has no Go files yet.
 func nameFromDir(dir string) string {
-	dir, _ = filepath.Abs(dir) // If that fails, the name is "sema".
+	dir = Absolute(dir)
 	if majorVersion.MatchString(filepath.Base(dir)) {
 		dir = filepath.Dir(dir)
 	}
 	name := notInName.ReplaceAllString(strings.ToLower(filepath.Base(dir)), "")
-	if !isPackageName(name) || name == "main" { // Package main would need a func main.
+	if !isPackageName(name) || unusableNames[name] != "" || name == "main" { // Package main would need a func main.
 		return "sema"
 	}
 	return name
+}
+
+// unusableNames gives the reason why each of these valid names will not do.
+var unusableNames = map[string]string{
+	"init":          "a package called init cannot be imported under that name",
+	"documentation": "the go command ignores files of package documentation",
 }
 
 func isPackageName(name string) bool { return token.IsIdentifier(name) && name != "_" }

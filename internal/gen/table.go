@@ -3,10 +3,12 @@ package gen
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/semaconf/semaconf/internal/config"
+	"github.com/semaconf/semaconf/internal/port"
 	"github.com/semaconf/semaconf/internal/probe"
 	"github.com/semaconf/semaconf/internal/text"
 )
@@ -27,6 +29,19 @@ func goTable(choices []config.Choice) string {
 		b = fmt.Appendf(b, "Reason: %q,\n},\n", c.Reason)
 	}
 	return string(b) + "}"
+}
+
+var goRow = regexp.MustCompile(`(?m)^\s*Target: "([a-z0-9]+)/([a-z0-9]+)", Kind: "(\w+)", Via: "(\w*)"`)
+
+// Written returns each port's back end in the output that is now in dir.
+// It reads the table there, because the settings may have changed since.
+func Written(dir string) map[port.Port]port.Backend {
+	backends := map[port.Port]port.Backend{}
+	data, _, _ := read(dir, "sema_"+defaultsTemplate) // If it cannot be read, nothing is known to be written.
+	for _, m := range goRow.FindAllStringSubmatch(string(data), -1) {
+		backends[port.Port{OS: m[1], Arch: m[2]}] = port.Backend{Kind: m[3], Via: m[4]}
+	}
+	return backends
 }
 
 // A note is the reasoning that some ports share.
@@ -54,11 +69,18 @@ func notes(choices []config.Choice) (all []note) {
 	return all
 }
 
+func outdatedNote(choices []config.Choice) string {
+	if !slices.ContainsFunc(choices, func(c config.Choice) bool { return c.Outdated }) {
+		return ""
+	}
+	return "\n" + text.Wrap("", "Outdated evidence is from a probe of another version of the back end's code. It still decides the plan. To refresh it, run `semaconf probe --write` or import a new kit's result.")
+}
+
 // Markdown returns the table for a document.
 func Markdown(choices []config.Choice) string {
 	rows := [][]string{{"Port", "Kind", "Via", "Evidence", "Measured costs"}}
 	for _, c := range choices {
-		rows = append(rows, []string{c.Port.String(), c.Backend.Kind, c.Route(), c.Evidence, cmp.Or(c.Costs(), "-")})
+		rows = append(rows, []string{c.Port.String(), c.Backend.Kind, c.Route(), c.Basis(text.Markdown), cmp.Or(c.Costs(), "-")})
 	}
 	var b strings.Builder
 	b.WriteString(`# Semaphores by platform
@@ -67,7 +89,7 @@ The evidence is *probed* if a probe ran on a real kernel of the port, *emulated*
 if one ran under an emulator, and *assumed* if none has passed there. Kind
 *none*, like any port not listed, compiles and returns ` + "`errors.ErrUnsupported`" + `.
 
-` + text.MarkdownTable(rows) + "\n## Reasons\n")
+` + text.MarkdownTable(rows) + outdatedNote(choices) + "\n## Reasons\n")
 	for _, n := range notes(choices) {
 		fmt.Fprintf(&b, "\n- **%s**: %s\n", strings.Join(n.systems, ", "), text.Markdown(n.reason))
 		if n.limits != "" {
@@ -84,31 +106,39 @@ if one ran under an emulator, and *assumed* if none has passed there. Kind
 func Text(choices []config.Choice, paint func(string) string) string {
 	rows := [][]string{{"PORT", "KIND", "VIA", "EVIDENCE", "MEASURED COSTS"}}
 	for _, c := range choices {
-		rows = append(rows, []string{c.Port.String(), c.Backend.Kind, c.Route(), paint(c.Evidence), cmp.Or(c.Costs(), "-")})
+		rows = append(rows, []string{c.Port.String(), c.Backend.Kind, c.Route(), c.Basis(paint), cmp.Or(c.Costs(), "-")})
 	}
-	table := text.Columns(rows)
+	table := text.Columns(rows) + outdatedNote(choices)
 	for _, n := range notes(choices) {
 		table += "\n" + text.Wrap("", strings.Join(n.systems, ", ")+":") + text.Wrap("    ", n.reason)
 	}
 	return table
 }
 
+// A Row is one port in the table for programs.
+type Row struct {
+	Target   string         `json:"target"`
+	Kind     string         `json:"kind"`
+	Via      string         `json:"via"`
+	Cgo      bool           `json:"cgo"`
+	Evidence string         `json:"evidence"`
+	Outdated bool           `json:"outdated,omitempty"`
+	Reason   string         `json:"reason"`
+	Source   string         `json:"source"`
+	Limits   map[string]int `json:"limits"`
+	Costs    *probe.Costs   `json:"costs,omitempty"`
+}
+
+// RowFor returns the row for a choice.
+func RowFor(c config.Choice) Row {
+	return Row{c.Port.String(), c.Backend.Kind, c.Backend.Via, c.Cgo, c.Evidence, c.Outdated, c.Reason, c.Source, c.Policy.Limits, c.Result.Costs}
+}
+
 // JSON returns the table for programs.
 func JSON(choices []config.Choice) string {
-	type row struct {
-		Target   string         `json:"target"`
-		Kind     string         `json:"kind"`
-		Via      string         `json:"via"`
-		Cgo      bool           `json:"cgo"`
-		Evidence string         `json:"evidence"`
-		Reason   string         `json:"reason"`
-		Source   string         `json:"source"`
-		Limits   map[string]int `json:"limits"`
-		Costs    *probe.Costs   `json:"costs,omitempty"`
-	}
-	rows := []row{}
+	rows := []Row{}
 	for _, c := range choices {
-		rows = append(rows, row{c.Port.String(), c.Backend.Kind, c.Backend.Via, c.Cgo, c.Evidence, c.Reason, c.Source, c.Policy.Limits, c.Result.Costs})
+		rows = append(rows, RowFor(c))
 	}
 	return text.JSON(map[string]any{"platforms": rows})
 }

@@ -2,6 +2,7 @@ package gen
 
 import (
 	"context"
+	"fmt"
 	"go/ast"
 	"go/parser"
 	"go/token"
@@ -51,7 +52,7 @@ func (c *Checker) Check(ctx context.Context, p port.Port) (f Finding, err error)
 	excused := map[string]bool{}
 	for _, name := range withCgo {
 		if !slices.Contains(c.generated, name) {
-			for _, id := range c.declarations(name) {
+			for _, id := range c.declarations(name, true) {
 				excused[id.Name] = true
 			}
 		}
@@ -59,6 +60,7 @@ func (c *Checker) Check(ctx context.Context, p port.Port) (f Finding, err error)
 	if f.Problems, _, err = c.load(ctx, toolchain, false, excused); err != nil {
 		return f, err
 	}
+	f.Problems = append(f.Problems, c.testClashes(p)...)
 	if len(withCgo) == 0 {
 		return f, nil
 	}
@@ -77,10 +79,7 @@ func (c *Checker) Check(ctx context.Context, p port.Port) (f Finding, err error)
 
 // load type-checks the package once, and passes over errors about the excused names.
 func (c *Checker) load(ctx context.Context, toolchain scratch.Toolchain, cgo bool, excused map[string]bool) (problems []string, compilerWorks bool, err error) {
-	cfg, err := loadConfig(ctx, c.dir, packages.NeedName|packages.NeedImports|packages.NeedDeps|packages.NeedTypes|packages.NeedSyntax|packages.NeedTypesSizes)
-	if err != nil {
-		return nil, false, err
-	}
+	cfg := loadConfig(ctx, c.dir, packages.NeedName|packages.NeedImports|packages.NeedDeps|packages.NeedTypes|packages.NeedSyntax|packages.NeedTypesSizes)
 	home, err := os.Stat(cfg.Dir)
 	if err != nil {
 		return nil, false, err
@@ -123,16 +122,40 @@ func (c *Checker) nameAt(files []*ast.File, position string) string {
 	return ""
 }
 
-// declarations returns the names that a file declares at the top level, methods included.
-func (c *Checker) declarations(name string) (ids []*ast.Ident) {
-	f, _ := parser.ParseFile(c.fset, filepath.Join(c.dir, name), nil, parser.SkipObjectResolution)
+// testClashes finds names that both a generated file and a file of the user's
+// declare, when the package's tests are built. Tests are not type-checked in
+// full, because they are often meant for only some of the targets.
+func (c *Checker) testClashes(p port.Port) (problems []string) {
+	pkg, _ := buildContext(p, true).ImportDir(c.dir, 0) // The type check reports any error.
+	first := map[string]string{}
+	for _, name := range slices.Concat(pkg.GoFiles, pkg.CgoFiles, pkg.TestGoFiles) {
+		for _, id := range c.declarations(name, false) {
+			other := first[id.Name]
+			if other == "" || id.Name == "_" || id.Name == "init" {
+				first[id.Name] = name
+			} else if slices.Contains(pkg.TestGoFiles, name) && slices.Contains(c.generated, name) != slices.Contains(c.generated, other) {
+				problems = append(problems, fmt.Sprintf("%s:%d: %s redeclared; it is also in %s", name, c.fset.Position(id.Pos()).Line, id.Name, other))
+			}
+		}
+	}
+	return problems
+}
+
+// declarations returns the names that a file declares at the top level.
+func (c *Checker) declarations(name string, withMethods bool) (ids []*ast.Ident) {
+	parse, _ := c.parsed.LoadOrStore(name, sync.OnceValues(func() (*ast.File, error) {
+		return parser.ParseFile(c.fset, filepath.Join(c.dir, name), nil, parser.SkipObjectResolution)
+	}))
+	f, _ := parse.(func() (*ast.File, error))()
 	if f == nil {
 		return nil
 	}
 	ast.Inspect(f, func(node ast.Node) bool {
 		switch node := node.(type) {
 		case *ast.FuncDecl:
-			ids = append(ids, node.Name)
+			if node.Recv == nil || withMethods {
+				ids = append(ids, node.Name)
+			}
 		case *ast.TypeSpec:
 			ids = append(ids, node.Name)
 		case *ast.ValueSpec:
@@ -160,24 +183,15 @@ func (c *Checker) parse(name string, src []byte, home os.FileInfo) (*ast.File, e
 
 // loadConfig sets go/packages to load dir as the user's builds would, but never
 // to write. Outside any module it supplies a go.mod of its own.
-func loadConfig(ctx context.Context, dir string, mode packages.LoadMode) (*packages.Config, error) {
-	dir, err := filepath.Abs(dir)
-	if err != nil {
-		return nil, err
-	}
+func loadConfig(ctx context.Context, dir string, mode packages.LoadMode) *packages.Config {
+	dir = Absolute(dir)
 	cfg := &packages.Config{Context: ctx, Dir: dir, Mode: mode, Env: append(os.Environ(), "PWD="+dir), Overlay: map[string][]byte{}}
 	if strings.Contains(os.Getenv("GOFLAGS"), "-mod=mod") {
 		cfg.BuildFlags = []string{"-mod=readonly"}
 	}
-	for parent := dir; os.Getenv("GO111MODULE") != "off"; parent = filepath.Dir(parent) {
-		if _, err := os.Stat(filepath.Join(parent, "go.mod")); err == nil {
-			break
-		}
-		if parent == filepath.Dir(parent) {
-			cfg.Overlay[filepath.Join(dir, "go.mod")] = []byte("module standalone\n\ngo 1.24\n")
-			cfg.Env = append(cfg.Env, "GOWORK=off")
-			break
-		}
+	if os.Getenv("GO111MODULE") != "off" && ModuleRoot(dir) == "" {
+		cfg.Overlay[filepath.Join(dir, "go.mod")] = []byte("module standalone\n\ngo 1.24\n")
+		cfg.Env = append(cfg.Env, "GOWORK=off")
 	}
-	return cfg, nil
+	return cfg
 }

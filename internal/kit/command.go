@@ -21,7 +21,7 @@ import (
 
 // A Command is one that the tool and kits share.
 type Command struct {
-	Use, Short, Long, Example string
+	Use, Short, Long, Example string // Use is the name, and then any arguments.
 
 	// Declare adds the command's flags to flags, and returns the function that
 	// runs the command once they are parsed.
@@ -32,19 +32,33 @@ type Command struct {
 // The tool builds its probes when they are wanted; a kit has them built in.
 type Host struct {
 	*text.Console
-	PlannedKind func() (string, error)
-	Probe       func(context.Context) ([]probe.Result, error)
+	Plan  func() (Plan, error)
+	Self  func() ([]string, error) // returns the command that starts this program again
+	Probe func(context.Context) ([]probe.Result, error)
 
-	// Programs returns the command that starts "probe" or "workload" for each
-	// back end, and a function to call when those are no longer needed.
+	// Programs returns the command that starts "probe", "workload" or "operator"
+	// for each back end, and a function to call when those are no longer needed.
 	Programs func(ctx context.Context, name string) (commands map[port.Backend][]string, done func(), err error)
 }
+
+// A Plan is what the settings and the lock say of one port.
+type Plan struct {
+	Kind  string   // the kind that the generated package uses
+	Order []string // the kinds that may be used, best first
+	Link  []string // the flags that POSIX semaphores are known to need
+}
+
+// TakesArgs reports whether the command has arguments beside its flags.
+func (c Command) TakesArgs() bool { return strings.Contains(c.Use, " ") }
 
 type no struct{ error }
 
 // No returns the error of a command that worked, and whose answer is no.
 // The message may be empty if the command has already printed the reason.
 func No(format string, args ...any) error { return no{fmt.Errorf(format, args...)} }
+
+// IsNo reports whether err came from No.
+func IsNo(err error) bool { return errors.As(err, new(no)) }
 
 // Exit prints a command's error, if any, and returns the exit status for it.
 func Exit(ctx context.Context, console *text.Console, program string, err error) int {
@@ -57,7 +71,7 @@ func Exit(ctx context.Context, console *text.Console, program string, err error)
 	if err.Error() != "" {
 		console.Notef("%s: %v", program, err)
 	}
-	if errors.As(err, new(no)) {
+	if IsNo(err) {
 		return 1
 	}
 	return 2

@@ -34,12 +34,15 @@ func declareDoctor(flags *flag.FlagSet) func(context.Context, Host, []string) er
 		return nil
 	})
 	asJSON := flags.Bool("json", false, "print JSON")
-	return func(_ context.Context, host Host, _ []string) (err error) {
+	return func(_ context.Context, host Host, _ []string) error {
 		if req.Kind == "" {
-			if req.Default, err = host.PlannedKind(); err != nil {
+			plan, err := host.Plan()
+			if err != nil {
 				return err
 			}
+			req.Default = plan.Kind
 		}
+		req.Self, _ = host.Self() // Without it, doctor goes by the limits alone.
 		report, err := doctor.Examine(req)
 		switch {
 		case err != nil:

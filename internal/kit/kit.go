@@ -8,7 +8,9 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
 
+	"github.com/semaconf/semaconf/internal/doctor"
 	"github.com/semaconf/semaconf/internal/port"
 	"github.com/semaconf/semaconf/internal/probe"
 	"github.com/semaconf/semaconf/internal/text"
@@ -16,16 +18,17 @@ import (
 
 // A Kit is what was built into the program.
 type Kit struct {
-	Default  string // the kind that is planned for the port
+	Plan     Plan
 	Backends []Backend
 	Self     func() ([]string, error) // returns the command that starts this program again
 }
 
 // A Backend is one back end's programs.
 type Backend struct {
-	Kind, Via       string
-	Link            []string
-	Probe, Workload func(selector, args []string)
+	Kind, Via                 string
+	Link                      []string
+	Digest                    string
+	Probe, Workload, Operator func(selector, args []string)
 }
 
 func (b Backend) backend() port.Backend { return port.Backend{Kind: b.Kind, Via: b.Via} }
@@ -38,8 +41,9 @@ func (b Backend) selector(program string) []string {
 
 // Main runs the kit and returns its exit status.
 func (k Kit) Main(args []string) int {
+	doctor.ServeTrial(args)
 	for _, b := range k.Backends {
-		for program, main := range map[string]func(_, _ []string){"probe": b.Probe, "workload": b.Workload} {
+		for program, main := range map[string]func(_, _ []string){"probe": b.Probe, "workload": b.Workload, "operator": b.Operator} {
 			if selector := b.selector(program); len(args) >= 2 && slices.Equal(args[:2], selector) {
 				main(selector, args[2:])
 				return 0
@@ -56,35 +60,50 @@ func (k Kit) Main(args []string) int {
 }
 
 func (k Kit) run(ctx context.Context, console *text.Console, args []string) error {
-	commands := []Command{k.probeCommand(), Doctor, Bench}
+	commands := []Command{k.probeCommand(), Doctor, Bench, Inspect, Remove}
 	command := commands[0]
-	if i := slices.IndexFunc(commands, func(c Command) bool { return len(args) > 0 && args[0] == c.Use }); i >= 0 {
+	if i := slices.IndexFunc(commands, func(c Command) bool { return len(args) > 0 && args[0] == strings.Fields(c.Use)[0] }); i >= 0 {
 		command, args = commands[i], args[1:]
 	}
 	flags := flag.NewFlagSet("kit", flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	run := command.Declare(flags)
-	switch err := flags.Parse(args); {
+	args, err := parse(flags, args)
+	switch {
 	case errors.Is(err, flag.ErrHelp):
 		console.Printf("This is a semaconf kit for %s.\n\nUsage:\n", port.Host())
 		for _, c := range commands {
 			console.Printf("  KIT %s [flags]\n        %s\n", c.Use, c.Short)
 		}
-		console.Printf("\nFlags of %s:\n", command.Use)
+		console.Printf("\nFlags of %s:\n", strings.Fields(command.Use)[0])
 		flags.SetOutput(console.Out)
 		flags.PrintDefaults()
 		return nil
 	case err != nil:
 		return fmt.Errorf("%w; see --help", err)
-	case flags.NArg() > 0:
-		return fmt.Errorf("unknown command or argument %q; see --help", flags.Arg(0))
+	case len(args) > 0 && !command.TakesArgs():
+		return fmt.Errorf("unknown command or argument %q; see --help", args[0])
 	}
 	return run(ctx, Host{
-		Console:     console,
-		PlannedKind: func() (string, error) { return k.Default, nil },
-		Probe:       func(ctx context.Context) ([]probe.Result, error) { return k.probe(ctx, console, ProbeFlags{}) },
-		Programs:    k.programs,
-	}, nil)
+		Console:  console,
+		Plan:     func() (Plan, error) { return k.Plan, nil },
+		Self:     k.Self,
+		Probe:    func(ctx context.Context) ([]probe.Result, error) { return k.probe(ctx, console.Notef, ProbeFlags{}) },
+		Programs: k.programs,
+	}, args)
+}
+
+// parse returns the arguments that are not flags. Unlike flags.Parse, and like
+// the tool, it accepts flags after them.
+func parse(flags *flag.FlagSet, args []string) (plain []string, err error) {
+	var literal []string
+	if i := slices.Index(args, "--"); i >= 0 {
+		args, literal = args[:i], args[i+1:]
+	}
+	for err = flags.Parse(args); err == nil && flags.NArg() > 0; err = flags.Parse(flags.Args()[1:]) {
+		plain = append(plain, flags.Arg(0))
+	}
+	return append(plain, literal...), err
 }
 
 func (k Kit) programs(_ context.Context, name string) (map[port.Backend][]string, func(), error) {

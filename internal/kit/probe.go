@@ -11,32 +11,60 @@ import (
 
 	"github.com/semaconf/semaconf/internal/port"
 	"github.com/semaconf/semaconf/internal/probe"
-	"github.com/semaconf/semaconf/internal/text"
 )
 
 // ProbeFlags are the flags that the tool's probe command shares with a kit's.
 type ProbeFlags struct {
 	Emulated bool
 	Timeout  time.Duration
+
+	format *string
+	json   bool
 }
 
-// Declare adds the flags to flags.
-func (f *ProbeFlags) Declare(flags *flag.FlagSet) {
+// Declare adds the flags to flags. The default format is "text" or "json".
+func (f *ProbeFlags) Declare(flags *flag.FlagSet, defaultFormat string) {
+	others := slices.DeleteFunc([]string{"text", "json", "header", "sh", "make", "cmake"}, func(format string) bool { return format == defaultFormat })
+	f.format = Format(flags, append([]string{defaultFormat}, others...)...)
+	flags.BoolVar(&f.json, "json", false, "the same as --format json, which import also reads")
 	flags.BoolVar(&f.Emulated, "emulated", false, "say that an emulator is running the probes, in case that goes undetected")
 	flags.DurationVar(&f.Timeout, "timeout", 0, "limit for each probe's run (default 10s; 30s in a kit; 1m through a runner)")
+}
+
+// Format returns the format that the flags ask for.
+func (f *ProbeFlags) Format() (string, error) {
+	switch {
+	case f.json && IsForC(*f.format):
+		return "", fmt.Errorf("--json and --format %s ask for different things", *f.format)
+	case f.json:
+		return "json", nil
+	}
+	return *f.format, nil
 }
 
 // probeCommand is what a kit runs when it is given no command.
 func (k Kit) probeCommand() Command {
 	declare := func(flags *flag.FlagSet) func(context.Context, Host, []string) error {
 		var f ProbeFlags
-		f.Declare(flags)
+		f.Declare(flags, "json")
 		return func(ctx context.Context, host Host, _ []string) error {
-			all, err := k.probe(ctx, host.Console, f)
+			format, err := f.Format()
 			if err != nil {
 				return err
 			}
-			host.Printf("%s", probe.Encode(all))
+			report := host.Notef
+			if format == "text" {
+				report = func(format string, args ...any) { host.Printf(format+"\n", args...) }
+			}
+			all, err := k.probe(ctx, report, f)
+			switch {
+			case err != nil:
+				return err
+			case IsForC(format):
+				return PrintForC(host.Console, format, all, k.Plan)
+			case format == "json":
+				host.Printf("%s", probe.Encode(all))
+			}
 			if probe.RanAndFailed(all) {
 				return No("no back end works on this machine")
 			}
@@ -47,7 +75,7 @@ func (k Kit) probeCommand() Command {
 }
 
 // probe goes one back end at a time, as the machine's limits may be tiny.
-func (k Kit) probe(ctx context.Context, console *text.Console, f ProbeFlags) (all []probe.Result, err error) {
+func (k Kit) probe(ctx context.Context, report func(string, ...any), f ProbeFlags) (all []probe.Result, err error) {
 	if f.Timeout < 0 {
 		return nil, fmt.Errorf("--timeout %v is negative", f.Timeout)
 	}
@@ -58,7 +86,7 @@ func (k Kit) probe(ctx context.Context, console *text.Console, f ProbeFlags) (al
 	for _, b := range port.Host().Backends() {
 		r := probe.Result{Target: port.Host().String(), Kind: b.Kind, Via: b.Via}
 		if i := slices.IndexFunc(k.Backends, func(built Backend) bool { return built.backend() == b }); i >= 0 {
-			r.Runner, r.Link, r.Emulated = probe.Native, k.Backends[i].Link, f.Emulated
+			r.Runner, r.Link, r.Digest, r.Emulated = probe.Native, k.Backends[i].Link, k.Backends[i].Digest, f.Emulated
 			r = probe.Job{Result: r, Command: commands[b], Timeout: cmp.Or(f.Timeout, 30*time.Second)}.Supervise(ctx)
 		} else {
 			r.Verdict, r.Step = probe.Skipped, "build"
@@ -67,7 +95,7 @@ func (k Kit) probe(ctx context.Context, console *text.Console, f ProbeFlags) (al
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
-		console.Notef("%s", strings.TrimSuffix(r.Describe(func(s string) string { return s }), "\n"))
+		report("%s", strings.TrimSuffix(r.Describe(func(s string) string { return s }), "\n"))
 		all = append(all, r)
 	}
 	return all, nil

@@ -99,6 +99,14 @@ func (p Port) hasAnyTag(tags string) bool { return slices.ContainsFunc(strings.F
 // LinkFlags are the flags that some C library needs for its semaphores.
 var LinkFlags = []string{"-pthread", "-lrt"}
 
+// LinkFlagsFor returns the flags to link a kind with: those that a probe needed
+// and, for POSIX semaphores, those that the settings give.
+func LinkFlagsFor(kind string, probed, fromSettings []string) []string {
+	return slices.DeleteFunc(slices.Clone(LinkFlags), func(flag string) bool {
+		return !slices.Contains(probed, flag) && (kind != Unnamed && kind != Named || !slices.Contains(fromSettings, flag))
+	})
+}
+
 // KindNamed returns the kind that people mean by word, in any letter case and
 // with any punctuation: "UNNAMED_POSIX", "System V".
 func KindNamed(word string) (kind string, ok bool) {

@@ -69,6 +69,16 @@ func (j Job) judge(rep report, ran outcome) Result {
 // fatalSignal matches how Go's runtime, qemu and shells report a death.
 var fatalSignal = regexp.MustCompile(`(?m)^SIG[A-Z]+\b|(?i:bad system call)`)
 
+// FatalSignal names the signal that ended a command, or the errno that kept it
+// from starting. It returns "" if there was neither.
+func FatalSignal(err error, stderr string) string {
+	match := fatalSignal.FindString(stderr)
+	if match != "" && !strings.HasPrefix(match, "SIG") {
+		match = "SIGSYS"
+	}
+	return cmp.Or(causeName(err), PlainName(match))
+}
+
 func (j Job) judgeSilence(rep report, ran outcome) (verdict Verdict, errno, detail string) {
 	switch {
 	case errors.Is(ran.cutShort, context.DeadlineExceeded):
@@ -78,12 +88,7 @@ func (j Job) judgeSilence(rep report, ran outcome) (verdict Verdict, errno, deta
 	case ran.cutShort != nil:
 		return Blocked, "EINTR", "interrupted"
 	}
-	errno = causeName(ran.err)
-	if match := fatalSignal.FindString(ran.stderr); errno == "" && match != "" {
-		if errno = PlainName(match); !strings.HasPrefix(match, "SIG") {
-			errno = "SIGSYS"
-		}
-	}
+	errno = FatalSignal(ran.err, ran.stderr)
 	detail = "it exited with no verdict"
 	if ran.err != nil && !errors.Is(ran.err, exec.ErrWaitDelay) {
 		detail = ran.err.Error()

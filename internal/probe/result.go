@@ -48,6 +48,7 @@ type Result struct {
 	Emulated bool     `json:"emulated"`
 	Link     []string `json:"link,omitempty"`
 	Costs    *Costs   `json:"costs,omitempty"`
+	Digest   string   `json:"digest,omitempty"`
 }
 
 // Costs is what a back end uses and can do, as the probe measured it.

@@ -1,6 +1,7 @@
 package scratch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/semaconf/semaconf/internal/kit"
 )
 
 // kitPackages are what a kit has beside the templates. The root package embeds them.
@@ -23,14 +26,14 @@ import (
 %[3]s)
 
 func main() {
-	os.Exit(kit.Kit{Default: %[4]q, Self: sema.SelfCommand, Backends: []kit.Backend{
+	os.Exit(kit.Kit{Plan: %#[4]v, Self: sema.SelfCommand, Backends: []kit.Backend{
 %[5]s	}}.Main(os.Args[1:]))
 }
 `
 
 // Kit builds and returns one program with every back end that needs no cgo.
-// With cgo, it also has those others that link. planned is the port's kind.
-func (m *Module) Kit(ctx context.Context, planned string, cgo bool) ([]byte, error) {
+// With cgo, it also has those others that link. The kit is told the port's plan.
+func (m *Module) Kit(ctx context.Context, plan kit.Plan, cgo bool) ([]byte, error) {
 	programs, mode, err := m.kitPrograms(ctx, cgo || m.Port.LinksOnlyWithCgo())
 	if err != nil {
 		return nil, err
@@ -46,11 +49,12 @@ func (m *Module) Kit(ctx context.Context, planned string, cgo bool) ([]byte, err
 	var root string
 	var imports, backends strings.Builder
 	for i, p := range programs {
-		root = t.addBackend(m.Port, p.Backend, p.Link, ProbeDir, WorkloadDir)
-		fmt.Fprintf(&imports, "\tprobe%d \"%s/%s/probe\"\n\tworkload%[1]d \"%[2]s/%[3]s/workload\"\n", i, ModulePath, root)
-		fmt.Fprintf(&backends, "\t\t{Kind: %q, Via: %q, Link: %#v, Probe: probe%d.Main, Workload: workload%[4]d.Main},\n", p.Backend.Kind, p.Backend.Via, p.Link, i)
+		root = m.addBackend(t, p.Backend, p.Link, ProbeDir, WorkloadDir, OperatorDir)
+		fmt.Fprintf(&imports, "\tprobe%d \"%s/%s/probe\"\n\tworkload%[1]d \"%[2]s/%[3]s/workload\"\n\toperator%[1]d \"%[2]s/%[3]s/operator\"\n", i, ModulePath, root)
+		fmt.Fprintf(&backends, "\t\t{Kind: %q, Via: %q, Link: %#v, Digest: %q, Probe: probe%d.Main, Workload: workload%[5]d.Main, Operator: operator%[5]d.Main},\n",
+			p.Backend.Kind, p.Backend.Via, p.Link, Digest(m.Port, p.Backend), i)
 	}
-	t["kit/main.go"] = fmt.Appendf(nil, kitMainText, ModulePath, root, &imports, planned, &backends)
+	t["kit/main.go"] = fmt.Appendf(nil, kitMainText, ModulePath, root, &imports, plan, &backends)
 	var binary []byte
 	err = m.withTree(ctx, t, func() (err error) {
 		if err = m.goBuild(ctx, mode, "./kit"); err == nil {
@@ -58,6 +62,9 @@ func (m *Module) Kit(ctx context.Context, planned string, cgo bool) ([]byte, err
 		}
 		return err
 	})
+	if err != nil {
+		err = cmp.Or(m.checkGo(ctx), err)
+	}
 	return binary, err
 }
 
@@ -71,7 +78,7 @@ func (m *Module) kitPrograms(ctx context.Context, cgo bool) (programs []Program,
 	} else if !m.MayHaveCC() {
 		return nil, mode, fmt.Errorf("this kit needs a C compiler for %s; name one in %s", m.Port, m.CCEnv())
 	} else if mode, err = m.checkCC(ctx); err != nil {
-		return nil, mode, err
+		return nil, mode, cmp.Or(m.checkGo(ctx), err)
 	} else {
 		programs = slices.DeleteFunc(m.Programs(ctx, ProbeDir), func(p Program) bool { return p.Err != nil })
 	}

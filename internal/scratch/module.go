@@ -14,8 +14,11 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
+
+	"github.com/gofrs/flock"
 
 	"github.com/semaconf/semaconf/internal/port"
 )
@@ -26,8 +29,9 @@ const cacheEnv = "SEMACONF_CACHE"
 // A Module is the scratch module for one port and C compiler.
 type Module struct {
 	Toolchain
-	dir       string
-	temporary bool
+	dir      string
+	ccDigest string       // see withCurrentCC
+	inUse    *flock.Flock // held if the module is in a temporary folder
 }
 
 // Open returns the module for p. Its programs last until Close.
@@ -43,19 +47,49 @@ func Open(p port.Port) (*Module, error) {
 			return m, nil
 		}
 	}
+	removeAbandoned()
 	var err error
-	if m.dir, err = os.MkdirTemp("", "semaconf-build-"); err != nil {
+	if m.dir, err = os.MkdirTemp("", tempPrefix); err != nil {
 		return nil, fmt.Errorf("no folder to build in; set %s to a writable one: %w", cacheEnv, err)
 	}
-	m.temporary = true
+	m.inUse = flock.New(filepath.Join(m.dir, "in-use"))
+	_, _ = m.inUse.TryLock() // If locks do not work here, no other run can take this one either.
 	return m, nil
 }
 
 // Close removes the module unless it is in the cache.
 func (m *Module) Close() {
-	if m.temporary {
+	if m.inUse != nil {
+		_ = m.inUse.Unlock()
 		_ = os.RemoveAll(m.dir) // A temporary folder that stays does no harm.
 	}
+}
+
+const tempPrefix = "semaconf-build-"
+
+// removeAbandoned removes the temporary modules of runs that were killed.
+// A module is locked before it has a go.mod, so one that is just being made is safe.
+func removeAbandoned() {
+	entries, _ := os.ReadDir(os.TempDir())
+	for _, entry := range entries {
+		dir := filepath.Join(os.TempDir(), entry.Name())
+		if entry.IsDir() && strings.HasPrefix(entry.Name(), tempPrefix) && isModule(dir) {
+			inUse := flock.New(filepath.Join(dir, "in-use"), flock.SetFlag(os.O_RDWR))
+			if abandoned, _ := inUse.TryLock(); abandoned {
+				(&Module{dir: dir, inUse: inUse}).Close()
+			}
+		}
+	}
+}
+
+func isModule(dir string) bool {
+	goMod := filepath.Join(dir, "go.mod")
+	info, err := os.Lstat(goMod)
+	if err != nil || !info.Mode().IsRegular() || info.Size() != int64(len(goModText)) {
+		return false
+	}
+	data, _ := os.ReadFile(goMod)
+	return string(data) == goModText
 }
 
 func cacheDir() (string, error) {
@@ -71,11 +105,10 @@ func cacheDir() (string, error) {
 func (m *Module) key() []byte {
 	hash := sha256.New()
 	hash.Write([]byte(m.cc))
-	for _, dir := range append([]string{SemaDir, ProbeDir, WorkloadDir}, kitPackages...) {
+	for _, dir := range append([]string{SemaDir, ProbeDir, WorkloadDir, OperatorDir}, kitPackages...) {
 		for _, f := range Sources(dir) {
 			if !f.IsTest() {
-				hash.Write([]byte(f.Name))
-				hash.Write(f.Body)
+				hash.Write(fmt.Append(nil, f.Name, f.Constraint, f.sum()))
 			}
 		}
 	}
@@ -84,29 +117,36 @@ func (m *Module) key() []byte {
 
 // prune deletes modules that have not been used for a month.
 func prune(cache string) {
-	modules, _ := filepath.Glob(filepath.Join(cache, "*-*-*", "go.mod"))
-	for _, goMod := range modules {
-		data, _ := os.ReadFile(goMod)
-		info, err := os.Stat(filepath.Dir(goMod))
-		if err == nil && string(data) == goModText && time.Since(info.ModTime()) > 30*24*time.Hour {
-			_ = os.RemoveAll(filepath.Dir(goMod)) // If it stays, the next prune tries again.
+	modules, _ := filepath.Glob(filepath.Join(cache, "*-*-*"))
+	for _, dir := range modules {
+		if info, err := os.Stat(dir); err == nil && time.Since(info.ModTime()) > 30*24*time.Hour && isModule(dir) {
+			_ = os.RemoveAll(dir) // If it stays, the next prune tries again.
 		}
 	}
 }
 
-const goModText = "module " + ModulePath + "\n\ngo 1.24\n"
+const (
+	goVersion = "1.24"
+	goModText = "module " + ModulePath + "\n\ngo " + goVersion + "\n"
+)
 
 // tree maps slash-separated names to contents.
 type tree map[string][]byte
 
-// addBackend adds a copy of package sema for one back end, and of the template
+// addBackend adds to t a copy of package sema for one back end, and of the template
 // packages that use it. It returns the folder that holds them.
-func (t tree) addBackend(p port.Port, b port.Backend, link []string, users ...string) string {
+func (m *Module) addBackend(t tree, b port.Backend, link []string, users ...string) string {
 	root := b.Kind + "-" + b.Via + strings.Join(link, "")
 	tags := append(b.Tags(link...), "cgo")
+	if slices.Contains(users, OperatorDir) {
+		root, tags = root+"-operator", append(tags, "sema_operator")
+	}
+	if m.needsCC(b) {
+		t[path.Join(root, "sema", "toolchain.go")] = fmt.Appendf(nil, "package sema\n\nvar toolchain = %q\n", m.ccDigest)
+	}
 	for _, dir := range append(users, SemaDir) {
 		for _, f := range Sources(dir) {
-			if !f.IsTest() && f.Matches(p, tags...) {
+			if !f.IsTest() && f.Matches(m.Port, tags...) {
 				t[path.Join(root, path.Base(dir), f.Name)] = bytes.ReplaceAll(f.Body, []byte(SemaDir), []byte(root+"/sema"))
 			}
 		}
@@ -131,6 +171,7 @@ func (m *Module) withTree(ctx context.Context, t tree, build func() error) error
 			return err
 		}
 	}
+	m.removeStrays(t)
 	// The tools' own temporary files go here too, so an interrupted build
 	// leaves none that the next does not clear away.
 	if err := os.MkdirAll(m.tempDir(), 0o700); err != nil {

@@ -24,7 +24,8 @@ type ProbeOptions struct {
 }
 
 // Probe builds and runs a probe for each of the port's back ends.
-// A probe that fails gives a result, not an error.
+// A probe that fails gives a result, not an error. If the go command does not
+// work, Probe returns ErrNoGo as well as the results.
 func Probe(ctx context.Context, p port.Port, opts ProbeOptions) ([]probe.Result, error) {
 	switch {
 	case !p.IsKnown() && len(opts.Exec) == 0: // Naming a runner vouches for a port that is new to Go.
@@ -32,19 +33,19 @@ func Probe(ctx context.Context, p port.Port, opts ProbeOptions) ([]probe.Result,
 	case opts.Timeout < 0:
 		return nil, fmt.Errorf("timeout %v is negative", opts.Timeout)
 	}
-	results := probeBackends(ctx, p, opts)
-	if err := ctx.Err(); err != nil {
-		return nil, err
+	results, err := probeBackends(ctx, p, opts)
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
 	}
-	return results, nil
+	return results, err
 }
 
-func probeBackends(ctx context.Context, p port.Port, opts ProbeOptions) []probe.Result {
+func probeBackends(ctx context.Context, p port.Port, opts ProbeOptions) (results []probe.Result, noGo error) {
 	base := probe.Result{Target: p.String(), Verdict: probe.Skipped, Step: "start"}
 	if len(p.Backends()) == 0 {
 		base.Kind, base.Detail = port.None, "no back end can be built for this port"
 		base.Remedy = "nothing: the generated package compiles there and returns errors.ErrUnsupported"
-		return []probe.Result{base}
+		return []probe.Result{base}, nil
 	}
 	command := opts.Exec
 	if len(command) == 0 {
@@ -52,7 +53,7 @@ func probeBackends(ctx context.Context, p port.Port, opts ProbeOptions) []probe.
 		if command, err = probe.FindRunner(p); err != nil {
 			base.Errno, base.Detail = "ENOEXEC", err.Error()
 			base.Remedy = "name a runner with --exec, or take `semaconf kit` to such a machine"
-			return forEachBackend(p, base)
+			return forEachBackend(p, base), nil
 		}
 	}
 	base.Runner, base.Emulated = probe.Native, opts.Emulated
@@ -67,28 +68,31 @@ func probeBackends(ctx context.Context, p port.Port, opts ProbeOptions) []probe.
 
 	module, err := Open(p)
 	if err != nil {
-		return forEachBackend(p, buildFailure(base, module, err))
+		return forEachBackend(p, buildFailure(base, module, err)), nil
 	}
 	defer module.Close()
-	results := forEachBackend(p, base)
+	results = forEachBackend(p, base)
 	programs := module.Programs(ctx, ProbeDir)
 	env := probe.RunnerEnv(command, module.CC())
 	var wg sync.WaitGroup
 	for i, program := range programs {
 		if results[i].Link = program.Link; program.Err != nil {
 			results[i] = buildFailure(results[i], module, program.Err)
+			if errors.Is(program.Err, ErrNoGo) {
+				noGo = program.Err
+			}
 			continue
 		}
 		j := probe.Job{Result: results[i], Command: append(slices.Clone(command), program.Path), Env: env, Timeout: timeout}
 		wg.Go(func() { results[i] = j.Supervise(ctx) })
 	}
 	wg.Wait()
-	return results
+	return results, noGo
 }
 
 func forEachBackend(p port.Port, r probe.Result) (results []probe.Result) {
 	for _, b := range p.Backends() {
-		r.Kind, r.Via = b.Kind, b.Via
+		r.Kind, r.Via, r.Digest = b.Kind, b.Via, Digest(p, b)
 		results = append(results, r)
 	}
 	return results
@@ -100,6 +104,8 @@ func buildFailure(r probe.Result, module *Module, err error) probe.Result {
 	case errors.Is(err, ErrNoSymbol):
 		r.Verdict, r.Step, r.Errno = probe.Unsupported, "link", "ENOSYS"
 		r.Remedy = "use another kind here"
+	case errors.Is(err, ErrNoGo):
+		r.Remedy = "install Go, and put the go command on PATH; or use `semaconf kit` from a machine that has it"
 	case errors.Is(err, ErrNoCompiler):
 		r.Remedy = "install a C compiler, or name one in " + module.CCEnv() + " or CC; no default needs one"
 	default:

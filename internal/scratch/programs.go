@@ -1,12 +1,14 @@
 package scratch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"path"
 	"path/filepath"
 	"regexp"
+	"strings"
 
 	"github.com/semaconf/semaconf/internal/port"
 )
@@ -21,6 +23,7 @@ type Program struct {
 
 // The reasons for a failed build that callers tell apart.
 var (
+	ErrNoGo       = errors.New("semaconf needs Go " + goVersion + " or later on PATH to build its programs, but the go command does not work")
 	ErrNoCompiler = errors.New("no working C compiler")
 	ErrNoSymbol   = errors.New("the C library has no such function")
 )
@@ -28,9 +31,14 @@ var (
 // linkTries is the order in which link flags are tried.
 var linkTries = [][]string{nil, {"-pthread"}, {"-lrt"}, {"-pthread", "-lrt"}}
 
-// Programs builds a template program, ProbeDir or WorkloadDir, once
-// for each of the port's back ends. One that fails never affects another.
-func (m *Module) Programs(ctx context.Context, template string) []Program {
+// Programs builds a template program, such as ProbeDir, once for each of the
+// port's back ends. One that fails never affects another.
+func (m *Module) Programs(ctx context.Context, template string) (programs []Program) {
+	m.withCurrentCC(ctx, func() { programs = m.buildEach(ctx, template) })
+	return programs
+}
+
+func (m *Module) buildEach(ctx context.Context, template string) []Program {
 	programs := make([]Program, len(m.Port.Backends()))
 	var all []*Program
 	for i, b := range m.Port.Backends() {
@@ -44,8 +52,12 @@ func (m *Module) Programs(ctx context.Context, template string) []Program {
 	if len(all) == 0 || m.build(ctx, template, cgoPlain, all...) == nil {
 		return programs
 	}
-	mode, ccErr := cgoOff, error(nil)
+	mode, ccErr, goErr := cgoOff, error(nil), m.checkGo(ctx)
 	for _, p := range all {
+		if goErr != nil {
+			p.Err = goErr
+			continue
+		}
 		if !m.needsCC(p.Backend) {
 			p.Err = m.build(ctx, template, cgoOff, p)
 			continue
@@ -77,7 +89,7 @@ func (m *Module) build(ctx context.Context, template string, mode cgoMode, progr
 	t, needsCC := tree{}, false
 	var packages []string
 	for _, p := range programs {
-		root := t.addBackend(m.Port, p.Backend, p.Link, template)
+		root := m.addBackend(t, p.Backend, p.Link, template)
 		name := path.Base(template) + "-" + root
 		t[path.Join(root, name, "main.go")] = fmt.Appendf(nil, mainText, path.Join(ModulePath, root, path.Base(template)))
 		packages = append(packages, "./"+path.Join(root, name))
@@ -91,6 +103,17 @@ func (m *Module) build(ctx context.Context, template string, mode cgoMode, progr
 }
 
 func (m *Module) binary(name string) string { return filepath.Join(m.dir, "bin", m.Port.Exe(name)) }
+
+// checkGo builds an empty program for this machine, so that a fault in the go
+// command is not blamed on the C compiler or on the port.
+func (m *Module) checkGo(ctx context.Context) error {
+	host := &Module{Toolchain: Toolchain{Port: port.Host()}, dir: m.dir}
+	empty := tree{"plain/main.go": []byte("package main\n\nfunc main() {}\n")}
+	if err := m.withTree(ctx, empty, func() error { return host.goBuild(ctx, cgoOff, "./plain") }); err != nil && !host.Port.LinksOnlyWithCgo() {
+		return fmt.Errorf("%w: %s", ErrNoGo, strings.TrimSpace(err.Error()))
+	}
+	return nil
+}
 
 // checkCC finds a way in which the C compiler builds an empty program.
 // If there is none, a failed build says nothing about semaphores.
@@ -124,7 +147,7 @@ func (m *Module) buildWithLinkFlags(ctx context.Context, template string, mode c
 	return fmt.Errorf("%w: %s, with or without -pthread and -lrt", ErrNoSymbol, symbol)
 }
 
-// HostPrograms builds the template program called name, "probe" or "workload",
+// HostPrograms builds the template program called name, such as "workload",
 // for this machine. It returns the command for each back end that built, and a
 // function to call when the commands are no longer needed.
 func HostPrograms(ctx context.Context, name string) (commands map[port.Backend][]string, done func(), err error) {
@@ -137,6 +160,11 @@ func HostPrograms(ctx context.Context, name string) (commands map[port.Backend][
 		if program.Err == nil {
 			commands[program.Backend] = []string{program.Path}
 		}
+		err = cmp.Or(err, program.Err)
+	}
+	if len(commands) == 0 {
+		module.Close()
+		return nil, nil, cmp.Or(err, fmt.Errorf("no back end builds on %s", port.Host()))
 	}
 	return commands, module.Close, nil
 }

@@ -2,6 +2,8 @@ package scratch
 
 import (
 	"bytes"
+	"crypto/sha256"
+	"fmt"
 	"go/build/constraint"
 	"io/fs"
 	"path"
@@ -11,6 +13,7 @@ import (
 
 	"github.com/semaconf/semaconf"
 	"github.com/semaconf/semaconf/internal/port"
+	"github.com/semaconf/semaconf/internal/probe"
 )
 
 // ModulePath is the path of this module, which scratch modules also use.
@@ -21,6 +24,7 @@ const (
 	SemaDir     = "templates/internal/sema"
 	ProbeDir    = "templates/internal/probe"
 	WorkloadDir = "templates/internal/workload"
+	OperatorDir = "templates/internal/operator"
 )
 
 // A Source is one of the source files that semaconf carries.
@@ -29,6 +33,7 @@ type Source struct {
 	Body []byte // all that follows the build constraint
 
 	Constraint constraint.Expr // nil if it has none
+	sum        func() []byte   // of Body
 }
 
 // Sources returns the embedded files in a folder, sorted by name.
@@ -42,6 +47,7 @@ var sources = sync.OnceValue(func() map[string][]Source {
 		if first, rest, _ := bytes.Cut(f.Body, []byte("\n\n")); constraint.IsGoBuild(string(first)) {
 			f.Constraint, f.Body = must(constraint.Parse(string(first))), rest
 		}
+		f.sum = sync.OnceValue(func() []byte { sum := sha256.Sum256(f.Body); return sum[:] })
 		byDir[path.Dir(name)] = append(byDir[path.Dir(name)], f)
 	}
 	return byDir
@@ -72,3 +78,21 @@ func (f Source) IsTest() bool { return strings.HasSuffix(f.Name, "_test.go") }
 
 // IsGo reports whether f is Go rather than assembly.
 func (f Source) IsGo() bool { return strings.HasSuffix(f.Name, ".go") }
+
+// Digest identifies the code of a back end on a port: that of the templates
+// which a program that uses it is built from.
+func Digest(p port.Port, b port.Backend) string {
+	hash, tags := sha256.New(), append(b.Tags(), "cgo")
+	for _, f := range Sources(SemaDir) {
+		if !f.IsTest() && !strings.HasPrefix(f.Name, "harness") && f.Matches(p, tags...) {
+			hash.Write(f.sum())
+		}
+	}
+	return fmt.Sprintf("%.6x", hash.Sum(nil))
+}
+
+// Outdated reports whether r is about other code than today's.
+func Outdated(r probe.Result) bool {
+	p, _ := port.Parse(r.Target)
+	return r.Digest != Digest(p, r.Backend())
+}

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -70,18 +72,32 @@ const (
 // buildLimit is far above a cold build on a slow machine, but ends a hung one.
 const buildLimit = 15 * time.Minute
 
+// command returns a command that runs in dir, with its temporary files there too.
+func (m *Module) command(ctx context.Context, dir string, words ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, words[0], words[1:]...)
+	cmd.Dir = dir
+	cmd.Env = slices.Concat(cmd.Environ(), m.Env(true), isolatingEnv, []string{"TMPDIR=" + dir, "LC_ALL=C"})
+	probe.OwnGroup(cmd)
+	return cmd
+}
+
 // goBuild builds main packages into the module's bin folder.
 func (m *Module) goBuild(ctx context.Context, mode cgoMode, packages ...string) error {
+	var programs []string
+	for _, pkg := range packages {
+		programs = append(programs, m.binary(path.Base(pkg)))
+	}
+	return buildWhole(programs, func() error { return m.runGoBuild(ctx, mode, packages) })
+}
+
+func (m *Module) runGoBuild(ctx context.Context, mode cgoMode, packages []string) error {
 	ctx, cancel := context.WithTimeout(ctx, buildLimit)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, "go", append([]string{"build", "-ldflags=-s -w", "-o", "bin/"}, packages...)...)
-	cmd.Dir = m.dir
-	cmd.Env = append(append(cmd.Environ(), m.Env(mode != cgoOff)...), isolatingEnv...)
-	cmd.Env = append(cmd.Env, "GOTMPDIR="+m.tempDir(), "TMPDIR="+m.tempDir(), "LC_ALL=C")
+	cmd := m.command(ctx, m.dir, append([]string{"go", "build", "-ldflags=-s -w", "-o", "bin/"}, packages...)...)
+	cmd.Env = slices.Concat(cmd.Env, m.Env(mode != cgoOff), []string{"GOTMPDIR=" + m.tempDir(), "TMPDIR=" + m.tempDir()})
 	if mode == cgoPlain {
 		cmd.Env = append(cmd.Env, plainCFlags...)
 	}
-	probe.OwnGroup(cmd)
 	out, err := cmd.CombinedOutput()
 	var exit *exec.ExitError
 	if errors.As(err, &exit) && len(out) > 0 {

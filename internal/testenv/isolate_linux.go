@@ -164,15 +164,24 @@ func Leftovers(t testing.TB, dirs ...string) (left []string) {
 		files, _ := filepath.Glob(filepath.Join(dir, "*"))
 		left = append(left, files...)
 	}
-	entries, _ := os.ReadDir("/proc")
-	for _, entry := range entries {
-		if pid, err := strconv.Atoi(entry.Name()); err == nil && pid != os.Getpid() {
-			// A process that has ended has no command line. The go command
-			// may leave a helper of its own, for telemetry.
-			if cmdline, _ := os.ReadFile("/proc/" + entry.Name() + "/cmdline"); len(cmdline) > 0 && !strings.Contains(string(cmdline), "** telemetry **") {
-				left = append(left, fmt.Sprintf("process %q", cmdline))
-			}
+	for _, pid := range OtherProcesses() {
+		// A process that has ended has no command line. The go command may leave
+		// a helper of its own, for telemetry.
+		if cmdline, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid)); len(cmdline) > 0 && !strings.Contains(string(cmdline), "** telemetry **") {
+			left = append(left, fmt.Sprintf("process %q", cmdline))
 		}
 	}
 	return left
+}
+
+// OtherProcesses lists the processes that an isolated test has started, directly or not.
+// Outside Isolate it lists none.
+func OtherProcesses() (pids []int) {
+	entries, _ := os.ReadDir("/proc")
+	for _, entry := range entries {
+		if pid, err := strconv.Atoi(entry.Name()); err == nil && pid != 1 && os.Getpid() == 1 {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
 }

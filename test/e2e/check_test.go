@@ -69,3 +69,21 @@ func TestExplain(t *testing.T) {
 		"Build constraint of sema_impl.go: //go:build darwin && !ios && (amd64 || arm64)")
 	testenv.Contains(t, p.semaconf(0, "explain linux/arm").Stdout, "is not a target")
 }
+
+func TestCheckSeesPastCgoAndTests(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	p.semaconf(0, "generate --no-probe --target freebsd/amd64")
+	p.write("mine.go", "package sema\n\nimport \"C\"\n\ntype box struct{}\n\nfunc one() int { return 1 }\n")
+	p.write("doc.go", "package sema\n\nvar _, _ = one(), box{}\n")
+	p.write("mine_test.go", "package sema\n\nimport \"syscall\"\n\nvar _ = syscall.SYS_EPOLL_CTL\n\nfunc (box) openSet() {}\n")
+	p.semaconf(0, "check")
+	t.Run("an undefined name", func(t *testing.T) {
+		p := project{Shell: testenv.Shell{T: t, Dir: p.Dir}}
+		p.write("doc.go", "package sema\n\nvar _, _ = one(), two()\n")
+		testenv.Contains(t, p.semaconf(1, "check").Stdout, "undefined: two")
+	})
+	p.write("doc.go", "package sema\n")
+	p.write("mine_test.go", "package sema\n\nfunc openSet() {}\n")
+	testenv.Contains(t, p.semaconf(1, "check").Stdout, "mine_test.go:3: openSet redeclared")
+}

@@ -120,3 +120,20 @@ func TestDoctorOnSharedMemory(t *testing.T) {
 		})
 	}
 }
+
+func TestDoctorWhereSemgetIsRefused(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	for action, says := range map[string]string{"SECCOMP_RET_ERRNO | ENOSYS": "ENOSYS", "SECCOMP_RET_KILL_PROCESS": "SIGSYS", "SECCOMP_RET_TRAP": "SIGSYS"} {
+		jail := testenv.Seccomp(t, action, "semget")
+		testenv.Contains(t, p.Want(1, jail, "semaconf", "doctor", "--need", "1", "--kind", "sysv").Stdout, "does not fit", "semget (it gives "+says)
+		p.Run(jail, "semaconf", "doctor", "--need", "1")
+	}
+}
+
+func TestDoctorOnAPortWithNoKind(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	p.write("platforms.yaml", "platforms: {linux: {prefer: none}}")
+	testenv.Contains(t, p.semaconf(2, "doctor").Stderr, "no kind of semaphore is planned for "+host)
+}

@@ -13,7 +13,7 @@ import (
 	"github.com/semaconf/semaconf/internal/testenv"
 )
 
-// useAsTool makes the checkout a tool of the project, as the README does.
+// useAsTool makes the checkout a tool of the project, as docs/upgrading.md does.
 func (p project) useAsTool() {
 	testenv.Write(p.T, filepath.Join(p.root, "go.sum"), testenv.Read(p.T, filepath.Join(testenv.Root(), "go.sum")))
 	p.Run("go", "mod", "edit", "-require="+scratch.ModulePath+"@v0.0.0", "-replace="+scratch.ModulePath+"="+testenv.Root(), "-tool="+scratch.ModulePath+"/cmd/semaconf")
@@ -194,6 +194,10 @@ func TestMisuse(t *testing.T) {
 		"probe --timeout -1s":                  "negative",
 		"probe --exec 'open":                   "unterminated",
 		"table --format yaml":                  "json",
+		"inspect":                              "one set",
+		"remove":                               "at least one",
+		"init a b":                             "at most 1",
+		"probe --json --format sh":             "different things",
 		"explain":                              "one target",
 		"kit --target linux -o kit":            "13 ports",
 		"kit --target js/wasm -o kit":          "nothing to probe",
@@ -207,7 +211,7 @@ func TestMisuse(t *testing.T) {
 		}
 	}
 	p.wantFiles(map[string]string{"doc.go": "package sema\n"})
-	for _, command := range strings.Fields("generate check probe table explain kit import doctor bench version") {
+	for _, command := range strings.Fields("init generate check probe table explain kit import doctor bench inspect remove version") {
 		testenv.Contains(t, p.semaconf(0, command+" --help").Stdout, "Examples:\n  semaconf "+command)
 	}
 }

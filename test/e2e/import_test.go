@@ -55,7 +55,7 @@ func TestImportIsAllOrNothing(t *testing.T) {
 		`{"name": "package.json"}`:            "not the output of a kit",
 		strings.Repeat(" ", 2<<20):            "too large",
 		strings.Repeat("[", 500_000):          "not the output of a kit",
-		strings.Replace(good, "1", "2", 1):    "upgrade semaconf",
+		strings.Replace(good, "1", "3", 1):    "upgrade semaconf",
 		strings.Replace(good, "via", "vi", 1): "damaged",
 		resultFile("darwin/arm64", "works", "native"):       "has no back end",
 		resultFile("freebsd/mips", "works", "native"):       "not a known port",
@@ -85,4 +85,22 @@ func TestImportReportsConflicts(t *testing.T) {
 	p.semaconf(0, "import --replace b.json")
 	p.wantRow("freebsd/amd64", "sysv syscall assumed")
 	p.wantRow("freebsd/arm64", "unnamed futex assumed")
+}
+
+func TestImportReadsWhatSSHCaptures(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	captured := "Welcome to {host}, caf\xe9!\n" + resultFile("freebsd/arm64", "works", "native") + "\nConnection to host closed.\n"
+	p.write("result.json", strings.ReplaceAll(captured, "\n", "\r\n"))
+	p.semaconf(0, "import result.json")
+	p.wantRow("freebsd/arm64", "unnamed futex probed")
+}
+
+func TestImportKeepsEscapesFromTheTerminal(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	p.write("result.json", `{"type": "semaconf-results", "format": 1, "results": [{"target": "js/wasm", "kind": "none", "via": "\u001b[2J", "verdict": "skipped"}]}`)
+	if o := p.Try("semaconf", "import", "result.json"); o.Status != 2 || strings.Contains(o.Stdout+o.Stderr, "\x1b") {
+		t.Errorf("got %+q", o.Stdout+o.Stderr)
+	}
 }

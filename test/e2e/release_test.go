@@ -110,6 +110,7 @@ func TestReleaseLockGivesTheSamePlan(t *testing.T) {
 						testenv.Contains(t, p.read("semaconf.lock"), line)
 					}
 				}
+				testenv.Contains(t, old.semaconf(2, "generate").Stderr, "upgrade semaconf")
 				p.semaconf(0, "check --target host") // It fails if one of the release's files is left.
 			})
 		})
@@ -124,6 +125,7 @@ func TestReleaseKitResultIsImported(t *testing.T) {
 		old.semaconf(0, "import "+result)
 		p.semaconf(0, "import "+result)
 		p.wantRow(host, "unnamed futex probed")
+		testenv.Contains(t, p.outdated(), "[{true}] [{true}]")
 		if diff := cmp.Diff(old.plan(), p.plan()); diff != "" {
 			t.Errorf("the plan differs (-release +now):\n%s", diff)
 		}

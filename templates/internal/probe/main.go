@@ -6,10 +6,14 @@ package probe
 
 import (
 	"fmt"
+	"hash/crc32"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"runtime"
 	"strconv"
+	"strings"
+	"syscall"
 	"time"
 
 	"github.com/semaconf/semaconf/templates/internal/sema"
@@ -23,25 +27,56 @@ import (
 //	clean NAME       remove what a killed run left
 //	sweep NAME       remove just the folder, if clean is killed too
 func Main(selector, args []string) {
+	// If the supervisor is killed, the probe must live on to clear up.
+	signal.Ignore(syscall.SIGPIPE)
 	switch {
 	case len(args) == 3 && args[0] == "run":
 		limit, _ := time.ParseDuration(args[2])
-		run(selector, folder(args[1]), limit)
+		probe := func() { run(selector, folder(args[1]), limit) }
+		if !withFolderLock(folder(args[1]), probe) {
+			probe() // Locks do not work here, and the probe's first step will say why.
+		}
+		cleanAbandoned()
 	case len(args) == 2 && args[0] == "peer":
 		servePeer(args[1])
 	case len(args) == 2 && args[0] == "clean":
 		clean(folder(args[1]))
+		withFolderLock(folder(args[1]), func() {}) // Unlocking deletes the lock's file.
 		say("clean", "done")
 	case len(args) == 2 && args[0] == "sweep":
 		_ = sema.RemoveFolder(folder(args[1])) // If this fails, there is nothing more to try.
+		withFolderLock(folder(args[1]), func() {})
 	default:
 		fmt.Fprintln(os.Stderr, "this is a probe, for semaconf to run")
 		os.Exit(2)
 	}
 }
 
-func folder(name string) string {
-	return filepath.Join(os.TempDir(), "semaconf-probe-"+filepath.Base(name))
+// folderPrefix is the same for all probes that can remove each other's sets.
+var folderPrefix = fmt.Sprintf("semaconf-probe-%08x-", crc32.ChecksumIEEE([]byte(sema.ABI())))
+
+func folder(name string) string { return filepath.Join(os.TempDir(), folderPrefix+filepath.Base(name)) }
+
+// withFolderLock runs fn while it holds the lock that shows a folder to be in use.
+// It reports false, without running fn, if a live probe has the lock.
+func withFolderLock(dir string, fn func()) bool {
+	unlock, err := sema.TryLock(dir + ".lock")
+	if err == nil {
+		defer unlock()
+		fn()
+	}
+	return err == nil
+}
+
+// cleanAbandoned clears up after probes that were killed together with their supervisor.
+func cleanAbandoned() {
+	entries, _ := os.ReadDir(os.TempDir())
+	for _, entry := range entries {
+		if name, ok := strings.CutPrefix(entry.Name(), folderPrefix); ok {
+			dir := folder(strings.TrimSuffix(name, ".lock"))
+			withFolderLock(dir, func() { clean(dir) })
+		}
+	}
 }
 
 // say prints one line of the report.
@@ -87,6 +122,9 @@ func run(selector []string, dir string, limit time.Duration) {
 }
 
 func clean(dir string) {
+	if !sema.IsOwnFolder(dir) {
+		return
+	}
 	for _, name := range setNames {
 		_ = sema.Remove(filepath.Join(dir, name)) // Most of the sets are gone already.
 	}

@@ -88,7 +88,7 @@ func TestPostRacesAtMaxValue(t *testing.T) {
 		s := set.At(0)
 		raised := s.impl.slot.count.Add(1)
 		semMust(t, c.between(s))
-		err := s.impl.finishPost(raised)
+		err := s.impl.finishPost(set.file.mapping, raised)
 		if err == nil {
 			c.want++
 		} else {

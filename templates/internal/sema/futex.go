@@ -40,30 +40,38 @@ type semHandle struct {
 // the file's mapping alive for as long as they use the slot.
 
 func (s *semState) takeQuickly() bool {
-	mapped := s.file.quick.Load()
-	taken := mapped != nil && s.slot.take()
+	mapped, count := s.file.quick.Load(), &s.slot.count
+	if mapped != nil {
+		// One comparison rules out zero, a dead set, and a count above MaxValue.
+		if n := count.Load(); n-1 < backendMaxValue && count.CompareAndSwap(n, n-1) {
+			return true
+		}
+	}
 	runtime.KeepAlive(mapped)
-	return taken
+	return false
 }
 
-func (s *semState) give() (err error) {
-	mapped, slot := s.file.quick.Load(), s.slot
-	if mapped == nil {
-		return s.fail("post", s.file.state())
-	}
-	if n := slot.count.Add(1); n > backendMaxValue || slot.signal.Load()&futexArmed != 0 {
-		err = s.finishPost(n)
-	}
-	runtime.KeepAlive(mapped)
-	return err
+func (s *semState) give() error {
+	return semInline(func() error {
+		mapped, slot := s.file.quick.Load(), s.slot
+		if mapped == nil {
+			return s.finishPost(nil, 0)
+		}
+		if n := slot.count.Add(1); n > backendMaxValue || slot.signal.Load()&futexArmed != 0 {
+			return s.finishPost(mapped, n)
+		}
+		return nil
+	})
 }
 
 // finishPost wakes a waiter, or refuses a post that raised the count too far, to n.
-func (s *semState) finishPost(n uint32) (err error) {
-	if n <= backendMaxValue {
+func (s *semState) finishPost(mapped *semMapping, n uint32) (err error) {
+	defer runtime.KeepAlive(mapped)
+	if mapped != nil && n <= backendMaxValue {
 		return s.fail("post", s.slot.wake(1))
+	} else if mapped != nil {
+		s.slot.trim()
 	}
-	s.slot.trim()
 	if err = s.file.state(); err == nil {
 		err = ErrOverflow
 	}

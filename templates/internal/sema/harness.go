@@ -78,3 +78,15 @@ func SelfCommand() ([]string, error) {
 	self, err := os.Executable()
 	return append(UserEmulator(), self), err
 }
+
+// ABI returns what two builds must agree on to share a set.
+func ABI() string { return semABI() }
+
+// TryLock takes the lock called name, unless a live process holds it.
+func TryLock(name string) (unlock func(), err error) { return lockFile(name, time.Time{}) }
+
+// IsOwnFolder reports whether path is a folder of this user's, and not a link to one.
+func IsOwnFolder(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.IsDir() && fileOwner(info) == currentUser()
+}

@@ -3,8 +3,6 @@
 package sema
 
 import (
-	"crypto/sha256"
-	"encoding/base32"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -32,19 +30,11 @@ func backendABI() string {
 
 func backendSlotSize() int { return pollSlotSize() }
 
-// name returns the name of semaphore i. It has 14 bytes, the most that old NetBSD
-// allows. The owner is hashed into it, so that a user cannot write a header which
-// names another user's semaphores.
-func (h *semHeader) name(i int) string {
-	sum := sha256.Sum256([]byte(fmt.Sprint(h.Token, h.Owner, i)))
-	return "/" + base32.StdEncoding.EncodeToString(sum[:10])[:13]
-}
-
-func (s *semState) identity() Identity { return Identity{Name: s.file.name(s.index)} }
+func (s *semState) identity() Identity { return Identity{Name: s.file.posixName(s.index)} }
 
 // findObject asks by name, since an open semaphore outlives its name.
 func findObject(f *semFile, i int) error {
-	sem, errno := openNamed(f.name(i), 0, 0, 0)
+	sem, errno := openNamed(f.posixName(i), 0, 0, 0)
 	if errno != 0 {
 		return explainMissing(errno)
 	}
@@ -68,7 +58,7 @@ func explainMissing(errno syscall.Errno) error {
 
 // objectFolder returns the folder in which the C library keeps semaphores, if it has one.
 func objectFolder() string {
-	dir, _ := filepath.Split(backingFile("/name"))
+	dir, _ := filepath.Split(backingFile("/name", libcName()))
 	return dir
 }
 
@@ -81,7 +71,7 @@ func (h *semHandle) adopt(sem uintptr, name string) {
 	if h.sem = sem; libcName() != "glibc" {
 		return
 	}
-	fd, err := syscall.Open(backingFile(name), syscall.O_RDWR|syscall.O_NOFOLLOW|syscall.O_CLOEXEC, 0)
+	fd, err := syscall.Open(backingFile(name, libcName()), syscall.O_RDWR|syscall.O_NOFOLLOW|syscall.O_CLOEXEC, 0)
 	if err != nil {
 		return
 	}
@@ -108,36 +98,18 @@ func unlinkNamed(name string) error {
 	return nil
 }
 
-// backingFile returns where the C library keeps a semaphore, if in a file.
-func backingFile(name string) string {
-	switch name = name[1:]; runtime.GOOS {
-	case "linux":
-		if libcName() == "glibc" {
-			return "/dev/shm/sem." + name
-		}
-		return "/dev/shm/" + name
-	case "freebsd":
-		return "/tmp/SEMD" + name
-	case "dragonfly":
-		return "/var/run/sem/" + name
-	case "solaris", "illumos":
-		return "/tmp/.SEMD" + name
-	}
-	return ""
-}
-
 func createObjects(f *semFile, sems []Semaphore, c Config) (err error) {
 	made := 0
 	defer func() {
 		if err != nil {
 			detachObjects(sems[:made])
 			for i := 0; i < made; i++ {
-				_ = unlinkNamed(f.name(i)) // The earlier error is the one to report.
+				_ = unlinkNamed(f.posixName(i)) // The earlier error is the one to report.
 			}
 		}
 	}()
 	for i := range sems {
-		name := f.name(i)
+		name := f.posixName(i)
 		sem, errno := openNamed(name, syscall.O_CREAT|syscall.O_EXCL, c.Mode, c.Value)
 		if errno != 0 {
 			return explainSemOpen(errno)
@@ -145,7 +117,7 @@ func createObjects(f *semFile, sems []Semaphore, c Config) (err error) {
 		sems[i].impl.adopt(sem, name)
 		made++
 		// sem_open applies the umask, which cannot be lifted for one thread alone.
-		if file := backingFile(name); file != "" {
+		if file := backingFile(name, libcName()); file != "" {
 			if err := os.Chmod(file, c.Mode); err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return err
 			}
@@ -156,12 +128,12 @@ func createObjects(f *semFile, sems []Semaphore, c Config) (err error) {
 
 func attachObjects(f *semFile, sems []Semaphore) error {
 	for i := range sems {
-		sem, errno := openNamed(f.name(i), 0, 0, 0)
+		sem, errno := openNamed(f.posixName(i), 0, 0, 0)
 		if errno != 0 {
 			detachObjects(sems[:i])
 			return explainMissing(errno)
 		}
-		sems[i].impl.adopt(sem, f.name(i))
+		sems[i].impl.adopt(sem, f.posixName(i))
 	}
 	return nil
 }
@@ -178,7 +150,7 @@ func detachObjects(sems []Semaphore) {
 
 func destroyObjects(f *semFile, _ bool) error {
 	for i := 0; i < int(f.Len); i++ {
-		if err := unlinkNamed(f.name(i)); err != nil {
+		if err := unlinkNamed(f.posixName(i)); err != nil {
 			return err
 		}
 	}

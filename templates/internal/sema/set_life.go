@@ -51,8 +51,7 @@ func (f *semFile) join(deadline time.Time) error {
 // If it had to prove that, no process can join the set until dropUser is called.
 func (f *semFile) checkAlive() error {
 	if f.changedOwner() && !errors.Is(findObject(f, 0), ErrRemoved) {
-		return fmt.Errorf("%w: the set was made by user %d, but its file belongs to user %d; if its owner was changed by mistake, run: chown %[2]d %[4]s",
-			fs.ErrPermission, f.Owner, f.owner, semQuote(f.path))
+		return f.errChangedOwner()
 	}
 	// If the objects really have been deleted, the set's users soon find that
 	// out and mark it dead. If they do not, they can see what we cannot.
@@ -79,6 +78,11 @@ func (f *semFile) checkAlive() error {
 // belong to the file's owner. Such objects are never opened or destroyed,
 // because a forged file could otherwise aim us at another user's semaphores.
 func (f *semFile) changedOwner() bool { return f.kind() != "unnamed" && f.owner != f.Owner }
+
+func (f *semFile) errChangedOwner() error {
+	return fmt.Errorf("%w: the set was made by user %d, but its file belongs to user %d; if its owner was changed by mistake, run: chown %[2]d %[4]s",
+		fs.ErrPermission, f.Owner, f.owner, semQuote(f.path))
+}
 
 // predatesBoot reports whether the set seems to be from before the last restart.
 // Only an unnamed set in a file on disk can be: any other vanishes with a restart.

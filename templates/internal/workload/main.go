@@ -10,8 +10,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
 	"unsafe"
 
@@ -26,6 +28,7 @@ import (
 // Each prints "ready", starts on a line of input, prints its figures, and ends
 // when its input does. So none outlives the program that started it.
 func Main(_, args []string) {
+	signal.Ignore(syscall.SIGPIPE)
 	if err := run(args); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
@@ -47,6 +50,7 @@ func run(args []string) (err error) {
 	}
 	path, boardPath := filepath.Join(args[1], "set"), filepath.Join(args[1], "board")
 	if w.index == 0 {
+		defer func() { _ = sema.RemoveFolder(args[1]) }() // The program that made it may have been killed.
 		if err := os.WriteFile(boardPath, make([]byte, unsafe.Sizeof(board{})), 0o600); err != nil {
 			return err
 		}

@@ -1,0 +1,73 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/semaconf/semaconf/internal/port"
+	"github.com/semaconf/semaconf/internal/probe"
+	"github.com/semaconf/semaconf/internal/scratch"
+	"github.com/semaconf/semaconf/internal/text"
+)
+
+func hasRunner(ofOnePort []probe.Result) bool { return ofOnePort[0].Runner != "" }
+
+// printResults gives one port in full. For several it gives what went wrong,
+// what was skipped and why, and a grid.
+func (a *app) printResults(byPort [][]probe.Result) {
+	var noRunner, noCompiler []string
+	for _, ofOnePort := range byPort {
+		for _, r := range ofOnePort {
+			p, _ := port.Parse(r.Target)
+			switch several := len(byPort) > 1; {
+			case several && (r.Verdict == probe.Works || r.Kind == port.None):
+			case several && r.Runner == "":
+				noRunner = append(noRunner, r.Target)
+			case several && r.Step == "build" && !scratch.ToolchainFor(p).MayHaveCC():
+				noCompiler = append(noCompiler, r.Target)
+			default:
+				a.Printf("%s", r.Describe(a.Paint))
+				if r.Costs != nil {
+					a.Printf("    %s\n", r.Costs)
+				}
+			}
+		}
+	}
+	if len(byPort) <= 1 {
+		return
+	}
+	if n := len(slices.Compact(noRunner)); n > 0 {
+		a.Printf("%s", text.Wrap("", fmt.Sprintf("Skipped %s that nothing here can run: name a runner with --exec, or use `semaconf kit`.", text.Count(n, "port"))))
+	}
+	if n := len(slices.Compact(noCompiler)); n > 0 {
+		a.Printf("%s", text.Wrap("", fmt.Sprintf("Skipped libc on %s with no C compiler: name one in CC_FOR_$GOOS_$GOARCH.", text.Count(n, "port"))))
+	}
+	a.Printf("\n%s", a.grid(byPort))
+}
+
+// grid has a row for each port and a column for each back end.
+func (a *app) grid(byPort [][]probe.Result) string {
+	var columns []port.Backend
+	rows := [][]string{{"PORT"}}
+	for _, b := range port.AllBackends {
+		if slices.ContainsFunc(slices.Concat(byPort...), func(r probe.Result) bool { return r.Backend() == b }) {
+			columns, rows[0] = append(columns, b), append(rows[0], b.Kind+"/"+b.Via)
+		}
+	}
+	rows[0] = append(rows[0], "RUNNER")
+	for _, ofOnePort := range byPort {
+		row, how := append([]string{ofOnePort[0].Target}, slices.Repeat([]string{"-"}, len(columns))...), "-"
+		for _, r := range ofOnePort {
+			if i := slices.Index(columns, r.Backend()); i >= 0 {
+				row[1+i] = a.Paint(string(r.Verdict))
+			}
+			if r.Verdict != probe.Skipped {
+				if how = r.Runner; r.Emulated {
+					how += " (" + a.Paint("emulated") + ")"
+				}
+			}
+		}
+		rows = append(rows, append(row, how))
+	}
+	return text.Columns(rows)
+}
