@@ -1,7 +1,7 @@
 //go:build linux
 
 // Bench is "make bench": semaconf's back ends beside a C program on glibc's
-// sem_t, and the tool beside CMake, Meson and Autoconf, all in one run.
+// sem_t, pools beside flock, and the tool beside CMake, Meson and Autoconf, all in one run.
 // It prints Markdown. Run it from the top of the checkout.
 package main
 
@@ -23,9 +23,17 @@ func main() {
 	o := bench.Defaults
 	flag.IntVar(&o.Rounds, "rounds", 15, "rounds to take the median of")
 	flag.DurationVar(&o.Length, "time", o.Length, "length of each round")
-	only := flag.String("only", "", `run only "semaphores", "tools" or the "default" back end`)
+	only := flag.String("only", "", `run only "semaphores", "pools", "tools" or the "default" back end`)
+	roleName := flag.String("role", "", "for this program's own use")
 	flag.Parse()
-	if err := run(o, *only); err != nil {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	var err error
+	if role := poolRoles[*roleName]; role != nil {
+		err = role(ctx, flag.Arg(0), o.Length)
+	} else {
+		err = run(ctx, o, *only)
+	}
+	if stop(); err != nil {
 		log.Fatal(err)
 	}
 }
@@ -41,24 +49,24 @@ type comparison struct {
 	details strings.Builder
 }
 
-func run(o bench.Options, only string) error {
+func run(ctx context.Context, o bench.Options, only string) error {
 	if err := o.Check(); err != nil {
 		return err
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	defer stop()
 	dir, err := os.MkdirTemp("", "semaconf-peers-")
 	if err != nil {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
 	c := &comparison{ctx: ctx, console: text.NewConsole(func(*os.File) bool { return false }), options: o, dir: dir, quick: only == "default"}
-	c.aims = [][]string{{"Work", "Against", "Time ratio", "95% interval", "CPU ratio", "Aim", "Met"}}
-	if only != "tools" {
-		err = c.semaphores()
-	}
-	if (only == "" || only == "tools") && err == nil {
-		err = c.tools()
+	c.aims = [][]string{{"Work", "Against", "Figure", "95% interval", "Aim", "Met"}}
+	for _, part := range []struct {
+		name string
+		run  func() error
+	}{{"semaphores", c.semaphores}, {"pools", c.pools}, {"tools", c.tools}} {
+		if err == nil && (only == "" || only == part.name || c.quick && part.name == "semaphores") {
+			err = part.run()
+		}
 	}
 	if err == nil {
 		fmt.Printf("## Ratios\n\n%s%s", text.MarkdownTable(c.aims), &c.details)
@@ -66,15 +74,12 @@ func run(o bench.Options, only string) error {
 	return err
 }
 
-func (c *comparison) aim(work, against string, time, cpu bench.Interval, aim float64) {
+func (c *comparison) aim(work, against string, figure bench.Interval, aim float64) {
 	met := "yes"
-	if time.Median > aim {
+	if figure.Median > aim {
 		met = "no"
 	}
-	c.aims = append(c.aims, []string{
-		work, against, fmt.Sprintf("%.2f", time.Median), fmt.Sprintf("%.2f-%.2f", time.Low, time.High),
-		fmt.Sprintf("%.2f", cpu.Median), fmt.Sprint(aim), met,
-	})
+	c.aims = append(c.aims, []string{work, against, fmt.Sprintf("%.2f", figure.Median), fmt.Sprintf("%.2f-%.2f", figure.Low, figure.High), fmt.Sprint(aim), met})
 }
 
 // command runs a program in dir, and returns its output only in an error.

@@ -53,7 +53,7 @@ func (c *comparison) semaphores() error {
 			return errors.New(failure)
 		}
 		if aim, ok := semaphoreAims[t.Name]; ok {
-			c.aim(t.Name+", "+t.Rows[1].Name, glibc, t.Rows[1].TimeRatio, t.Rows[1].CPURatio, aim)
+			c.aim(t.Name+", "+t.Rows[1].Name, glibc, t.Rows[1].TimeRatio, aim)
 		}
 	}
 	fmt.Fprintf(&c.details, "\n## Semaphores\n\n%s", report.Format("markdown"))

@@ -53,7 +53,7 @@ func (c *comparison) tools() error {
 		ratio := ratios(t.time, tools[0].time)
 		rows = append(rows, []string{t.name, bench.Duration(bench.Median(t.time).Median), bench.Duration(bench.Median(t.cpu).Median), fmt.Sprintf("%.2f", ratio.Median)})
 		if t.warmDir != "" {
-			c.aim("warm generate, 47 ports", tools[0].name, ratio, ratios(t.cpu, tools[0].cpu), 0.6)
+			c.aim("warm generate, 47 ports", tools[0].name, ratio, 0.6)
 		}
 	}
 	cold := &tool{command: []string{semaconf, "generate"}}
@@ -79,14 +79,6 @@ func (c *comparison) timeTool(t *tool, env []string) (err error) {
 		t.time, t.cpu = append(t.time, float64(time.Since(began))), append(t.cpu, float64(state.UserTime()+state.SystemTime()))
 	}
 	return err
-}
-
-func ratios(a, b []float64) bench.Interval {
-	var each []float64
-	for i := range a {
-		each = append(each, a[i]/b[i])
-	}
-	return bench.Median(each)
 }
 
 // peakMemory watches the kernel's high-water mark for the process alone.

@@ -36,6 +36,10 @@ type Options struct {
 	// Timeout limits each probe's run, not its build.
 	// Zero means 10 seconds, or 60 through a runner.
 	Timeout time.Duration
+
+	// Permits also tests the pools that "semaconf generate --permits" adds:
+	// a permit must come back when its holder is killed.
+	Permits bool
 }
 
 // Probe returns a Result for each back end that can be built for target, which

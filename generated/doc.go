@@ -1,8 +1,9 @@
 // Package sema is semaconf's own output for every Go port: counting semaphores
-// that unrelated processes share. Start with [OpenOrCreate] and [Set].
+// that unrelated processes share. Start with [OpenOrCreate] and [Set]. To let at
+// most N things run at once, start with [OpenOrCreatePool].
 //
 // Import it if the defaults suit you. Generate your own copy to choose the
 // kinds and ports, or to have no dependency.
 package sema
 
-//go:generate go run ../cmd/semaconf generate --tests
+//go:generate go run ../cmd/semaconf generate --tests --permits

@@ -87,7 +87,7 @@ func openOrCreateSet(path string, c Config) (set *Set, err error) {
 func acceptSet(set *Set, c Config) (*Set, error) {
 	var err error
 	switch f := set.file; {
-	case c.Mode&0o077 == 0 && !f.isMine() && f.owner != 0:
+	case f.isNotPrivate(c.Mode):
 		err = f.errNotMine()
 	case set.Len() < c.Len:
 		err = fmt.Errorf("%w: it has %d semaphores, not %d", ErrMismatch, set.Len(), c.Len)
@@ -138,25 +138,16 @@ func vacatePath(path string, deadline time.Time) error {
 }
 
 func buildSet(draft, path string, c Config, deadline time.Time) (_ *Set, err error) {
-	fd, err := openNoFollow(draft, os.O_RDWR|os.O_CREATE|os.O_EXCL)
+	f, err := newDraft(draft, path, c.Len, semABI(), semFileSize(c.Len))
 	if err != nil {
-		return nil, explainFileError(err)
+		return nil, err
 	}
-	f := &semFile{path: path, fd: fd}
 	defer func() {
 		if err != nil {
 			f.release()
 			_ = os.Remove(draft) // If the draft stays, the next holder of the lock removes it.
 		}
 	}()
-	if f.info, err = fd.Stat(); err != nil {
-		return nil, explainFileError(err)
-	}
-	f.owner = fileOwner(f.info)
-	f.semHeader = newSemHeader(c.Len, f.owner)
-	if err := f.fill(); err != nil {
-		return nil, explainFileError(err)
-	}
 	set := newSet(f)
 	if err := createObjects(f, set.sems, c); err != nil {
 		return nil, err
@@ -171,6 +162,26 @@ func buildSet(draft, path string, c Config, deadline time.Time) (_ *Set, err err
 	}
 	set.startUse()
 	return set, nil
+}
+
+// newDraft makes and maps a file that has a header and is otherwise zero.
+func newDraft(draft, path string, n int, abi string, size int64) (*semFile, error) {
+	fd, err := openNoFollow(draft, os.O_RDWR|os.O_CREATE|os.O_EXCL)
+	if err != nil {
+		return nil, explainFileError(err)
+	}
+	f := &semFile{path: path, fd: fd}
+	if f.info, err = fd.Stat(); err == nil {
+		f.owner = fileOwner(f.info)
+		f.semHeader = newSemHeader(n, f.owner, abi)
+		err = f.fill(size)
+	}
+	if err != nil {
+		f.release()
+		_ = os.Remove(draft) // If the draft stays, the next holder of the lock removes it.
+		return nil, explainFileError(err)
+	}
+	return f, nil
 }
 
 // publish gives a finished draft its real name.
@@ -191,14 +202,11 @@ func (f *semFile) publish(draft string, mode fs.FileMode, deadline time.Time) er
 
 func removeSet(path string) error {
 	deadline := semDeadline()
-	_, unlock, err := lockPath(path, deadline)
-	if err == nil {
-		defer unlock()
-	} else if !errors.Is(err, errSemNoRoom) {
+	unlock, err := lockPathToRemove(path, deadline)
+	if err != nil {
 		return err
 	}
-	// If there was no room for the lock's file, then no one holds that lock
-	// either. Removing a set is how a user makes room, so it must go on.
+	defer unlock()
 	return destroySet(path, semRemoved, deadline)
 }
 
@@ -348,10 +356,11 @@ func openSemFile(path string) (*semFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = f.checkUsable(path); err == nil && f.info.Size() != f.fileSize() {
-		err = errSemDamaged(fmt.Sprintf("the file is truncated or damaged: it has %d bytes, not %d", f.info.Size(), f.fileSize()))
+	size := semFileSize(int(f.Len))
+	if err = f.checkUsable(path); err == nil && f.info.Size() != size {
+		err = errSemDamaged(fmt.Sprintf("the file is truncated or damaged: it has %d bytes, not %d", f.info.Size(), size))
 	} else if err == nil {
-		err = f.mapMemory(f.fileSize())
+		err = f.mapMemory(size)
 	}
 	if err != nil {
 		f.release()
@@ -362,17 +371,17 @@ func openSemFile(path string) (*semFile, error) {
 
 // fill writes every byte of a new file and maps it. Touching a hole in a
 // mapping on a full file system would raise SIGBUS.
-func (f *semFile) fill() error {
+func (f *semFile) fill(size int64) error {
 	if err := f.writeHeader(); err != nil {
 		return err
 	}
 	var zeros [32 << 10]byte
-	for at, size := int64(semHeaderSize), f.fileSize(); at < size; at += int64(len(zeros)) {
+	for at := int64(semHeaderSize); at < size; at += int64(len(zeros)) {
 		if _, err := f.fd.WriteAt(zeros[:semMin(size-at, int64(len(zeros)))], at); err != nil {
 			return err
 		}
 	}
-	return f.mapMemory(f.fileSize())
+	return f.mapMemory(size)
 }
 
 func (f *semFile) writeHeader() error {
@@ -389,12 +398,15 @@ func (f *semFile) mapMemory(size int64) error {
 	return err
 }
 
+// closeSemFile is a variable so that code which holds record locks can put off the closing.
+var closeSemFile = func(f *semFile) { _ = f.fd.Close() } // Nothing is buffered, so nothing can be lost.
+
 // release closes the file, and unmaps it if it is still f's to unmap.
 func (f *semFile) release() {
 	// Closing is not enough to drop the lock: a mapping, or a child process
 	// that is just being started, keeps it.
 	f.dropUser()
-	_ = f.fd.Close() // Nothing is buffered, so nothing can be lost.
+	closeSemFile(f)
 	if f.mapping != nil {
 		unmapShared(f.mapping.mem)
 		f.mapping = nil
@@ -453,6 +465,12 @@ func (e *semCausedError) Unwrap() []error { return []error{e.reason, e.cause} }
 // isMine reports whether the file belongs to this process's user.
 func (f *semFile) isMine() bool { return f.owner == currentUser() }
 
+// isNotPrivate reports whether the file belongs to another ordinary user,
+// although mode asks for a private one.
+func (f *semFile) isNotPrivate(mode fs.FileMode) bool {
+	return mode&0o077 == 0 && !f.isMine() && f.owner != 0
+}
+
 func (f *semFile) errNotMine() error {
 	return fmt.Errorf("%w: the set belongs to user %d; to be rid of it, run as that user or root: semaconf remove %s", fs.ErrPermission, f.owner, semQuote(f.path))
 }
@@ -508,7 +526,7 @@ type semHeader struct {
 	_        uint32 // not zero once the set is removed
 }
 
-func newSemHeader(n int, owner uint32) semHeader {
+func newSemHeader(n int, owner uint32, abi string) semHeader {
 	h := semHeader{
 		Format:  semFormat,
 		Len:     uint32(n),
@@ -517,22 +535,22 @@ func newSemHeader(n int, owner uint32) semHeader {
 		Owner:   owner,
 	}
 	copy(h.Magic[:], semMagic)
-	copy(h.ABI[:], semABI())
+	copy(h.ABI[:], abi)
 	copy(h.Boot[:], bootID())
 	return h
 }
 
-func semABI() string {
+func semABI() string { return backendABI() + " " + semPlatform() }
+
+func semPlatform() string {
 	order, one := "be", uint16(1)
 	if *(*byte)(unsafe.Pointer(&one)) == 1 {
 		order = "le"
 	}
-	return backendABI() + " " + runtime.GOOS + " " + order
+	return runtime.GOOS + " " + order
 }
 
-func (h *semHeader) fileSize() int64 {
-	return semHeaderSize + int64(h.Len)*int64(backendSlotSize())
-}
+func semFileSize(n int) int64 { return semHeaderSize + int64(n)*int64(backendSlotSize()) }
 
 func (h *semHeader) encode() []byte {
 	var buf bytes.Buffer
@@ -576,9 +594,14 @@ func (h *semHeader) kind() string {
 	return kind
 }
 
+// namesObjects reports whether the system has objects that belong to the file.
+func (h *semHeader) namesObjects() bool { return h.kind() != "unnamed" && h.kind() != "pool" }
+
+func (h *semHeader) isThisBackends() bool { return h.abi() == semABI() }
+
 // checkUsable reports whether this build's back end can use the set at path.
 func (h *semHeader) checkUsable(path string) error {
-	if h.abi() != semABI() {
+	if !h.isThisBackends() {
 		return fmt.Errorf("%w: it was made for %q and this build uses %q; once no program is using it, run: semaconf remove %s", ErrMismatch, h.abi(), semABI(), semQuote(path))
 	}
 	return nil
@@ -655,7 +678,7 @@ func (f *semFile) checkAlive() error {
 // changedOwner reports whether the header names system objects that do not
 // belong to the file's owner. Such objects are never opened or destroyed,
 // because a forged file could otherwise aim us at another user's semaphores.
-func (f *semFile) changedOwner() bool { return f.kind() != "unnamed" && f.owner != f.Owner }
+func (f *semFile) changedOwner() bool { return f.namesObjects() && f.owner != f.Owner }
 
 func (f *semFile) errChangedOwner() error {
 	return fmt.Errorf("%w: the set was made by user %d, but its file belongs to user %d; if its owner was changed by mistake, run: chown %[2]d %[4]s",
@@ -681,7 +704,9 @@ func (f *semFile) markGone() error {
 // markDead ends the set for every process that has it open.
 func (f *semFile) markDead(why uint32) {
 	f.removed.CompareAndSwap(0, why)
-	wakeEveryone(f, true)
+	if f.isThisBackends() {
+		wakeEveryone(f, true)
+	}
 }
 
 // Two locks keep Create and Remove apart.
@@ -746,6 +771,16 @@ func lockPath(path string, deadline time.Time) (draft string, unlock func(), err
 	return stem + ".new", unlock, nil
 }
 
+// lockPathToRemove is lockPath for a caller that needs no draft. If there is no
+// room for the lock's file, then no one holds that lock either. Removing things
+// is how a user makes room, so the caller may go on.
+func lockPathToRemove(path string, deadline time.Time) (unlock func(), err error) {
+	if _, unlock, err = lockPath(path, deadline); errors.Is(err, errSemNoRoom) {
+		return func() {}, nil
+	}
+	return unlock, err
+}
+
 // reclaimDraft clears away what a killed Create left behind.
 func reclaimDraft(draft string) error {
 	info, err := os.Lstat(draft)
@@ -773,7 +808,7 @@ func reclaimDraft(draft string) error {
 
 func (f *semFile) destroyDraft() error {
 	// A draft with a second name has been published, so its objects are in use.
-	if linkCount(f.fd) != 1 || f.kind() == "unnamed" || f.changedOwner() {
+	if linkCount(f.fd) != 1 || !f.namesObjects() || f.changedOwner() {
 		return nil
 	}
 	if err := f.checkUsable(f.path); err != nil {
@@ -886,7 +921,7 @@ func (s *semState) fail(op string, err error) error { return semError(op, s.file
 // case a poster died after it raised the count and before it sent the wake-up.
 const semRecheck = time.Second
 
-var errSemInSynctest = fmt.Errorf("%w: Wait cannot block inside testing/synctest, because the bubble's clock does not wait for the kernel or for other processes", errors.ErrUnsupported)
+var errSemInSynctest = fmt.Errorf("%w: cannot wait inside testing/synctest, because the bubble's clock does not wait for the kernel or for other processes", errors.ErrUnsupported)
 
 // A goroutine blocked in the kernel holds a thread, and Go aborts at 10,000.
 // So one goroutine for each semaphore waits there while the rest queue in Go,
@@ -1082,13 +1117,14 @@ func lookAtSets() {
 
 // look ends the set if it has been deleted or replaced. A look that fails changes nothing.
 func (f *semFile) look() {
-	if linkCount(f.fd) == 0 || f.lostObjects() {
+	if linkCount(f.fd) == 0 || f.isThisBackends() && f.lostObjects() {
 		f.markDead(semGone)
 	} else if f.pathHasAnotherSet() {
 		// Other processes may know the set by its new name, so it ends only here.
 		f.replaced.Store(true)
-		f.quick.Store(nil)
-		wakeEveryone(f, false)
+		if f.quick.Swap(nil) != nil {
+			wakeEveryone(f, false)
+		}
 	}
 }
 

@@ -142,7 +142,7 @@ func createObjects(f *semFile, sems []Semaphore, c Config) error {
 			}
 			return err
 		case errors.Is(err, syscall.EEXIST) && keysTried < 1000:
-			f.semHeader = newSemHeader(c.Len, f.owner) // Another program has the key, so pick a new one.
+			f.semHeader = newSemHeader(c.Len, f.owner, semABI()) // Another program has the key, so pick a new one.
 		case errors.Is(err, syscall.EINVAL) && isSemget(err) && span > 1:
 			span = largestSpan(f.key(0), span)
 		default:

@@ -11,15 +11,16 @@ import (
 )
 
 // forEachBackend runs "go test" in place for the five Linux back ends, and for
-// two again with the polling code that macOS and the BSDs use.
+// two again with the polling code that macOS and the BSDs use. One of those also has
+// the per-process locks of the BSDs, Solaris and AIX.
 func forEachBackend(t *testing.T, tags []string, wantRun string, flags ...string) {
 	variants := map[string][]string{}
 	for _, b := range port.Host().Backends() {
-		name := b.Kind + "-" + b.Via
-		if variants[name] = b.Tags(); name == "sysv-syscall" || name == "named-libc" {
-			variants[name+"-poll"] = append(b.Tags(), "sema_poll")
-		}
+		variants[b.Kind+"-"+b.Via] = b.Tags()
 	}
+	variants["named-libc-poll"] = append(slices.Clone(variants["named-libc"]), "sema_poll")
+	variants["sysv-syscall-poll-fcntl"] = append(slices.Clone(variants["sysv-syscall"]), "sema_poll", "sema_fcntl")
+	tags = append(tags, "sema_permits")
 	for name, variant := range variants {
 		t.Run(name, func(t *testing.T) {
 			testenv.Isolate(t, func(t *testing.T) {
@@ -27,7 +28,7 @@ func forEachBackend(t *testing.T, tags []string, wantRun string, flags ...string
 				if slices.Contains(variant, "sema_libc") || slices.Contains(flags, "-race") {
 					sh = sh.With("CGO_ENABLED=1", "CC="+testenv.Need(t, "gcc"))
 				}
-				out := sh.Run(slices.Concat([]string{"go", "test", "-v", "-count=1", "-timeout=1h", "-tags=" + strings.Join(append(variant, tags...), ",")}, flags, []string{"./" + scratch.SemaDir})...)
+				out := sh.Run(slices.Concat([]string{"go", "test", "-v", "-count=1", "-timeout=1h", "-tags=" + strings.Join(slices.Concat(variant, tags), ",")}, flags, []string{"./" + scratch.SemaDir})...)
 				testenv.Contains(t, out, "--- PASS: "+wantRun)
 				for line := range strings.Lines(out) {
 					if strings.Contains(line, " operations, ") || strings.Contains(line, "this test needs") {

@@ -129,7 +129,7 @@ func (a *app) check(ctx context.Context, targetLists []string) error {
 	if err != nil {
 		return kit.No("the settings cannot be met:\n%v", err)
 	}
-	layout, changes, err := a.changes(choices, l)
+	layout, changes, err := a.changes(choices, s, l)
 	if err != nil {
 		return kit.No("%v", err)
 	}

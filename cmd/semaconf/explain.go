@@ -44,7 +44,7 @@ func (a *app) explain(target string, asJSON bool) error {
 		return err
 	}
 	choices, _ := config.Plan(s, l) // Settings that cannot be met are explained below, port by port.
-	layout := gen.NewLayout(choices, s.Flags)
+	layout := gen.NewLayout(choices, s)
 	var unmet error
 	var texts []string
 	var explanations []explanation

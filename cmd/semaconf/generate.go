@@ -93,7 +93,7 @@ func (a *app) generate(ctx context.Context, o generateOptions, more func(*config
 	var probed []probe.Result
 	if !o.NoProbe && slices.Contains(s.Targets(), port.Host()) {
 		a.Status("probing %s", port.Host())
-		if probed, err = probeHost(ctx); err != nil && !errors.Is(err, scratch.ErrNoGo) { // The package can be written without Go.
+		if probed, err = scratch.Probe(ctx, port.Host(), scratch.ProbeOptions{Permits: s.Permits()}); err != nil && !errors.Is(err, scratch.ErrNoGo) { // The package can be written without Go.
 			return err
 		}
 		if err := a.verifyHost(probed, s, l); err != nil {
@@ -110,7 +110,7 @@ func (a *app) generate(ctx context.Context, o generateOptions, more func(*config
 		if choices, err = config.Plan(s, l); err != nil {
 			return nil, kit.No("the settings cannot be met, so nothing was changed:\n%v", err)
 		}
-		if _, changes, err = a.changes(choices, l); err != nil || more == nil {
+		if _, changes, err = a.changes(choices, s, l); err != nil || more == nil {
 			return changes, err
 		}
 		others, err := more(l)
@@ -150,8 +150,8 @@ func recordFirst(probed []probe.Result, l *config.Lock) {
 
 // changes renders the plan and compares it with the folder. It is all that
 // "generate" and "check" share after planning.
-func (a *app) changes(choices []config.Choice, l *config.Lock) (gen.Layout, []gen.Change, error) {
-	layout := gen.NewLayout(choices, l.Flags)
+func (a *app) changes(choices []config.Choice, s *config.Settings, l *config.Lock) (gen.Layout, []gen.Change, error) {
+	layout := gen.NewLayout(choices, s)
 	files, err := layout.Files(l.Package)
 	if err != nil {
 		return layout, nil, err

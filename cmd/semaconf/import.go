@@ -88,9 +88,9 @@ func importOutcome(c config.Claim, taken []config.Claim) string {
 		return probe.Compare(t.Result, c.Result) == 0 && (t.Emulated || !c.Emulated)
 	}):
 		return "not recorded, as a real machine's result outranks it"
-	case scratch.Outdated(c.Result) && c.Emulated:
+	case scratch.Outdated(c.Result, false) && c.Emulated:
 		return "recorded as emulated, but outdated: it tested other code than today's"
-	case scratch.Outdated(c.Result):
+	case scratch.Outdated(c.Result, false):
 		return "recorded, but outdated: it tested other code than today's"
 	case c.Emulated:
 		return "recorded as emulated"

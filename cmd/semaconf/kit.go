@@ -56,6 +56,7 @@ func (a *app) buildKit(ctx context.Context, target, file string, cgo bool) error
 		return err
 	}
 	defer module.Close()
+	module.Permits = s.Permits()
 	a.Status("building a kit for %s", p)
 	program, err := module.Kit(ctx, kitPlan(p, s, l), cgo)
 	if err != nil {

@@ -62,12 +62,12 @@ func (a *app) probe(ctx context.Context, o probeOptions) error {
 	if err != nil {
 		return err
 	}
-	if l, err := config.LoadLock(a.dir); o.Write { // It is better to hear of trouble before the probes than after.
-		if err != nil {
-			return err
-		} else if err := l.CheckRevision(a.dir); err != nil {
-			return err
-		}
+	l, err := config.LoadLock(a.dir)
+	if err == nil {
+		s.Flags.Permits, err = l.Flags.Permits, l.CheckRevision(a.dir)
+	}
+	if err != nil && o.Write {
+		return err // It is better to hear this before the probes than after.
 	}
 	targets, err := targetsOr([]port.Port{port.Host()}, s, o.Targets)
 	if err != nil {
@@ -80,7 +80,7 @@ func (a *app) probe(ctx context.Context, o probeOptions) error {
 	if kit.IsForC(format) && len(targets) != 1 {
 		return fmt.Errorf("--format %s is for one port, but --target matches %d", format, len(targets))
 	}
-	opts := scratch.ProbeOptions{Emulated: o.Emulated, Timeout: o.Timeout}
+	opts := scratch.ProbeOptions{Emulated: o.Emulated, Timeout: o.Timeout, Permits: s.Permits()}
 	if opts.Exec, err = probe.SplitCommand(o.Exec); err != nil {
 		return fmt.Errorf("--exec: %w", err)
 	}

@@ -21,6 +21,7 @@ type Flags struct {
 	Via     string
 	Strict  bool
 	Tests   bool
+	Permits bool
 }
 
 // FlagSet returns flags that fill in f. The command line and the lock are both read with it.
@@ -34,6 +35,7 @@ func (f *Flags) FlagSet() *pflag.FlagSet {
 	set.StringVar(&f.Via, "via", f.Via, "`libc` goes through the C library wherever a port can")
 	set.BoolVar(&f.Strict, "strict", f.Strict, "fail unless every target's choice rests on a recorded probe")
 	set.BoolVar(&f.Tests, "tests", f.Tests, "also write the conformance suite, for go test")
+	set.BoolVar(&f.Permits, "permits", f.Permits, "also write Pool and Permit, which let at most N holders run at once")
 	return set
 }
 
@@ -82,3 +84,6 @@ func (s *Settings) CheckFlags(f Flags) (Flags, error) {
 	}
 	return f, errors.Join(errs...)
 }
+
+// Permits reports whether the output is to have pools.
+func (s *Settings) Permits() bool { return s.Flags.Permits || s.user.permits }

@@ -60,8 +60,12 @@ func (l *Lock) Merge(claims []Claim, replace bool) (taken []Claim, conflicts []s
 	return taken, nil
 }
 
+// age is lower for a result that says more about today's code.
 func age(r probe.Result) int {
-	if scratch.Outdated(r) {
+	switch {
+	case scratch.Outdated(r, false):
+		return 2
+	case scratch.Outdated(r, true):
 		return 1
 	}
 	return 0

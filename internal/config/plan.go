@@ -179,7 +179,7 @@ func judge(p port.Port, b port.Backend, origin Origin, policy Policy, l *Lock) C
 	if recorded && c.Evidence == Assumed {
 		c.Why += fmt.Sprintf(" (an emulator's verdict, %s, cannot change that)", r.Verdict)
 	}
-	c.Usable, c.Outdated = c.Verdict == probe.Works, c.Evidence != Assumed && scratch.Outdated(r)
+	c.Usable, c.Outdated = c.Verdict == probe.Works, c.Evidence != Assumed && scratch.Outdated(r, policy.Permits)
 	for _, never := range policy.Never {
 		if never.Value == b.Kind {
 			c.Usable, c.Why = false, "is never used there, by "+never.Origin.Layer

@@ -90,6 +90,7 @@ type Policy struct {
 	Expect  map[port.Backend]Setting // each value is a conclusive probe.Verdict
 	Link    []string
 	Limits  map[string]int
+	Permits bool
 
 	Default        string // the kind that comes first in the built-in table
 	Reason, Source string // for Default
@@ -100,7 +101,7 @@ type Policy struct {
 // Policy applies, in order: the built-in entries for the GOOS and the port,
 // the top of the user's file, its entries for the same two, and the flags.
 func (s *Settings) Policy(p port.Port) Policy {
-	policy := Policy{Expect: map[port.Backend]Setting{}, Limits: map[string]int{}}
+	policy := Policy{Expect: map[port.Backend]Setting{}, Limits: map[string]int{}, Permits: s.Permits()}
 	for _, f := range []*file{s.builtIn, s.user} {
 		for _, e := range []entry{f.top, f.platforms[p.OS], f.platforms[p.String()]} {
 			policy.apply(e)

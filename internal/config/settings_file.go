@@ -22,6 +22,7 @@ const (
 // A file is one platforms.yaml.
 type file struct {
 	targets   []string
+	permits   bool
 	top       entry
 	platforms map[string]entry // by GOOS or GOOS/GOARCH
 }
@@ -38,7 +39,7 @@ type entry struct {
 }
 
 var (
-	topKeys   = []string{"targets", "prefer", "require", "via", "platforms"}
+	topKeys   = []string{"targets", "prefer", "require", "via", "permits", "platforms"}
 	entryKeys = []string{"arch", "prefer", "require", "via", "never", "expect", "link", "limits", "reason", "source"}
 )
 
@@ -57,6 +58,9 @@ func parseFile(name, content string, ports []port.Port) (*file, []port.Port, err
 		switch p.key {
 		case "targets":
 			targets = p // Targets are read last, as they may name ports that are declared further down.
+		case "permits":
+			answer := w.word(p, oneOf("answer", "true", "false", "yes", "no", "on", "off")).Value
+			f.permits = answer == "true" || answer == "yes" || answer == "on"
 		case "platforms":
 			ports = w.platforms(p.value, f, ports)
 		default:

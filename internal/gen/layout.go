@@ -21,16 +21,23 @@ const (
 	fallbackTemplate = "none.go"
 )
 
+// A plan with permits also has these two, whatever its back ends.
+const (
+	poolTemplate         = "pool.go"
+	poolFallbackTemplate = "pool_none.go"
+)
+
 // implName is the file that holds the plan's first back end.
 const implName = "sema_impl.go"
 
 // readingOrder lists the families of templates from the API down to the system.
 // A family that is not listed comes last.
-var readingOrder = []string{"set", "system", "futex", "sysv", "posix", "libc", "conformance"}
+var readingOrder = []string{"set", "system", "futex", "sysv", "posix", "libc", "pool", "conformance"}
 
 // A Layout says which templates go into which files, for one plan. It does no I/O.
 type Layout struct {
 	choices []config.Choice
+	permits bool
 	units   []*unit
 }
 
@@ -41,18 +48,18 @@ type unit struct {
 	parts      []scratch.Source
 }
 
-// NewLayout lays out a plan, with the conformance suite if the flags ask for it.
-func NewLayout(choices []config.Choice, flags config.Flags) Layout {
-	l := Layout{choices: choices}
+// NewLayout lays out a plan, with pools and the conformance suite if the settings ask for them.
+func NewLayout(choices []config.Choice, s *config.Settings) Layout {
+	l := Layout{choices: choices, permits: s.Permits()}
 	joinable := map[string]*unit{}
 	for _, f := range templates() {
 		name := outputName(f)
 		expr, used := l.constraint(f)
 		isTest := strings.HasSuffix(name, "_test.go")
-		if !used || isTest && !flags.Tests {
+		if !used || isTest && !s.Flags.Tests {
 			continue
 		}
-		key := fmt.Sprint(expr, isTest, f.IsGo())
+		key := fmt.Sprint(expr, isTest, f.IsGo(), strings.HasPrefix(f.Name, "pool"))
 		if expr == nil || joinable[key] == nil {
 			joinable[key] = &unit{name: name, constraint: expr}
 			l.units = append(l.units, joinable[key])
@@ -95,7 +102,7 @@ func outputName(f scratch.Source) string {
 	switch {
 	case f.Name == apiTemplate:
 		return f.Name
-	case f.Name == defaultsTemplate, strings.HasPrefix(f.Name, "conformance"):
+	case f.Name == defaultsTemplate, strings.HasPrefix(f.Name, "conformance"), strings.HasPrefix(f.Name, "pool") && !f.IsTest():
 		return "sema_" + f.Name
 	case f.Name == "harness.go":
 		return "sema_conformance_harness_test.go"
@@ -115,7 +122,7 @@ func (l Layout) constraint(f scratch.Source) (expr constraint.Expr, used bool) {
 	var plain, cgo []port.Port
 	for _, c := range l.choices {
 		switch {
-		case c.Backend.Kind == port.None, f.Name != fallbackTemplate && !uses(c, f):
+		case c.Backend.Kind == port.None, f.Name != fallbackTemplate && f.Name != poolFallbackTemplate && !l.uses(c, f):
 		case c.Cgo:
 			cgo = append(cgo, c.Port)
 		default:
@@ -127,6 +134,10 @@ func (l Layout) constraint(f scratch.Source) (expr constraint.Expr, used bool) {
 		return nil, true
 	case f.Name == fallbackTemplate:
 		return or(not(ports), generating), true
+	case f.Name == poolTemplate, f.Name == poolFallbackTemplate && ports == nil:
+		return not(generating), l.permits
+	case f.Name == poolFallbackTemplate:
+		return and(not(ports), not(generating)), l.permits
 	case !strings.Contains(f.Constraint.String(), "sema"): // The template suits every back end and port.
 		return and(f.Constraint, not(generating)), true
 	default:
@@ -134,8 +145,8 @@ func (l Layout) constraint(f scratch.Source) (expr constraint.Expr, used bool) {
 	}
 }
 
-func uses(c config.Choice, f scratch.Source) bool {
-	return f.Matches(c.Port, append(c.Backend.Tags(c.Link...), "cgo")...)
+func (l Layout) uses(c config.Choice, f scratch.Source) bool {
+	return f.Matches(c.Port, scratch.Tags(c.Backend, c.Link, l.permits)...)
 }
 
 func (l Layout) unitWith(template string) *unit {
@@ -160,7 +171,7 @@ func (l Layout) Planned(p port.Port, cgo bool) (names []string) {
 		}
 	}
 	for _, u := range l.units {
-		if slices.ContainsFunc(u.parts, func(f scratch.Source) bool { return uses(choice, f) }) {
+		if slices.ContainsFunc(u.parts, func(f scratch.Source) bool { return l.uses(choice, f) }) {
 			names = append(names, u.name)
 		}
 	}

@@ -29,14 +29,15 @@ func TestExactlyOneBackend(t *testing.T) {
 		s, _ := config.ParseSettings("", "")
 		flags := config.Flags{
 			Prefer: rapid.SliceOfN(rapid.SampledFrom(port.Kinds), 0, 2).Draw(t, "prefer"),
-			Via:    rapid.SampledFrom([]string{"", port.Libc}).Draw(t, "via"),
+			Tests:  true, Permits: rapid.Bool().Draw(t, "permits"),
+			Via: rapid.SampledFrom([]string{"", port.Libc}).Draw(t, "via"),
 		}
 		for _, p := range rapid.SliceOfN(rapid.SampledFrom(s.Ports), 0, 30).Draw(t, "targets") {
 			flags.Targets = append(flags.Targets, p.String())
 		}
 		err := s.SetFlags(flags)
 		choices, planErr := config.Plan(s, &config.Lock{})
-		layout := NewLayout(choices, config.Flags{Tests: true})
+		layout := NewLayout(choices, s)
 		files, renderErr := layout.Files("ipc")
 		if err := errors.Join(err, planErr, renderErr); err != nil {
 			t.Fatal(err)
@@ -96,7 +97,7 @@ func TestOutputStaysSmall(t *testing.T) {
 		choices, err := config.Plan(s, &config.Lock{})
 		testenv.Must(t, err)
 		var names []string
-		for _, u := range NewLayout(choices, s.Flags).units {
+		for _, u := range NewLayout(choices, s).units {
 			names = append(names, u.name)
 		}
 		if len(names) > most {

@@ -52,7 +52,7 @@ func (m *Module) Kit(ctx context.Context, plan kit.Plan, cgo bool) ([]byte, erro
 		root = m.addBackend(t, p.Backend, p.Link, ProbeDir, WorkloadDir, OperatorDir)
 		fmt.Fprintf(&imports, "\tprobe%d \"%s/%s/probe\"\n\tworkload%[1]d \"%[2]s/%[3]s/workload\"\n\toperator%[1]d \"%[2]s/%[3]s/operator\"\n", i, ModulePath, root)
 		fmt.Fprintf(&backends, "\t\t{Kind: %q, Via: %q, Link: %#v, Digest: %q, Probe: probe%d.Main, Workload: workload%[5]d.Main, Operator: operator%[5]d.Main},\n",
-			p.Backend.Kind, p.Backend.Via, p.Link, Digest(m.Port, p.Backend), i)
+			p.Backend.Kind, p.Backend.Via, p.Link, Digest(m.Port, p.Backend, m.Permits), i)
 	}
 	t["kit/main.go"] = fmt.Appendf(nil, kitMainText, ModulePath, root, &imports, plan, &backends)
 	var binary []byte

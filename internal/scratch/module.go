@@ -29,6 +29,8 @@ const cacheEnv = "SEMACONF_CACHE"
 // A Module is the scratch module for one port and C compiler.
 type Module struct {
 	Toolchain
+	Permits bool // its probes test pools too
+
 	dir      string
 	ccDigest string       // see withCurrentCC
 	inUse    *flock.Flock // held if the module is in a temporary folder
@@ -137,14 +139,21 @@ type tree map[string][]byte
 // packages that use it. It returns the folder that holds them.
 func (m *Module) addBackend(t tree, b port.Backend, link []string, users ...string) string {
 	root := b.Kind + "-" + b.Via + strings.Join(link, "")
-	tags := append(b.Tags(link...), "cgo")
-	if slices.Contains(users, OperatorDir) {
-		root, tags = root+"-operator", append(tags, "sema_operator")
+	if m.Permits {
+		root += "-permits"
+	}
+	operator := slices.Contains(users, OperatorDir)
+	if operator {
+		root += "-operator"
 	}
 	if m.needsCC(b) {
 		t[path.Join(root, "sema", "toolchain.go")] = fmt.Appendf(nil, "package sema\n\nvar toolchain = %q\n", m.ccDigest)
 	}
 	for _, dir := range append(users, SemaDir) {
+		tags := Tags(b, link, m.Permits)
+		if operator && dir != ProbeDir { // The operator knows of pools whatever the plan.
+			tags = append(tags, "sema_operator", "sema_permits")
+		}
 		for _, f := range Sources(dir) {
 			if !f.IsTest() && f.Matches(m.Port, tags...) {
 				t[path.Join(root, path.Base(dir), f.Name)] = bytes.ReplaceAll(f.Body, []byte(SemaDir), []byte(root+"/sema"))

@@ -21,6 +21,7 @@ type ProbeOptions struct {
 	Exec     []string
 	Emulated bool
 	Timeout  time.Duration
+	Permits  bool
 }
 
 // Probe builds and runs a probe for each of the port's back ends.
@@ -53,7 +54,7 @@ func probeBackends(ctx context.Context, p port.Port, opts ProbeOptions) (results
 		if command, err = probe.FindRunner(p); err != nil {
 			base.Errno, base.Detail = "ENOEXEC", err.Error()
 			base.Remedy = "name a runner with --exec, or take `semaconf kit` to such a machine"
-			return forEachBackend(p, base), nil
+			return forEachBackend(p, opts.Permits, base), nil
 		}
 	}
 	base.Runner, base.Emulated = probe.Native, opts.Emulated
@@ -68,10 +69,11 @@ func probeBackends(ctx context.Context, p port.Port, opts ProbeOptions) (results
 
 	module, err := Open(p)
 	if err != nil {
-		return forEachBackend(p, buildFailure(base, module, err)), nil
+		return forEachBackend(p, opts.Permits, buildFailure(base, module, err)), nil
 	}
 	defer module.Close()
-	results = forEachBackend(p, base)
+	module.Permits = opts.Permits
+	results = forEachBackend(p, opts.Permits, base)
 	programs := module.Programs(ctx, ProbeDir)
 	env := probe.RunnerEnv(command, module.CC())
 	var wg sync.WaitGroup
@@ -90,9 +92,9 @@ func probeBackends(ctx context.Context, p port.Port, opts ProbeOptions) (results
 	return results, noGo
 }
 
-func forEachBackend(p port.Port, r probe.Result) (results []probe.Result) {
+func forEachBackend(p port.Port, permits bool, r probe.Result) (results []probe.Result) {
 	for _, b := range p.Backends() {
-		r.Kind, r.Via, r.Digest = b.Kind, b.Via, Digest(p, b)
+		r.Kind, r.Via, r.Digest = b.Kind, b.Via, Digest(p, b, permits)
 		results = append(results, r)
 	}
 	return results

@@ -79,10 +79,19 @@ func (f Source) IsTest() bool { return strings.HasSuffix(f.Name, "_test.go") }
 // IsGo reports whether f is Go rather than assembly.
 func (f Source) IsGo() bool { return strings.HasSuffix(f.Name, ".go") }
 
+// Tags returns the build tags that pick the templates for a back end.
+func Tags(b port.Backend, link []string, permits bool) []string {
+	tags := append(b.Tags(link...), "cgo")
+	if permits {
+		tags = append(tags, "sema_permits")
+	}
+	return tags
+}
+
 // Digest identifies the code of a back end on a port: that of the templates
 // which a program that uses it is built from.
-func Digest(p port.Port, b port.Backend) string {
-	hash, tags := sha256.New(), append(b.Tags(), "cgo")
+func Digest(p port.Port, b port.Backend, permits bool) string {
+	hash, tags := sha256.New(), Tags(b, nil, permits)
 	for _, f := range Sources(SemaDir) {
 		if !f.IsTest() && !strings.HasPrefix(f.Name, "harness") && f.Matches(p, tags...) {
 			hash.Write(f.sum())
@@ -91,8 +100,9 @@ func Digest(p port.Port, b port.Backend) string {
 	return fmt.Sprintf("%.6x", hash.Sum(nil))
 }
 
-// Outdated reports whether r is about other code than today's.
-func Outdated(r probe.Result) bool {
+// Outdated reports whether r is about other code than today's. A result that
+// tested pools too is also good for a plan that has no permits.
+func Outdated(r probe.Result, permits bool) bool {
 	p, _ := port.Parse(r.Target)
-	return r.Digest != Digest(p, r.Backend())
+	return r.Digest != Digest(p, r.Backend(), true) && (permits || r.Digest != Digest(p, r.Backend(), false))
 }

@@ -21,10 +21,12 @@ func TestCrossLockHoldsRealResults(t *testing.T) {
 	testenv.Isolate(t, func(t *testing.T) {
 		committed := filepath.Join(testenv.Root(), "generated", "semaconf.lock")
 		p := newProject(t).with(testenv.Wine(t)...).with("CC_FOR_linux_arm64=" + testenv.Need(t, "aarch64-linux-gnu-gcc"))
+		const generate = "generate --tests --permits --no-probe"
+		p.semaconf(0, generate)
 		o := p.semaconf(0, "probe --target all --write")
 		testenv.Contains(t, o.Stderr, "/47] probed linux/s390x")
 		testenv.Contains(t, strings.Join(strings.Fields(o.Stdout), " "), "linux/s390x works skipped works skipped skipped - qemu-s390x (emulated)")
-		p.semaconf(0, "generate --tests --no-probe")
+		p.semaconf(0, generate)
 		if os.Getenv("SEMACONF_RECORD") != "" {
 			testenv.Must(t, os.WriteFile(committed, []byte(p.read("semaconf.lock")), 0o666))
 		}

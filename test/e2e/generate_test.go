@@ -165,12 +165,12 @@ func TestEmittedSuiteRuns(t *testing.T) {
 		p := newProject(t)
 		p.write("../go.mod", "module user\n\ngo 1.18\n") // This is the oldest language version that the output supports.
 		p.write("sema_test.go", "package sema\n\nimport \"testing\"\n\nfunc TestMain(m *testing.M) { m.Run() }\n")
-		p.semaconf(0, "generate --no-probe --tests --prefer sysv")
-		testenv.Contains(t, p.Run("go", "test", "-v", "."), "--- PASS: TestSemaGuardsCounter")
+		p.semaconf(0, "generate --no-probe --tests --permits --prefer sysv")
+		testenv.Contains(t, p.Run("go", "test", "-v", "."), "--- PASS: TestSemaGuardsCounter", "--- PASS: TestSemaPoolDeathGivesBack")
 		p.semaconf(0, "check --target android/arm64,aix,ios/arm64,openbsd/arm,illumos,freebsd/386,windows/386,js")
 		p.semaconf(0, "generate --no-probe --target host")
 		for name := range p.files() {
-			if strings.Contains(name, "conformance") || strings.Contains(name, "sysv") || strings.Contains(name, "darwin") {
+			if strings.Contains(name, "conformance") || strings.Contains(name, "pool") || strings.Contains(name, "sysv") || strings.Contains(name, "darwin") {
 				t.Errorf("%s is still there", name)
 			}
 		}

@@ -89,7 +89,7 @@ func TestTargetsNeverComeFromTheEnvironment(t *testing.T) {
 func TestPlanChangesUnderGoGenerate(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
-	for _, flags := range []string{"--tests --prefer sysv", "--via libc", "--target js", ""} {
+	for _, flags := range []string{"--tests --permits --prefer sysv", "--via libc", "--target js --permits", "--target js", ""} {
 		p.write("doc.go", "//go:generate semaconf generate --no-probe "+flags+"\npackage sema\n")
 		p.Run("go", "generate")
 	}

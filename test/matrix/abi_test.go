@@ -34,13 +34,13 @@ var cNames = map[string]string{
 	"sysSemget": "SYS_semget", "sysSemop": "SYS_semop", "sysSemctlFreeBSD": "SYS___semctl", "sysSemctlNetBSD": "SYS_____semctl50",
 	"semaphoreQueryState": "(SEMAPHORE_ALL_ACCESS & 3 & ~SEMAPHORE_MODIFY_STATE)", "semaphoreModifyState": "SEMAPHORE_MODIFY_STATE",
 	"errTooManyPosts": "ERROR_TOO_MANY_POSTS", "errNoSystemResources": "ERROR_NO_SYSTEM_RESOURCES", "errFileExists": "ERROR_ALREADY_EXISTS",
-	"errSharingViolation": "ERROR_SHARING_VIOLATION", "errDiskFull": "ERROR_DISK_FULL", "errDeletePending": "ERROR_DELETE_PENDING",
+	"errSharingViolation": "ERROR_SHARING_VIOLATION", "errLockViolation": "ERROR_LOCK_VIOLATION", "errDiskFull": "ERROR_DISK_FULL", "errDeletePending": "ERROR_DELETE_PENDING",
 	"fileFlagDeleteOnClose": "FILE_FLAG_DELETE_ON_CLOSE", "fileShareAll": "(FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE)",
 }
 
 // ownConstant matches those that are semaconf's own choice. Any constant that
 // is neither here nor in cNames fails the test, so none can go unchecked.
-var ownConstant = regexp.MustCompile(`^(Max(Len|Value)|backend.*|sem(Format|HeaderSize|RemovedOffset|LineSize|Recheck|Removed|Gone)|futex(Armed|Dead)|spin.*|poll.*|sysvMaxSpan)$`)
+var ownConstant = regexp.MustCompile(`^(Max(Len|Value)|backend.*|sem(Format|HeaderSize|RemovedOffset|LineSize|Recheck|Removed|Gone)|futex(Armed|Dead)|spin.*|poll.*|pool.*|sysvMaxSpan)$`)
 
 // typeCheck reads files for their constants and struct layouts.
 func typeCheck(t *testing.T, p port.Port, files map[string]string) *types.Scope {
@@ -82,7 +82,7 @@ func systemFacts(t *testing.T, p port.Port) (constants map[string]int64, layouts
 	for _, b := range p.Backends() {
 		files := map[string]string{}
 		for _, f := range scratch.Sources(scratch.SemaDir) {
-			if f.IsGo() && !f.IsTest() && f.Matches(p, b.Tags()...) {
+			if f.IsGo() && !f.IsTest() && f.Matches(p, append(b.Tags(), "sema_permits")...) {
 				files[f.Name] = string(f.Body)
 			}
 		}

@@ -25,7 +25,7 @@ func shellFor(t *testing.T, p port.Port) testenv.Shell {
 }
 
 func tagsFlag(b port.Backend, more ...string) string {
-	return "-tags=" + strings.Join(append(b.Tags(), more...), ",")
+	return "-tags=" + strings.Join(slices.Concat(b.Tags(), []string{"sema_permits"}, more), ",")
 }
 
 // A program that calls the whole API links on every port that Go can link

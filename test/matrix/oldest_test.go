@@ -22,7 +22,7 @@ func TestOutputWithGo121(t *testing.T) {
 		old := testenv.Shell{T: t, Dir: dir, Env: []string{"GOROOT=", "GOTOOLCHAIN=local", "GOFLAGS=", "CGO_ENABLED=0"}}
 		testenv.Contains(t, old.Run(goCommand, "version"), "go1.21")
 		for _, kind := range []string{"sysv", "named", "unnamed"} {
-			testenv.Shell{T: t, Dir: testenv.Root()}.Run("go", "run", "./cmd/semaconf", "generate", "--no-probe", "--tests", "--prefer", kind, "--package", "sema", "--out", dir)
+			testenv.Shell{T: t, Dir: testenv.Root()}.Run("go", "run", "./cmd/semaconf", "generate", "--no-probe", "--tests", "--permits", "--prefer", kind, "--package", "sema", "--out", dir)
 			sh := old
 			if kind == "named" {
 				sh = old.With("CGO_ENABLED=1", "CC="+testenv.Need(t, "gcc"))

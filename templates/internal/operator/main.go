@@ -1,4 +1,4 @@
-//go:build sema && sema_operator
+//go:build sema && sema_operator && sema_permits
 
 // Package operator is the program behind "semaconf inspect" and "semaconf remove".
 // It is built once for each back end, with that back end's own source.
@@ -69,6 +69,19 @@ func show(d *sema.Description) error {
 	line("owner\tuser %d", d.Owner)
 	line("mode\t%s", d.Mode)
 	line("created\t%s", d.Created.Format(time.RFC3339))
+	if d.PoolDescription != nil {
+		line("size\t%d\nheld\t%d\nwaiting\t%d (processes)\n\nINDEX\tPID", d.Size, len(d.Holders), d.Waiting)
+		for _, h := range d.Holders {
+			if h.PID == 0 {
+				line("%d\t-", h.Index)
+			} else {
+				line("%d\t%d", h.Index, h.PID)
+			}
+		}
+	}
+	if d.Type == "pool" {
+		return w.Flush()
+	}
 	line("semaphores\t%d", len(d.Semaphores))
 	line("\nINDEX\tCOUNT\tWAITERS\tSYSTEM NAME")
 	for _, s := range d.Semaphores[:min(len(d.Semaphores), shown)] {

@@ -24,6 +24,7 @@ import (
 //
 //	run NAME LIMIT   probe in a temporary folder called NAME, for at most LIMIT
 //	peer PATH        open the set at PATH, and post to it on request
+//	hold PATH        take a permit from the pool at PATH, and keep it
 //	clean NAME       remove what a killed run left
 //	sweep NAME       remove just the folder, if clean is killed too
 func Main(selector, args []string) {
@@ -39,6 +40,8 @@ func Main(selector, args []string) {
 		cleanAbandoned()
 	case len(args) == 2 && args[0] == "peer":
 		servePeer(args[1])
+	case len(args) == 2 && args[0] == "hold":
+		holdPermit(args[1])
 	case len(args) == 2 && args[0] == "clean":
 		clean(folder(args[1]))
 		withFolderLock(folder(args[1]), func() {}) // Unlocking deletes the lock's file.
@@ -128,5 +131,6 @@ func clean(dir string) {
 	for _, name := range setNames {
 		_ = sema.Remove(filepath.Join(dir, name)) // Most of the sets are gone already.
 	}
+	removePool(dir)
 	_ = sema.RemoveFolder(dir)
 }

@@ -45,9 +45,9 @@ type peer struct {
 	stderr bytes.Buffer
 }
 
-func startPeer(selector []string, path string) (*peer, error) {
+func startPeer(selector []string, args ...string) (*peer, error) {
 	p := &peer{}
-	if err := p.start(selector, path); err != nil {
+	if err := p.start(selector, args); err != nil {
 		return nil, &failure{verdict: "blocked", errno: errnoName(err), detail: "cannot start a second process: " + err.Error()}
 	}
 	if !p.out.Scan() {
@@ -56,12 +56,12 @@ func startPeer(selector []string, path string) (*peer, error) {
 	return p, nil
 }
 
-func (p *peer) start(selector []string, path string) error {
+func (p *peer) start(selector, args []string) error {
 	self, err := sema.SelfCommand()
 	if err != nil {
 		return err
 	}
-	p.cmd = exec.Command(self[0], slices.Concat(self[1:], selector, []string{"peer", path})...)
+	p.cmd = exec.Command(self[0], slices.Concat(self[1:], selector, args)...)
 	p.cmd.Stderr = &p.stderr
 	if p.in, err = p.cmd.StdinPipe(); err != nil {
 		return err

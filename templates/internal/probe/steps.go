@@ -28,12 +28,14 @@ type prober struct {
 
 func (p *prober) path(name string) string { return filepath.Join(p.dir, name) }
 
+type step struct {
+	name string
+	try  func() error
+}
+
 // probe names each step before trying it, since it may be fatal.
 func (p *prober) probe() error {
-	for _, step := range []struct {
-		name string
-		try  func() error
-	}{
+	for _, step := range []step{
 		{"create", p.create},
 		{"create-again", p.createAgain},
 		{"try-at-zero", func() error { return p.wantCount(0) }},
@@ -43,6 +45,7 @@ func (p *prober) probe() error {
 		{"reset", p.reset},
 		{"remove", p.remove},
 		{"overflow", p.overflow},
+		{"permit", p.permit},
 		{"costs", p.costs},
 	} {
 		say("step", step.name)
@@ -116,7 +119,7 @@ func (p *prober) timedWait() error {
 // semaphores are not shared. There are several rounds because a busy machine
 // could let the peer in first, or hold the sleeper up.
 func (p *prober) wake() error {
-	peer, err := startPeer(p.selector, p.path("set"))
+	peer, err := startPeer(p.selector, "peer", p.path("set"))
 	if err != nil {
 		return err
 	}

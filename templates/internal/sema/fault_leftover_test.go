@@ -86,7 +86,7 @@ func TestChangeOfOwner(t *testing.T) {
 
 func TestAnotherBackendsSetNamesTheCommand(t *testing.T) {
 	withSharedFolder(t, func(t *testing.T, dir string) {
-		h := newSemHeader(1, 0)
+		h := newSemHeader(1, 0, semABI())
 		h.ABI = [len(h.ABI)]byte{}
 		copy(h.ABI[:], "sysv elsewhere")
 		path := testenv.Write(t, filepath.Join(dir, "it's"), string(h.encode()))

@@ -1,4 +1,4 @@
-//go:build sema && sema_operator
+//go:build sema && sema_operator && sema_permits
 
 package sema
 
@@ -23,7 +23,8 @@ type Description struct {
 	Owner      uint32                 `json:"owner"`
 	Mode       string                 `json:"mode"`
 	Created    time.Time              `json:"created"`
-	Semaphores []SemaphoreDescription `json:"semaphores"`
+	Semaphores []SemaphoreDescription `json:"semaphores,omitempty"`
+	*PoolDescription
 }
 
 // A SemaphoreDescription leaves out what the system does not tell.
@@ -45,7 +46,10 @@ func IsOtherBackends(path string) bool {
 		return false
 	}
 	defer f.release()
-	return f.checkUsable(path) != nil
+	if f.kind() == "pool" { // Any back end can use a pool, but only one can remove its bells.
+		return IsOtherBackends(poolBellPath(path))
+	}
+	return !f.isThisBackends()
 }
 
 // Describe describes the set at path.
@@ -57,12 +61,16 @@ func Describe(path string) (*Description, error) {
 	defer f.release()
 	d := &Description{
 		Path: path, Type: "set", Kind: f.kind(), ABI: f.abi(), Owner: f.owner, Mode: fmt.Sprintf("%04o", f.info.Mode().Perm()),
-		Created: time.Unix(f.Created, 0).UTC(), Semaphores: make([]SemaphoreDescription, f.Len),
+		Created: time.Unix(f.Created, 0).UTC(),
 	}
+	if f.kind() == "pool" {
+		return describePool(d), nil
+	}
+	d.Semaphores = make([]SemaphoreDescription, f.Len)
 	for i := range d.Semaphores {
 		d.Semaphores[i].Index = i
 	}
-	if f.checkUsable(path) == nil {
+	if f.isThisBackends() {
 		err = describeOwn(f, d.Semaphores)
 	} else {
 		err = describeOther(f, d.Semaphores)
@@ -110,8 +118,13 @@ func describeOwn(header *semFile, all []SemaphoreDescription) error {
 	return nil
 }
 
-// RemoveAny is Remove for a set of any back end.
+// RemoveAny removes a pool, or a set of any back end.
 func RemoveAny(path string) error {
+	if f, err := readSemFile(path, os.O_RDONLY); err == nil {
+		if f.release(); f.kind() == "pool" {
+			return poolError("remove", path, removePool(path, RemoveAny))
+		}
+	}
 	if !IsOtherBackends(path) {
 		return Remove(path)
 	}

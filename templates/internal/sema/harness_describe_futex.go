@@ -1,4 +1,4 @@
-//go:build sema_futex && sema_operator
+//go:build sema_futex && sema_operator && sema_permits
 
 package sema
 

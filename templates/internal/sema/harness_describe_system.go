@@ -1,4 +1,4 @@
-//go:build sema_system && !sema_sysv && sema_operator
+//go:build sema_system && !sema_sysv && sema_operator && sema_permits
 
 package sema
 

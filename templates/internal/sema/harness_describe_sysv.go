@@ -1,4 +1,4 @@
-//go:build unix && sema_sysv && sema_operator
+//go:build unix && sema_sysv && sema_operator && sema_permits
 
 package sema
 

@@ -1,4 +1,4 @@
-//go:build sema && sema_operator
+//go:build sema && sema_operator && sema_permits
 
 package sema
 

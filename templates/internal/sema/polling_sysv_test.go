@@ -2,10 +2,10 @@
 
 package sema
 
-// The tag sema_poll runs here the code for systems that have no timed wait, do
-// not check SEMVMX, and have only per-process locks. This is a variable's
+// The tag sema_poll runs here the code for systems that have no timed wait and
+// do not check SEMVMX. This is a variable's
 // initialiser so that it runs before the init function that starts a child's role.
 var _ = func() bool {
-	backendSleeps, sysvChecksMax, fcntlSetOpenFileLock = false, false, 0
+	backendSleeps, sysvChecksMax = false, false
 	return true
 }()

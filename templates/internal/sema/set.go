@@ -72,7 +72,7 @@ func openOrCreateSet(path string, c Config) (set *Set, err error) {
 func acceptSet(set *Set, c Config) (*Set, error) {
 	var err error
 	switch f := set.file; {
-	case c.Mode&0o077 == 0 && !f.isMine() && f.owner != 0:
+	case f.isNotPrivate(c.Mode):
 		err = f.errNotMine()
 	case set.Len() < c.Len:
 		err = fmt.Errorf("%w: it has %d semaphores, not %d", ErrMismatch, set.Len(), c.Len)
@@ -123,25 +123,16 @@ func vacatePath(path string, deadline time.Time) error {
 }
 
 func buildSet(draft, path string, c Config, deadline time.Time) (_ *Set, err error) {
-	fd, err := openNoFollow(draft, os.O_RDWR|os.O_CREATE|os.O_EXCL)
+	f, err := newDraft(draft, path, c.Len, semABI(), semFileSize(c.Len))
 	if err != nil {
-		return nil, explainFileError(err)
+		return nil, err
 	}
-	f := &semFile{path: path, fd: fd}
 	defer func() {
 		if err != nil {
 			f.release()
 			_ = os.Remove(draft) // If the draft stays, the next holder of the lock removes it.
 		}
 	}()
-	if f.info, err = fd.Stat(); err != nil {
-		return nil, explainFileError(err)
-	}
-	f.owner = fileOwner(f.info)
-	f.semHeader = newSemHeader(c.Len, f.owner)
-	if err := f.fill(); err != nil {
-		return nil, explainFileError(err)
-	}
 	set := newSet(f)
 	if err := createObjects(f, set.sems, c); err != nil {
 		return nil, err
@@ -156,6 +147,26 @@ func buildSet(draft, path string, c Config, deadline time.Time) (_ *Set, err err
 	}
 	set.startUse()
 	return set, nil
+}
+
+// newDraft makes and maps a file that has a header and is otherwise zero.
+func newDraft(draft, path string, n int, abi string, size int64) (*semFile, error) {
+	fd, err := openNoFollow(draft, os.O_RDWR|os.O_CREATE|os.O_EXCL)
+	if err != nil {
+		return nil, explainFileError(err)
+	}
+	f := &semFile{path: path, fd: fd}
+	if f.info, err = fd.Stat(); err == nil {
+		f.owner = fileOwner(f.info)
+		f.semHeader = newSemHeader(n, f.owner, abi)
+		err = f.fill(size)
+	}
+	if err != nil {
+		f.release()
+		_ = os.Remove(draft) // If the draft stays, the next holder of the lock removes it.
+		return nil, explainFileError(err)
+	}
+	return f, nil
 }
 
 // publish gives a finished draft its real name.
@@ -176,14 +187,11 @@ func (f *semFile) publish(draft string, mode fs.FileMode, deadline time.Time) er
 
 func removeSet(path string) error {
 	deadline := semDeadline()
-	_, unlock, err := lockPath(path, deadline)
-	if err == nil {
-		defer unlock()
-	} else if !errors.Is(err, errSemNoRoom) {
+	unlock, err := lockPathToRemove(path, deadline)
+	if err != nil {
 		return err
 	}
-	// If there was no room for the lock's file, then no one holds that lock
-	// either. Removing a set is how a user makes room, so it must go on.
+	defer unlock()
 	return destroySet(path, semRemoved, deadline)
 }
 

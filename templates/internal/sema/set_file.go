@@ -65,10 +65,11 @@ func openSemFile(path string) (*semFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = f.checkUsable(path); err == nil && f.info.Size() != f.fileSize() {
-		err = errSemDamaged(fmt.Sprintf("the file is truncated or damaged: it has %d bytes, not %d", f.info.Size(), f.fileSize()))
+	size := semFileSize(int(f.Len))
+	if err = f.checkUsable(path); err == nil && f.info.Size() != size {
+		err = errSemDamaged(fmt.Sprintf("the file is truncated or damaged: it has %d bytes, not %d", f.info.Size(), size))
 	} else if err == nil {
-		err = f.mapMemory(f.fileSize())
+		err = f.mapMemory(size)
 	}
 	if err != nil {
 		f.release()
@@ -79,17 +80,17 @@ func openSemFile(path string) (*semFile, error) {
 
 // fill writes every byte of a new file and maps it. Touching a hole in a
 // mapping on a full file system would raise SIGBUS.
-func (f *semFile) fill() error {
+func (f *semFile) fill(size int64) error {
 	if err := f.writeHeader(); err != nil {
 		return err
 	}
 	var zeros [32 << 10]byte
-	for at, size := int64(semHeaderSize), f.fileSize(); at < size; at += int64(len(zeros)) {
+	for at := int64(semHeaderSize); at < size; at += int64(len(zeros)) {
 		if _, err := f.fd.WriteAt(zeros[:semMin(size-at, int64(len(zeros)))], at); err != nil {
 			return err
 		}
 	}
-	return f.mapMemory(f.fileSize())
+	return f.mapMemory(size)
 }
 
 func (f *semFile) writeHeader() error {
@@ -106,12 +107,15 @@ func (f *semFile) mapMemory(size int64) error {
 	return err
 }
 
+// closeSemFile is a variable so that code which holds record locks can put off the closing.
+var closeSemFile = func(f *semFile) { _ = f.fd.Close() } // Nothing is buffered, so nothing can be lost.
+
 // release closes the file, and unmaps it if it is still f's to unmap.
 func (f *semFile) release() {
 	// Closing is not enough to drop the lock: a mapping, or a child process
 	// that is just being started, keeps it.
 	f.dropUser()
-	_ = f.fd.Close() // Nothing is buffered, so nothing can be lost.
+	closeSemFile(f)
 	if f.mapping != nil {
 		unmapShared(f.mapping.mem)
 		f.mapping = nil
@@ -169,6 +173,12 @@ func (e *semCausedError) Unwrap() []error { return []error{e.reason, e.cause} }
 
 // isMine reports whether the file belongs to this process's user.
 func (f *semFile) isMine() bool { return f.owner == currentUser() }
+
+// isNotPrivate reports whether the file belongs to another ordinary user,
+// although mode asks for a private one.
+func (f *semFile) isNotPrivate(mode fs.FileMode) bool {
+	return mode&0o077 == 0 && !f.isMine() && f.owner != 0
+}
 
 func (f *semFile) errNotMine() error {
 	return fmt.Errorf("%w: the set belongs to user %d; to be rid of it, run as that user or root: semaconf remove %s", fs.ErrPermission, f.owner, semQuote(f.path))

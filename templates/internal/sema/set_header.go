@@ -46,7 +46,7 @@ type semHeader struct {
 	_        uint32 // not zero once the set is removed
 }
 
-func newSemHeader(n int, owner uint32) semHeader {
+func newSemHeader(n int, owner uint32, abi string) semHeader {
 	h := semHeader{
 		Format:  semFormat,
 		Len:     uint32(n),
@@ -55,22 +55,22 @@ func newSemHeader(n int, owner uint32) semHeader {
 		Owner:   owner,
 	}
 	copy(h.Magic[:], semMagic)
-	copy(h.ABI[:], semABI())
+	copy(h.ABI[:], abi)
 	copy(h.Boot[:], bootID())
 	return h
 }
 
-func semABI() string {
+func semABI() string { return backendABI() + " " + semPlatform() }
+
+func semPlatform() string {
 	order, one := "be", uint16(1)
 	if *(*byte)(unsafe.Pointer(&one)) == 1 {
 		order = "le"
 	}
-	return backendABI() + " " + runtime.GOOS + " " + order
+	return runtime.GOOS + " " + order
 }
 
-func (h *semHeader) fileSize() int64 {
-	return semHeaderSize + int64(h.Len)*int64(backendSlotSize())
-}
+func semFileSize(n int) int64 { return semHeaderSize + int64(n)*int64(backendSlotSize()) }
 
 func (h *semHeader) encode() []byte {
 	var buf bytes.Buffer
@@ -114,9 +114,14 @@ func (h *semHeader) kind() string {
 	return kind
 }
 
+// namesObjects reports whether the system has objects that belong to the file.
+func (h *semHeader) namesObjects() bool { return h.kind() != "unnamed" && h.kind() != "pool" }
+
+func (h *semHeader) isThisBackends() bool { return h.abi() == semABI() }
+
 // checkUsable reports whether this build's back end can use the set at path.
 func (h *semHeader) checkUsable(path string) error {
-	if h.abi() != semABI() {
+	if !h.isThisBackends() {
 		return fmt.Errorf("%w: it was made for %q and this build uses %q; once no program is using it, run: semaconf remove %s", ErrMismatch, h.abi(), semABI(), semQuote(path))
 	}
 	return nil

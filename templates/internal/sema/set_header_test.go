@@ -35,7 +35,7 @@ func TestFormat1(t *testing.T) {
 }
 
 func FuzzHeader(f *testing.F) {
-	good := newSemHeader(3, 0)
+	good := newSemHeader(3, 0, semABI())
 	f.Add(good.encode())
 	f.Add(good.encode()[:40])
 	f.Add([]byte(semMagic + strings.Repeat("\xff", 200)))

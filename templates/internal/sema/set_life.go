@@ -77,7 +77,7 @@ func (f *semFile) checkAlive() error {
 // changedOwner reports whether the header names system objects that do not
 // belong to the file's owner. Such objects are never opened or destroyed,
 // because a forged file could otherwise aim us at another user's semaphores.
-func (f *semFile) changedOwner() bool { return f.kind() != "unnamed" && f.owner != f.Owner }
+func (f *semFile) changedOwner() bool { return f.namesObjects() && f.owner != f.Owner }
 
 func (f *semFile) errChangedOwner() error {
 	return fmt.Errorf("%w: the set was made by user %d, but its file belongs to user %d; if its owner was changed by mistake, run: chown %[2]d %[4]s",
@@ -103,5 +103,7 @@ func (f *semFile) markGone() error {
 // markDead ends the set for every process that has it open.
 func (f *semFile) markDead(why uint32) {
 	f.removed.CompareAndSwap(0, why)
-	wakeEveryone(f, true)
+	if f.isThisBackends() {
+		wakeEveryone(f, true)
+	}
 }

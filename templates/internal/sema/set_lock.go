@@ -75,6 +75,16 @@ func lockPath(path string, deadline time.Time) (draft string, unlock func(), err
 	return stem + ".new", unlock, nil
 }
 
+// lockPathToRemove is lockPath for a caller that needs no draft. If there is no
+// room for the lock's file, then no one holds that lock either. Removing things
+// is how a user makes room, so the caller may go on.
+func lockPathToRemove(path string, deadline time.Time) (unlock func(), err error) {
+	if _, unlock, err = lockPath(path, deadline); errors.Is(err, errSemNoRoom) {
+		return func() {}, nil
+	}
+	return unlock, err
+}
+
 // reclaimDraft clears away what a killed Create left behind.
 func reclaimDraft(draft string) error {
 	info, err := os.Lstat(draft)
@@ -102,7 +112,7 @@ func reclaimDraft(draft string) error {
 
 func (f *semFile) destroyDraft() error {
 	// A draft with a second name has been published, so its objects are in use.
-	if linkCount(f.fd) != 1 || f.kind() == "unnamed" || f.changedOwner() {
+	if linkCount(f.fd) != 1 || !f.namesObjects() || f.changedOwner() {
 		return nil
 	}
 	if err := f.checkUsable(f.path); err != nil {

@@ -30,20 +30,29 @@ func withDescriptor(fd *os.File, fn func(fd uintptr) error) (err error) {
 	return err
 }
 
-// setRecordLock never waits. If the lock is held by another, it returns errSemWaiting.
-func setRecordLock(fd *os.File, lock syscall.Flock_t) error {
-	err := withDescriptor(fd, func(fd uintptr) error {
+// fcntlLock makes a call on a record lock: forOpenFile if the system has that, or else forProcess.
+func fcntlLock(fd *os.File, forOpenFile, forProcess int, lock *syscall.Flock_t) error {
+	return os.NewSyscallError("fcntl", withDescriptor(fd, func(fd uintptr) error {
 		if fcntlSetOpenFileLock != 0 {
-			if err := syscall.FcntlFlock(fd, fcntlSetOpenFileLock, &lock); !errors.Is(err, syscall.EINVAL) {
+			if err := syscall.FcntlFlock(fd, forOpenFile, lock); !errors.Is(err, syscall.EINVAL) {
 				return err
 			}
 		}
-		return syscall.FcntlFlock(fd, syscall.F_SETLK, &lock)
-	})
-	if errors.Is(err, syscall.EAGAIN) || errors.Is(err, syscall.EACCES) || errors.Is(err, syscall.EINTR) {
+		return syscall.FcntlFlock(fd, forProcess, lock)
+	}))
+}
+
+func isLockBusy(err error) bool {
+	return errors.Is(err, syscall.EAGAIN) || errors.Is(err, syscall.EACCES) || errors.Is(err, syscall.EINTR)
+}
+
+// setRecordLock locks or unlocks a whole file. If another holds the lock, it returns errSemWaiting.
+func setRecordLock(fd *os.File, kind int16) error {
+	err := fcntlLock(fd, fcntlSetOpenFileLock, syscall.F_SETLK, &syscall.Flock_t{Type: kind})
+	if isLockBusy(err) {
 		return fmt.Errorf("%w the process that has locked %s, which may be stopped", errSemWaiting, fd.Name())
 	}
-	return os.NewSyscallError("fcntl", err)
+	return err
 }
 
 // semTurns holds a key for each file that a goroutine has locked or is about to.
@@ -67,12 +76,12 @@ func (f *semFile) lock() (unlock func(), err error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := setRecordLock(f.fd, syscall.Flock_t{Type: syscall.F_WRLCK}); err != nil {
+	if err := setRecordLock(f.fd, syscall.F_WRLCK); err != nil {
 		endTurn()
 		return nil, err
 	}
 	return func() {
-		_ = setRecordLock(f.fd, syscall.Flock_t{Type: syscall.F_UNLCK}) // Unlocking cannot fail if locking worked.
+		_ = setRecordLock(f.fd, syscall.F_UNLCK) // Unlocking cannot fail if locking worked.
 		endTurn()
 	}, nil
 }
@@ -107,7 +116,7 @@ func lockFile(name string, deadline time.Time) (unlock func(), err error) {
 
 // closeLocked unlocks first, since a child that is just being started has the file open too.
 func closeLocked(fd *os.File) {
-	_ = setRecordLock(fd, syscall.Flock_t{Type: syscall.F_UNLCK})
+	_ = setRecordLock(fd, syscall.F_UNLCK)
 	_ = fd.Close()
 }
 
@@ -122,7 +131,7 @@ func tryLockFile(name string) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = setRecordLock(fd, syscall.Flock_t{Type: syscall.F_WRLCK}); err == nil {
+	if err = setRecordLock(fd, syscall.F_WRLCK); err == nil {
 		// The last holder may have deleted the file between our open and our lock.
 		opened, _ := fd.Stat()
 		if named, _ := os.Lstat(name); os.SameFile(opened, named) {

@@ -15,7 +15,7 @@ import (
 // case a poster died after it raised the count and before it sent the wake-up.
 const semRecheck = time.Second
 
-var errSemInSynctest = fmt.Errorf("%w: Wait cannot block inside testing/synctest, because the bubble's clock does not wait for the kernel or for other processes", errors.ErrUnsupported)
+var errSemInSynctest = fmt.Errorf("%w: cannot wait inside testing/synctest, because the bubble's clock does not wait for the kernel or for other processes", errors.ErrUnsupported)
 
 // A goroutine blocked in the kernel holds a thread, and Go aborts at 10,000.
 // So one goroutine for each semaphore waits there while the rest queue in Go,

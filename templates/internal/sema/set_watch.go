@@ -96,13 +96,14 @@ func lookAtSets() {
 
 // look ends the set if it has been deleted or replaced. A look that fails changes nothing.
 func (f *semFile) look() {
-	if linkCount(f.fd) == 0 || f.lostObjects() {
+	if linkCount(f.fd) == 0 || f.isThisBackends() && f.lostObjects() {
 		f.markDead(semGone)
 	} else if f.pathHasAnotherSet() {
 		// Other processes may know the set by its new name, so it ends only here.
 		f.replaced.Store(true)
-		f.quick.Store(nil)
-		wakeEveryone(f, false)
+		if f.quick.Swap(nil) != nil {
+			wakeEveryone(f, false)
+		}
 	}
 }
 

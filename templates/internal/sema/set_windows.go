@@ -90,7 +90,7 @@ func publishFile(draft, path string) error {
 // deleteFile frees the name at once. A mapped file cannot be deleted, so it
 // is moved aside, to vanish when its last user closes it.
 func deleteFile(path string) error {
-	aside := filepath.Join(filepath.Dir(path), fmt.Sprintf(".sema-%016x.old", newSemHeader(1, 0).Token))
+	aside := filepath.Join(filepath.Dir(path), fmt.Sprintf(".sema-%016x.old", newSemHeader(1, 0, semABI()).Token))
 	if err := publishFile(path, aside); err != nil {
 		return err
 	}

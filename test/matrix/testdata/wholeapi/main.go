@@ -24,5 +24,12 @@ func main() {
 	fmt.Println(s.Value())
 	fmt.Println(s.TryWait())
 	fmt.Println(s.Post(), s.Wait(context.Background()), s.Reset(), s.Identity(), set.Close(), sema.Remove(path))
+	fmt.Println(sema.OpenPool(path))
+	if pool, err := sema.OpenOrCreatePool(path, sema.PoolConfig{}); err == nil {
+		permit, _ := pool.Acquire(context.Background())
+		fmt.Println(pool.TryAcquire())
+		fmt.Println(pool.Status())
+		fmt.Println(permit.Index(), permit.Release(), pool.Resize(2), pool.Close(), sema.RemovePool(path), sema.ErrBusy)
+	}
 	fmt.Println(sema.ErrExhausted, sema.ErrOverflow, sema.ErrMismatch, sema.ErrRemoved)
 }

@@ -1,0 +1,156 @@
+//go:build linux && sema_faults && sema && sema_permits
+
+package sema
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"runtime"
+	"strconv"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+	"unsafe"
+)
+
+// A ledger is the soak's own record of who holds what. It is in a file of its
+// own, and uses nothing of the pool's.
+type ledger struct {
+	holders  [6]atomic.Uint64 // by index: the worker's number, above the number of its turn
+	acquired atomic.Uint32
+	stop     atomic.Bool
+
+	// The parent logs each size before it resizes, and counts the calls begun and done.
+	begun, done atomic.Uint32
+	sizes       [1 << 16]atomic.Uint32
+
+	doomed [1 << 16]atomic.Bool // by worker; set just before the kill
+}
+
+func openLedger(path string) (*ledger, error) {
+	mem, _, err := MapFile(path + ".ledger")
+	if err != nil {
+		return nil, err
+	}
+	return (*ledger)(unsafe.Pointer(&mem[0])), nil
+}
+
+// enter records a holder whose Acquire began when resize number since was done.
+func (l *ledger) enter(index int, mark uint64, since uint32) error {
+	if other := l.holders[index].Swap(mark); other != 0 && !l.doomed[other>>32].Load() {
+		return fmt.Errorf("index %d has a second holder", index)
+	}
+	// An entry that is the same in two passes was there at the moment between them.
+	var seen [len(l.holders)]uint64
+	for i := range seen {
+		seen[i] = l.holders[i].Load()
+	}
+	var holders, size uint32
+	for i, mark := range seen {
+		if mark != 0 && l.holders[i].Load() == mark && !l.doomed[mark>>32].Load() {
+			holders++
+		}
+	}
+	for i := since; i <= l.begun.Load(); i++ {
+		size = max(size, l.sizes[i].Load())
+	}
+	if holders > size || uint32(index) >= size {
+		return fmt.Errorf("%d holders, one with index %d, and the size was at most %d", holders, index, size)
+	}
+	return nil
+}
+
+var poolSoakWorker = newSemRole("pool-soak", func(path string, number int) error {
+	pool, err := OpenPool(path)
+	l, ledgerErr := openLedger(path)
+	if err := errors.Join(err, ledgerErr); err != nil {
+		return err
+	}
+	random := rand.New(rand.NewPCG(uint64(number), 9))
+	for turn := uint64(1); !l.stop.Load(); turn++ {
+		ctx, cancel := context.WithTimeout(context.Background(), time.Duration(1+random.IntN(100_000))*time.Microsecond)
+		acquire, since := pool.Acquire, l.done.Load()
+		if random.IntN(10) == 0 {
+			acquire = func(context.Context) (*Permit, error) { return pool.TryAcquire() }
+		}
+		permit, err := acquire(ctx)
+		if cancel(); errors.Is(err, ErrBusy) || errors.Is(err, context.DeadlineExceeded) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		if err := l.enter(permit.Index(), uint64(number)<<32|turn, since); err != nil {
+			return err
+		}
+		l.acquired.Add(1)
+		if runtime.Gosched(); random.IntN(50) == 0 {
+			time.Sleep(time.Millisecond) // This lets holders pile up, and outlast a resize.
+		}
+		l.holders[permit.Index()].Store(0)
+		if err := permit.Release(); err != nil {
+			return err
+		}
+	}
+	return nil
+})
+
+// It makes one acquisition for each ten of SEMA_SOAK_OPS, or for each 200 where doorbells are polled.
+func TestSoakPool(t *testing.T) {
+	total, err := strconv.Atoi(cmp.Or(os.Getenv("SEMA_SOAK_OPS"), "100000"))
+	if total /= 10; !backendSleeps {
+		total /= 20
+	}
+	pool, path := newSemTestPool(t, 4)
+	semMust(t, errors.Join(err, os.WriteFile(path+".ledger", make([]byte, unsafe.Sizeof(ledger{})), 0o600)))
+	l, err := openLedger(path)
+	semMust(t, err)
+	l.sizes[0].Store(4)
+	workers, numbers, started := make([]*semChild, 16), make([]int, 16), 0
+	start := func(i int) {
+		started++
+		workers[i], numbers[i] = startSemChild(t, poolSoakWorker, path, started), started
+	}
+	for i := range workers {
+		start(i)
+	}
+	random, stops, progressed, last := rand.New(rand.NewPCG(5, 6)), 0, time.Now(), uint32(0)
+	for ; int(l.acquired.Load()) < total; time.Sleep(10 * time.Millisecond) {
+		if now := l.acquired.Load(); now > last {
+			progressed, last = time.Now(), now
+		} else if time.Since(progressed) > semAmple {
+			t.Fatalf("stuck after %d acquisitions", last)
+		}
+		switch i, roll := random.IntN(len(workers)), random.IntN(10); {
+		case roll < 2:
+			l.doomed[numbers[i]].Store(true)
+			if workers[i].kill(); workers[i].stderr.Len() > 0 {
+				t.Fatalf("a worker failed: %s", &workers[i].stderr)
+			}
+			start(i)
+		case roll < 4:
+			pause := time.Duration(random.IntN(10)) * time.Millisecond
+			if stops++; stops%200 == 0 {
+				pause = time.Second // This is long enough for a waiter to be passed over.
+			}
+			_ = workers[i].cmd.Process.Signal(syscall.SIGSTOP) // If it has failed, the end of the test says why.
+			time.Sleep(pause)
+			_ = workers[i].cmd.Process.Signal(syscall.SIGCONT)
+		default:
+			size := []int{4, 4, 4, 4, 0, 1, 2, 6}[random.IntN(8)]
+			l.sizes[l.begun.Load()+1].Store(uint32(size))
+			l.begun.Add(1)
+			semMust(t, pool.Resize(size))
+			l.done.Add(1)
+		}
+	}
+	l.stop.Store(true)
+	for _, w := range workers {
+		w.finish()
+	}
+	t.Logf("%d operations, each an acquisition, with %d kills, %d stops and %d resizes", l.acquired.Load(), started-len(workers), stops, l.done.Load())
+}
