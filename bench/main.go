@@ -28,7 +28,7 @@ func main() {
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	var err error
-	if role := poolRoles[*roleName]; role != nil {
+	if role := roles[*roleName]; role != nil {
 		err = role(ctx, flag.Arg(0), o.Length)
 	} else {
 		err = run(ctx, o, *only)
@@ -83,10 +83,9 @@ func (c *comparison) aim(work, against string, figure bench.Interval, aim float6
 }
 
 // command runs a program in dir, and returns its output only in an error.
-func (c *comparison) command(dir string, env []string, words ...string) (*os.ProcessState, error) {
+func (c *comparison) command(dir string, words ...string) (*os.ProcessState, error) {
 	cmd := exec.CommandContext(c.ctx, words[0], words[1:]...)
 	cmd.Dir = dir
-	cmd.Env = append(cmd.Environ(), env...)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("%s: %w\n%s", strings.Join(words, " "), err, out)
 	}

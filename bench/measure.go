@@ -79,6 +79,14 @@ func (c *comparison) idleShare(n int, wait func(ctx context.Context, i int) erro
 // It prints a line when it is ready, and then a figure for each line of input.
 type role func(ctx context.Context, path string, length time.Duration) error
 
+// roles are run in child processes, with a path and a length of time.
+var roles = map[string]role{
+	"pool-turns":  func(ctx context.Context, path string, d time.Duration) error { return contend(ctx, "pool", path, d) },
+	"flock-turns": func(ctx context.Context, path string, d time.Duration) error { return contend(ctx, "flock", path, d) },
+	"pool-hold":   holdEveryOther,
+	"hog":         hog,
+}
+
 func awaitStart() {
 	fmt.Println("ready")
 	bufio.NewScanner(os.Stdin).Scan()

@@ -65,13 +65,6 @@ func takeTurns(t turn, inside, length time.Duration) (n int, err error) {
 	return n, err
 }
 
-// poolRoles are run in child processes, with a path and a length of time.
-var poolRoles = map[string]role{
-	"pool-turns":  func(ctx context.Context, path string, d time.Duration) error { return contend(ctx, "pool", path, d) },
-	"flock-turns": func(ctx context.Context, path string, d time.Duration) error { return contend(ctx, "flock", path, d) },
-	"pool-hold":   holdEveryOther,
-}
-
 func contend(ctx context.Context, how, path string, length time.Duration) error {
 	t, err := openTurn(ctx, how, path)
 	if err != nil {

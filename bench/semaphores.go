@@ -3,17 +3,15 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strconv"
-	"syscall"
-	"time"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
-	sema "github.com/semaconf/semaconf/generated"
 	"github.com/semaconf/semaconf/internal/bench"
 	"github.com/semaconf/semaconf/internal/port"
 	"github.com/semaconf/semaconf/internal/scratch"
@@ -21,14 +19,16 @@ import (
 
 const glibc = "glibc from C"
 
-var semaphoreAims = map[string]float64{"uncontended": 1.05, "ping-pong": 0.25, "ping-pong-one-core": 1.55, "ring": 1.4}
+var semaphoreAims = map[string]float64{"uncontended": 1, "ping-pong": 0.05, "ping-pong-one-core": 1, "ring": 1.05}
 
 func (c *comparison) semaphores() error {
 	peer := filepath.Join(c.dir, "sem_t")
-	if _, err := c.command(".", nil, "gcc", "-O2", "-pthread", "-o", peer, "bench/peers/sem_t.c"); err != nil {
+	if _, err := c.command(".", "gcc", "-O2", "-pthread", "-o", peer, "bench/peers/sem_t.c"); err != nil {
 		return err
 	}
-	workloads := append(bench.Workloads(c.options.Procs),
+	standard := bench.Workloads(c.options.Procs)
+	inC := slices.IndexFunc(standard, func(w bench.Workload) bool { return w.Busy }) // The C program has those before this one.
+	workloads := append(standard[:inC:inC],
 		bench.Workload{Name: "ping-pong-one-core", Worker: "ring", Procs: 2, Prefix: []string{"taskset", "-c", firstCPU()}, About: "The same two processes, pinned to one core."},
 		bench.Workload{Name: "ring", Worker: "ring", Procs: 20, About: "One token goes round a ring of processes."},
 	)
@@ -44,23 +44,37 @@ func (c *comparison) semaphores() error {
 	contestants := append([]bench.Contestant{{Name: glibc, Command: []string{peer}}}, bench.Working(probed, commands)...)
 	if len(contestants) < 2 {
 		return errors.New("no back end works on this machine")
-	} else if c.quick {
+	}
+	sysv := slices.IndexFunc(contestants, func(c bench.Contestant) bool { return strings.HasPrefix(c.Name, port.SysV) })
+	if sysv < 0 {
+		return errors.New("there is no System V back end to compare with")
+	}
+	pair := []bench.Contestant{contestants[sysv], contestants[1]}
+	if c.quick {
 		contestants = contestants[:2]
 	}
-	report, err := bench.Run(c.ctx, c.console, contestants, workloads, c.options)
-	for _, t := range report.Tables {
-		if failure := t.Rows[0].Error + t.Rows[1].Error; failure != "" {
-			return errors.New(failure)
-		}
+	tables, err := c.compare("Semaphores", contestants, workloads)
+	if err != nil {
+		return err
+	}
+	for _, t := range tables {
 		if aim, ok := semaphoreAims[t.Name]; ok {
 			c.aim(t.Name+", "+t.Rows[1].Name, glibc, t.Rows[1].TimeRatio, aim)
 		}
 	}
-	fmt.Fprintf(&c.details, "\n## Semaphores\n\n%s", report.Format("markdown"))
-	if err != nil || c.quick {
-		return err
+	return c.servers(pair, standard[inC], standard[inC+1])
+}
+
+// compare runs the workloads, and fails if either of the first two contestants does.
+func (c *comparison) compare(title string, contestants []bench.Contestant, workloads []bench.Workload) ([]bench.Table, error) {
+	report, err := bench.Run(c.ctx, c.console, contestants, workloads, c.options)
+	for _, t := range report.Tables {
+		if failure := t.Rows[0].Error + t.Rows[1].Error; failure != "" {
+			return nil, errors.New(failure)
+		}
 	}
-	return c.idleWaiter()
+	fmt.Fprintf(&c.details, "\n## %s\n\n%s", title, report.Format("markdown"))
+	return report.Tables, err
 }
 
 func firstCPU() string {
@@ -70,27 +84,4 @@ func firstCPU() string {
 		cpu++
 	}
 	return strconv.Itoa(cpu)
-}
-
-func (c *comparison) idleWaiter() error {
-	const length = 10 * time.Second
-	path := filepath.Join(c.dir, "idle")
-	set, err := sema.Create(path, sema.Config{})
-	if err != nil {
-		return err
-	}
-	cpu := func() time.Duration {
-		var u syscall.Rusage
-		_ = syscall.Getrusage(syscall.RUSAGE_SELF, &u) // It fails only for a bad argument.
-		return time.Duration(u.Utime.Nano() + u.Stime.Nano())
-	}
-	ctx, cancel := context.WithTimeout(c.ctx, length)
-	defer cancel()
-	before := cpu()
-	if err := set.At(0).Wait(ctx); !errors.Is(err, context.DeadlineExceeded) {
-		return fmt.Errorf("an idle wait returned %w", err)
-	}
-	fmt.Fprintf(&c.details, "\n### idle\n\nA process with one waiter (%s via %s) used %.3f%% of a core over %v.\n",
-		sema.Kind, sema.Via, 100*float64(cpu()-before)/float64(length), length)
-	return errors.Join(sema.Remove(path), set.Close())
 }

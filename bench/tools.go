@@ -19,6 +19,7 @@ type tool struct {
 	name      string
 	command   []string
 	warmDir   string
+	aim       float64
 	time, cpu []float64
 }
 
@@ -30,7 +31,7 @@ func (c *comparison) tools() error {
 		{"go", "build", "-o", semaconf, "./cmd/semaconf"},
 		{"sh", "-c", `mkdir "$0" && cd "$0" && go mod init sema && echo "package sema" > doc.go && "$1" generate`, module, semaconf},
 	} {
-		if _, err := c.command(".", nil, setUp...); err != nil {
+		if _, err := c.command(".", setUp...); err != nil {
 			return err
 		}
 	}
@@ -38,12 +39,14 @@ func (c *comparison) tools() error {
 		{name: "CMake, first configure", command: []string{"cmake", peers}},
 		{name: "Meson, first setup", command: []string{"meson", "setup", ".", peers}},
 		{name: "Autoconf's configure script", command: []string{filepath.Join(peers, "configure")}},
-		{name: "semaconf generate, warm", command: []string{semaconf, "generate"}, warmDir: module},
+		{name: "semaconf generate, warm", command: []string{semaconf, "generate"}, warmDir: module, aim: 0.25},
+		// A new cache folder has every probe built again, but not the standard library.
+		{name: "semaconf generate, first", command: []string{"sh", "-c", `SEMACONF_CACHE=$PWD/.cache exec "$0" generate`, semaconf}, aim: 3},
 	}
 	for round := range c.options.Rounds {
 		c.console.Notef("tools: round %d of %d", round+1, c.options.Rounds)
 		for turn := range tools {
-			if err := c.timeTool(tools[(turn+round)%len(tools)], nil); err != nil {
+			if err := c.timeTool(tools[(turn+round)%len(tools)]); err != nil {
 				return err
 			}
 		}
@@ -52,21 +55,16 @@ func (c *comparison) tools() error {
 	for _, t := range tools {
 		ratio := ratios(t.time, tools[0].time)
 		rows = append(rows, []string{t.name, bench.Duration(bench.Median(t.time).Median), bench.Duration(bench.Median(t.cpu).Median), fmt.Sprintf("%.2f", ratio.Median)})
-		if t.warmDir != "" {
-			c.aim("warm generate, 47 ports", tools[0].name, ratio, 0.6)
+		if t.aim != 0 {
+			c.aim(t.name, tools[0].name, ratio, t.aim)
 		}
 	}
-	cold := &tool{command: []string{semaconf, "generate"}}
-	if err := c.timeTool(cold, []string{"GOCACHE=" + filepath.Join(c.dir, "gocache"), "SEMACONF_CACHE=" + filepath.Join(c.dir, "cache")}); err != nil {
-		return err
-	}
 	peak, err := peakMemory(exec.CommandContext(c.ctx, semaconf, "generate", "--out", module))
-	fmt.Fprintf(&c.details, "\n## Tools\n\n%s\nWith an empty Go build cache, generate took %s. Its own process peaked at %s.\n",
-		text.MarkdownTable(rows), bench.Duration(cold.time[0]), peak)
+	fmt.Fprintf(&c.details, "\n## Tools\n\n%s\nGenerate's own process peaked at %s.\n", text.MarkdownTable(rows), peak)
 	return err
 }
 
-func (c *comparison) timeTool(t *tool, env []string) (err error) {
+func (c *comparison) timeTool(t *tool) (err error) {
 	dir := t.warmDir
 	if dir == "" {
 		if dir, err = os.MkdirTemp(c.dir, "build"); err != nil {
@@ -74,7 +72,7 @@ func (c *comparison) timeTool(t *tool, env []string) (err error) {
 		}
 	}
 	began := time.Now()
-	state, err := c.command(dir, env, t.command...)
+	state, err := c.command(dir, t.command...)
 	if err == nil {
 		t.time, t.cpu = append(t.time, float64(time.Since(began))), append(t.cpu, float64(state.UserTime()+state.SystemTime()))
 	}

@@ -6,9 +6,9 @@ package sema
 
 import (
 	"context"
-	"errors"
 	"math"
 	"runtime"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -27,6 +27,7 @@ const (
 	backendSleeps       = true
 	backendSleepLimit   = semRecheck
 	backendHasQuickPath = true
+	backendThreads      = 16 // The rest of the ration is for futexListeners.
 )
 
 func backendABI() string    { return "unnamed futex" }
@@ -35,18 +36,18 @@ func backendStateSize() int { return int(unsafe.Sizeof(futexSlot{})) }
 
 type semHandle struct {
 	slot    *futexSlot
-	spinner futexSpinner
 	sleeper atomic.Pointer[futexSleeper] // made by the first sleep
+	crowd   *futexCrowd
 }
 
 // The quick paths skip enter, which would double their cost. Instead they keep
 // the file's mapping alive for as long as they use the slot.
 
 func (s *semState) takeQuickly() bool {
-	mapped, count := s.file.quick.Load(), &s.slot.count
-	if mapped != nil {
+	mapped, slot := s.file.quick.Load(), s.slot
+	if mapped != nil && slot.starved.Load() == 0 {
 		// One comparison rules out zero, a dead set, and a count above MaxValue.
-		if n := count.Load(); n-1 < backendMaxValue && count.CompareAndSwap(n, n-1) {
+		if n := slot.count.Load(); n-1 < backendMaxValue && slot.count.CompareAndSwap(n, n-1) {
 			return true
 		}
 	}
@@ -71,7 +72,7 @@ func (s *semState) give() error {
 func (s *semState) finishPost(mapped *semMapping, n uint32) (err error) {
 	defer runtime.KeepAlive(mapped)
 	if mapped != nil && n <= backendMaxValue {
-		return s.fail("post", s.slot.wake(1))
+		return s.fail("post", s.slot.wake(s.crowd.bell, s.index))
 	} else if mapped != nil {
 		s.slot.trim()
 	}
@@ -84,11 +85,14 @@ func (s *semState) finishPost(mapped *semMapping, n uint32) (err error) {
 func (h *semHandle) take() (bool, error) { return h.slot.take(), nil }
 
 func (h *semHandle) takeInTurn(waited time.Duration) (bool, error) {
-	return waited == 0 && h.spinner.spin(h.slot) || h.slot.take(), nil
+	if waited > 0 {
+		return h.slot.take(), nil
+	}
+	return h.slot.spin(), nil
 }
 
 func (h *semHandle) zero() error {
-	h.slot.update(func(n uint32) uint32 { return n & futexDead })
+	futexUpdate(&h.slot.count, func(n uint32) uint32 { return n & futexDead })
 	return nil
 }
 
@@ -98,32 +102,229 @@ func (h *semHandle) count() (int, error) {
 
 func (s *semState) identity() Identity { return Identity{Offset: int64(semSlotOffset(s.index))} }
 
+// wakeEveryone makes the set's waiters in every process look at why they wait.
+func wakeEveryone(f *semFile, dead bool) {
+	for i := 0; i < int(f.Len); i++ {
+		slot := (*futexSlot)(f.slot(i))
+		if dead {
+			slot.count.Store(futexDead)
+		}
+		slot.wakeAll(futexBellOf(f), i)
+	}
+}
+
+func createObjects(f *semFile, sems []Semaphore, c Config) error {
+	for i := range sems {
+		(*futexSlot)(f.slot(i)).count.Store(uint32(c.Value))
+	}
+	return attachObjects(f, sems)
+}
+
+func attachObjects(f *semFile, sems []Semaphore) error {
+	crowd := &futexCrowd{file: f, bell: futexBellOf(f)}
+	for i := range sems {
+		sems[i].impl.slot, sems[i].impl.crowd = (*futexSlot)(f.slot(i)), crowd
+	}
+	return nil
+}
+
+// The semaphores are only words in the file, so the system has nothing of its
+// own to destroy or to lose.
+func destroyObjects(*semFile, bool) error { return nil }
+func detachObjects([]Semaphore)           {}
+func findObject(*semFile, int) error      { return nil }
+func objectFolder() string                { return "" }
+func isRemovedErrno(error) bool           { return false }
+
+// futexListeners rations the threads that listen for bells.
+var futexListeners = make(chan struct{}, 8)
+
+// Programs from semaconf's first release ring no bell, and nor does a poster that
+// dies. So a timer looks at a crowd too, and more often just after it finds a post.
+const (
+	futexScanSoonest = time.Millisecond
+	futexScanLatest  = 50 * time.Millisecond
+)
+
+// A futexCrowd is this process's waiters on one set that found no thread free.
+// They wait in Go, while one goroutine sleeps on the set's bell for them all.
+type futexCrowd struct {
+	file *semFile
+	bell *futexBell
+
+	mu      sync.Mutex
+	members map[int]futexMember // by index; nil when no one is listening
+}
+
+type futexMember struct {
+	slot   *futexSlot
+	signal uint32 // what the slot's signal was when it fell asleep
+	woken  chan struct{}
+}
+
+// sleepInCrowd is sleep without a thread. It reports that it did not sleep if
+// too many other sets have crowds.
+func (s *semState) sleepInCrowd(ctx context.Context) (slept, taken bool, err error) {
+	slept = true
+	taken, err = s.sleepWith(ctx, semRecheck, func(signal uint32, _ time.Duration) error {
+		s.slot.crowded.Add(1)
+		slept = s.crowd.await(s.index, futexMember{s.slot, signal, make(chan struct{})})
+		s.slot.crowded.Add(^uint32(0))
+		return nil
+	})
+	return slept, taken, err
+}
+
+// await returns once the member's signal has changed, as it also does for
+// cancellation and Close. It reports false if there is no thread to listen with.
+func (c *futexCrowd) await(index int, m futexMember) bool {
+	c.mu.Lock()
+	rung := c.bell.word.Load()
+	if m.slot.signal.Load() != m.signal {
+		c.mu.Unlock()
+		return true
+	}
+	if c.members == nil {
+		select {
+		case futexListeners <- struct{}{}:
+			c.members = map[int]futexMember{}
+			go c.listen(rung, c.file.mapping)
+		default:
+			c.mu.Unlock()
+			return false
+		}
+	}
+	c.members[index] = m
+	c.mu.Unlock()
+	<-m.woken
+	return true
+}
+
+// listen wakes members for each ring after the one heard, until none is left.
+func (c *futexCrowd) listen(heard uint32, mapped *semMapping) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	defer c.scanNowAndThen()()
+	for len(c.members) > 0 {
+		c.mu.Unlock()
+		runtime.Gosched() // A member that has been woken can run on this thread at once.
+		if futexWait(&c.bell.word, heard, semRecheck) != nil {
+			time.Sleep(futexScanSoonest) // If the call is refused, this loop polls.
+		}
+		c.mu.Lock()
+		if now := c.bell.word.Load(); now-now%futexOneRing == heard-heard%futexOneRing+futexOneRing {
+			heard = now
+			c.wake(int(now % futexOneRing))
+		} else if now != heard { // There were several rings, and only the last is on record.
+			heard = now
+			c.scan()
+		}
+	}
+	c.members = nil
+	<-futexListeners
+	runtime.KeepAlive(mapped)
+}
+
+// scanNowAndThen starts the timer. It and stop are called with mu held.
+func (c *futexCrowd) scanNowAndThen() (stop func()) {
+	var timer *time.Timer
+	period, ended := futexScanSoonest, false
+	timer = time.AfterFunc(period, func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if ended {
+			return
+		}
+		if period = semMin(period+period/4, futexScanLatest); c.scan() {
+			period = futexScanSoonest
+		}
+		if timer.Reset(period); len(c.members) == 0 {
+			c.bell.ring(0) // This lets the listener end.
+		}
+	})
+	return func() {
+		ended = true
+		timer.Stop()
+	}
+}
+
+// scan wakes each member that has a reason to wake, and reports whether there was one.
+func (c *futexCrowd) scan() (found bool) {
+	for index, m := range c.members {
+		if m.slot.signal.Load() != m.signal || m.slot.count.Load() != 0 {
+			c.wake(index)
+			found = true
+		}
+	}
+	return found
+}
+
+func (c *futexCrowd) wake(index int) {
+	if m, ok := c.members[index]; ok {
+		delete(c.members, index)
+		close(m.woken)
+	}
+}
+
+// A running process takes a count long before a sleeping one can wake, which is
+// quick but can starve the sleeper. So a waiter that has been overtaken for
+// futexPatience says so in the slot, and newcomers then join the kernel's queue
+// behind it. In case it has died, they leave a count alone for only futexCourtesy.
+const (
+	futexPatience = 50 * time.Millisecond
+	futexCourtesy = 20 * time.Millisecond
+)
+
 // sleep waits in the kernel once, for at most limit.
-func (s *semState) sleep(ctx context.Context, limit time.Duration) (taken bool, err error) {
-	sleeper := s.sleeper.Load()
+func (s *semState) sleep(ctx context.Context, limit time.Duration) (bool, error) {
+	return s.sleepWith(ctx, limit, func(signal uint32, limit time.Duration) error {
+		return futexWait(&s.slot.signal, signal, limit)
+	})
+}
+
+// sleepWith is one round of waiting. It calls block to sleep while the slot's signal is unchanged.
+func (s *semState) sleepWith(ctx context.Context, limit time.Duration, block func(signal uint32, limit time.Duration) error) (taken bool, err error) {
+	slot, sleeper := s.slot, s.sleeper.Load()
 	if sleeper == nil {
-		sleeper = &futexSleeper{file: s.file, slot: s.slot}
+		sleeper = &futexSleeper{crowd: s.crowd, slot: slot, index: s.index}
 		s.sleeper.Store(sleeper)
 	}
 	if stop := sleeper.watch(ctx); stop != nil {
 		defer stop()
 	}
-	slot := s.slot
+	starved := s.head.overtaken && semClock()-s.head.began > futexPatience
+	if starved {
+		slot.starved.Add(1)
+	}
 	sleeper.asleep.Store(true)
 	slot.waiters.Add(1)
-	if signal := slot.arm(); slot.count.Load() == 0 && ctx.Err() == nil && s.file.state() == nil {
-		err = futexWait(&slot.signal, signal, limit)
-		if errors.Is(err, syscall.EAGAIN) || errors.Is(err, syscall.EINTR) || errors.Is(err, syscall.ETIMEDOUT) {
-			err = nil
-		}
+
+	signal := slot.arm()
+	empty := slot.count.Load() == 0
+	courteous := !empty && !starved && slot.starved.Load() != 0
+	if courteous {
+		limit = semMin(limit, futexCourtesy)
+	}
+	if (empty || courteous) && ctx.Err() == nil && s.file.state() == nil {
+		err = block(signal, limit)
 	}
 	if err == nil {
 		err = s.file.state()
 	}
-	taken = err == nil && ctx.Err() == nil && slot.take()
+	// Courtesy must not make a Wait miss its deadline while there is a count.
+	taken = err == nil && (courteous || ctx.Err() == nil) && slot.take()
+
+	switch {
+	case starved:
+		futexUpdate(&slot.starved, func(n uint32) uint32 { return n - semMin(n, 1) })
+	case courteous && taken:
+		slot.starved.Store(0) // Those who were ahead have been served, or have died.
+	case !taken && slot.signal.Load() != signal:
+		s.head.overtaken = true
+	}
 	if slot.waiters.Add(^uint32(0)) != 0 {
 		if slot.arm(); slot.count.Load() != 0 {
-			_ = slot.wake(1) // If this fails, the next waiter still wakes after semRecheck.
+			_ = slot.wake(s.crowd.bell, s.index) // If this fails, the next waiter still wakes after semRecheck.
 		}
 	}
 	sleeper.asleep.Store(false)
@@ -134,8 +335,9 @@ func (s *semState) sleep(ctx context.Context, limit time.Duration) (taken bool, 
 // semaphore. It does not refer to the Semaphore, so that a long-lived context
 // cannot keep a dropped set from being collected.
 type futexSleeper struct {
-	file   *semFile
+	crowd  *futexCrowd
 	slot   *futexSlot
+	index  int
 	asleep atomic.Bool
 
 	lastDone <-chan struct{} // the Done channel of the last sleep's context
@@ -169,8 +371,8 @@ func (z *futexSleeper) endWatch() {
 // interrupt ends the sleep, if there is one.
 func (z *futexSleeper) interrupt() {
 	if z != nil && z.asleep.Load() {
-		if mapped := z.file.quick.Load(); mapped != nil {
-			z.slot.wakeAll()
+		if mapped := z.crowd.file.quick.Load(); mapped != nil {
+			z.slot.wakeAll(z.crowd.bell, z.index)
 			runtime.KeepAlive(mapped)
 		}
 	}
@@ -188,38 +390,13 @@ func forgetContexts(sems []Semaphore) {
 	}
 }
 
-// wakeEveryone makes the set's waiters in every process look at why they wait.
-func wakeEveryone(f *semFile, dead bool) {
-	for i := 0; i < int(f.Len); i++ {
-		slot := (*futexSlot)(f.slot(i))
-		if dead {
-			slot.count.Store(futexDead)
-		}
-		slot.wakeAll()
+// futexError returns nil for the usual ends of a sleep: a changed word, a signal and a time-out.
+func futexError(call string, errno syscall.Errno) error {
+	if errno == syscall.EAGAIN || errno == syscall.EINTR || errno == syscall.ETIMEDOUT {
+		return nil
 	}
+	return callError(call, errno)
 }
-
-func createObjects(f *semFile, sems []Semaphore, c Config) error {
-	for i := range sems {
-		(*futexSlot)(f.slot(i)).count.Store(uint32(c.Value))
-	}
-	return attachObjects(f, sems)
-}
-
-func attachObjects(f *semFile, sems []Semaphore) error {
-	for i := range sems {
-		sems[i].impl.slot = (*futexSlot)(f.slot(i))
-	}
-	return nil
-}
-
-// The semaphores are only words in the file, so the system has nothing of its
-// own to destroy or to lose.
-func destroyObjects(*semFile, bool) error { return nil }
-func detachObjects([]Semaphore)           {}
-func findObject(*semFile, int) error      { return nil }
-func objectFolder() string                { return "" }
-func isRemovedErrno(error) bool           { return false }
 
 // futexSlot is the shared state of one semaphore.
 //
@@ -236,6 +413,9 @@ type futexSlot struct {
 	count   atomic.Uint32 // the count, and the futexDead bit
 	signal  atomic.Uint32 // the futex word: a sequence number, and the futexArmed bit
 	waiters atomic.Uint32 // waiters, including any that died while they waited
+	crowded atomic.Uint32 // those of them that listen for the bell; see futexCrowd
+	starved atomic.Uint32 // those of them that newcomers must not overtake
+	bell    futexBell     // used only in a set's first slot
 }
 
 const (
@@ -258,10 +438,10 @@ func (f *futexSlot) take() bool {
 	}
 }
 
-// update replaces the count by change(count).
-func (f *futexSlot) update(change func(n uint32) uint32) {
+// futexUpdate replaces a word by change(word).
+func futexUpdate(word *atomic.Uint32, change func(n uint32) uint32) {
 	for {
-		if n := f.count.Load(); f.count.CompareAndSwap(n, change(n)) {
+		if n := word.Load(); word.CompareAndSwap(n, change(n)) {
 			return
 		}
 	}
@@ -270,7 +450,7 @@ func (f *futexSlot) update(change func(n uint32) uint32) {
 // trim takes back what refused posts have added. Until it does, a count above
 // MaxValue means MaxValue, so those posts have no effect on any other call.
 func (f *futexSlot) trim() {
-	f.update(func(n uint32) uint32 {
+	futexUpdate(&f.count, func(n uint32) uint32 {
 		if n >= futexDead {
 			return futexDead
 		}
@@ -288,8 +468,8 @@ func (f *futexSlot) arm() uint32 {
 	}
 }
 
-// wake wakes up to n sleepers if any asked for it.
-func (f *futexSlot) wake(n int) error {
+// wake wakes a sleeper if any asked for it. The slot is number index in the bell's set.
+func (f *futexSlot) wake(bell *futexBell, index int) error {
 	for {
 		v := f.signal.Load()
 		if v&futexArmed == 0 {
@@ -297,52 +477,81 @@ func (f *futexSlot) wake(n int) error {
 		}
 		// Adding one clears the flag and carries into the sequence number.
 		if f.signal.CompareAndSwap(v, v+1) {
-			return futexWake(&f.signal, n)
+			f.ringIfCrowded(bell, index)
+			return futexWake(&f.signal, 1)
 		}
 	}
 }
 
 // wakeAll makes every waiter in every process look again at why it waits.
 // It ignores futexArmed, which is clear while a woken waiter is on its way.
-func (f *futexSlot) wakeAll() {
+func (f *futexSlot) wakeAll(bell *futexBell, index int) {
 	if f.waiters.Load() != 0 {
 		f.signal.Add(2)
+		f.ringIfCrowded(bell, index)
 		_ = futexWake(&f.signal, math.MaxInt32) // If this fails, they still wake after semRecheck.
 	}
 }
 
+func (f *futexSlot) ringIfCrowded(bell *futexBell, index int) {
+	if f.crowded.Load() != 0 {
+		bell.ring(index)
+	}
+}
+
+// A futexBell is a futex word for a whole set. Its low bits hold the index that
+// was last rung for, and the rest count the rings.
+type futexBell struct{ word atomic.Uint32 }
+
+const futexOneRing = 1 << 20 // No index is this high.
+
+func futexBellOf(f *semFile) *futexBell { return &(*futexSlot)(f.slot(0)).bell }
+
+func (b *futexBell) ring(index int) {
+	futexUpdate(&b.word, func(v uint32) uint32 { return v - v%futexOneRing + futexOneRing + uint32(index) })
+	_ = futexWake(&b.word, math.MaxInt32) // If this fails, listeners still look for themselves.
+}
+
 // A waiter may be better off looking again for a moment than going to sleep.
-// Each semaphore keeps a balance of the time that such spinning has saved and
-// wasted, and does not spin while the balance is negative. Each wait adds
-// spinAllowance to a negative balance, so spinning is tried again now and then.
+// That depends on how busy the machine is, so the whole process keeps one balance
+// of the time that spinning has saved and wasted. It does not spin while that is
+// negative, and each wait then adds spinAllowance, so that it tries again now and then.
 const (
 	spinLimit     = 12 * time.Microsecond // about what a sleep and a wake-up cost
-	spinAllowance = 50 * time.Nanosecond  // earned by each wait that does not spin
+	spinAllowance = 50 * time.Nanosecond
 	spinMaxCredit = 10 * time.Millisecond // enough to ride out one preemption
 	spinMaxDebt   = 5 * time.Millisecond
 	spinLooks     = 400 // between yields of the processor
 )
 
-var spinAlone = runtime.NumCPU() == 1
+var (
+	spinBalance atomic.Int32 // in nanoseconds; a race may lose an update, which does no harm
+	spinAlone   = runtime.NumCPU() == 1
+)
 
-type futexSpinner struct {
-	balance atomic.Int32 // in nanoseconds; a race may lose an update, which does no harm
-}
-
-// spin reports whether it took a count.
-func (sp *futexSpinner) spin(slot *futexSlot) (taken bool) {
-	balance := time.Duration(sp.balance.Load())
-	if balance < 0 {
-		sp.balance.Store(int32(balance + spinAllowance))
+// spin is how a newcomer tries for a count. It reports whether it took one.
+func (f *futexSlot) spin() (taken bool) {
+	if f.starved.Load() != 0 {
 		return false
 	}
+	// With one of Go's processors, a goroutine that would post cannot run
+	// until the runtime notices that this one is asleep in the kernel.
+	if runtime.GOMAXPROCS(0) == 1 {
+		if runtime.Gosched(); f.take() {
+			return true
+		}
+	}
+	balance := time.Duration(spinBalance.Load())
+	if balance < 0 {
+		spinBalance.Store(int32(balance + spinAllowance))
+		return f.take()
+	}
 	var spent time.Duration
-	if taken = slot.watch(); !taken { // The first look is too quick to be worth timing.
+	if taken = f.watch(); !taken { // The first look is too quick to be worth timing.
 		// The number of yields is limited too, because a synctest bubble's clock stands still.
 		for began, yields := semClock(), 0; !taken && spent < spinLimit && yields < 100; spent, yields = semClock()-began, yields+1 {
-			// The poster may be waiting for this very processor.
-			_, _, _ = syscall.RawSyscall(syscall.SYS_SCHED_YIELD, 0, 0, 0)
-			taken = slot.watch()
+			futexYield() // The poster may be waiting for this very processor.
+			taken = f.watch()
 		}
 	}
 	if balance -= spent; taken {
@@ -352,7 +561,7 @@ func (sp *futexSpinner) spin(slot *futexSlot) (taken bool) {
 		balance = -spinMaxDebt
 	}
 	if balance <= spinMaxCredit {
-		sp.balance.Store(int32(balance))
+		spinBalance.Store(int32(balance))
 	}
 	return taken
 }

@@ -845,6 +845,7 @@ func withLockedSet(path string, open func(string) (*semFile, error), deadline ti
 //	take         takes a count if there is one
 //	takeInTurn   is take for a caller that has been waiting
 //	sleep        waits in the kernel once, and tries to take a count
+//	sleepInCrowd is sleep for a waiter that has no thread, if the back end can do that
 //	zero, count  reset and read the count
 //
 // All but the first two are called between enter and leave.
@@ -858,8 +859,15 @@ type semState struct {
 	makeTurn sync.Once
 	turn     chan struct{} // full while a goroutine is at the head of the queue
 
-	// yielded is when the goroutine at the head of the queue last called Gosched.
-	yielded time.Duration
+	// Only the goroutine at the head of the queue uses these.
+	head    semHead
+	yielded time.Duration // when one last called Gosched
+}
+
+// A semHead is the story so far of the wait at the head of the queue.
+type semHead struct {
+	began     time.Duration // by semClock
+	overtaken bool          // it has been woken, and found the count gone
 }
 
 func (s *semState) wait(ctx context.Context) error {
@@ -925,8 +933,8 @@ var errSemInSynctest = fmt.Errorf("%w: cannot wait inside testing/synctest, beca
 
 // A goroutine blocked in the kernel holds a thread, and Go aborts at 10,000.
 // So one goroutine for each semaphore waits there while the rest queue in Go,
-// and when semThreads is full, the waiters of further semaphores poll.
-var semThreads = make(chan struct{}, 24)
+// and when semThreads is full, the waiters of further semaphores share one or poll.
+var semThreads = make(chan struct{}, backendThreads)
 
 // semPollers counts the goroutines that are polling.
 var semPollers atomic.Int32
@@ -960,6 +968,7 @@ func (s *semState) waitSlowly(ctx context.Context) error {
 	defer func() { <-s.turn }()
 
 	began := semClock()
+	s.head = semHead{began: began}
 	// To Go's scheduler, a goroutine that only ever blocks in system calls has
 	// been running all along. After 10 ms it steps in, and its monitor thread
 	// goes back to waking every 20 µs, which can double the cost of a wait.
@@ -991,6 +1000,14 @@ func (s *semState) attempt(ctx context.Context, began time.Duration) (taken bool
 	select {
 	case threads <- struct{}{}:
 	default:
+		slept := false
+		taken, err = semDo(s.file, func() (taken bool, err error) {
+			slept, taken, err = s.sleepInCrowd(ctx)
+			return taken, err
+		})
+		if slept || taken || err != nil {
+			return taken, err
+		}
 		if taken, err = s.poll(semClock() - began); taken || err != nil || !pauseForThread(ctx, threads, semClock()-began) {
 			return taken, err
 		}

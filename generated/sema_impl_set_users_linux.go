@@ -65,7 +65,7 @@ const (
 func futexWait(word *atomic.Uint32, value uint32, limit time.Duration) error {
 	ts := syscall.NsecToTimespec(int64(limit))
 	_, _, errno := syscall.Syscall6(syscall.SYS_FUTEX, uintptr(unsafe.Pointer(word)), futexOpWait, uintptr(value), uintptr(unsafe.Pointer(&ts)), 0, 0)
-	return callError("futex", errno)
+	return futexError("futex", errno)
 }
 
 // futexWake uses a raw call, which Go's scheduler is not told of, because it never blocks.
@@ -73,3 +73,5 @@ func futexWake(word *atomic.Uint32, n int) error {
 	_, _, errno := syscall.RawSyscall(syscall.SYS_FUTEX, uintptr(unsafe.Pointer(word)), futexOpWake, uintptr(n))
 	return callError("futex", errno)
 }
+
+func futexYield() { _, _, _ = syscall.RawSyscall(syscall.SYS_SCHED_YIELD, 0, 0, 0) }

@@ -26,6 +26,8 @@ const (
 
 	// Every operation uses a handle that Close releases, so none can skip enter.
 	backendHasQuickPath = false
+
+	backendThreads = 24
 )
 
 func (*semState) takeQuickly() bool { return false }
@@ -60,6 +62,11 @@ func (s *semState) drain() error {
 		}
 	}
 	return nil
+}
+
+// No system call waits for one of several semaphores and can also be cancelled.
+func (*semState) sleepInCrowd(context.Context) (slept, taken bool, err error) {
+	return false, false, nil
 }
 
 // Where the system has no timed wait, every waiter polls: one that blocked

@@ -557,6 +557,9 @@ type poolWaiter struct {
 	place     *list.Element // in waiters
 	first     chan struct{} // closed when it is this process's first waiter
 	interrupt func()
+
+	permit *Permit
+	err    error // ErrBusy until the wait is over
 }
 
 func (p *poolHandle) acquire(ctx context.Context) (*Permit, error) {
@@ -575,13 +578,13 @@ func (p *poolHandle) acquire(ctx context.Context) (*Permit, error) {
 }
 
 // wait queues for a permit. It is called with mu held, and lets go of it while it sleeps.
-func (p *poolHandle) wait(caller context.Context) (permit *Permit, err error) {
+func (p *poolHandle) wait(caller context.Context) (*Permit, error) {
 	if inSynctest(time.Now()) {
 		return nil, errSemInSynctest
 	}
 	ctx, interrupt := context.WithCancel(caller)
 	defer interrupt()
-	w := &poolWaiter{pool: p, first: make(chan struct{}), interrupt: interrupt}
+	w := &poolWaiter{pool: p, first: make(chan struct{}), interrupt: interrupt, err: ErrBusy}
 	for w.ticket == 0 {
 		w.ticket = p.mem.tickets.Add(1)
 	}
@@ -593,20 +596,40 @@ func (p *poolHandle) wait(caller context.Context) (permit *Permit, err error) {
 		}
 		p.mu.Lock()
 	}
-	for rung := false; !p.closed; rung = p.listen(ctx, rung) {
-		if err = caller.Err(); err == nil {
-			p.showTicket(w.ticket)
-			permit, err = p.admit(w)
+	// A timer does the rechecks, because each return from a sleep in the kernel
+	// keeps Go's monitor thread busy for far longer than a look takes.
+	var recheck *time.Timer
+	recheck = time.AfterFunc(poolRecheck, func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if p.closed || w.try(caller) {
+			interrupt()
+		} else {
+			recheck.Reset(poolRecheck)
 		}
-		if !errors.Is(err, ErrBusy) {
+	})
+	defer recheck.Stop()
+	for rung := false; !p.closed; rung = p.listen(ctx, rung) {
+		if w.try(caller) {
 			// Another permit may be free too, or this waiter may have used up a ring.
-			if p.dequeue(w); permit == nil || p.mem.size.Load() > 1 {
+			if p.dequeue(w); w.permit == nil || p.mem.size.Load() > 1 {
 				p.ringFirst()
 			}
-			return permit, err
+			return w.permit, w.err
 		}
 	}
-	return nil, fs.ErrClosed // Close has taken w out of the queue.
+	return nil, fs.ErrClosed // Close has taken w out of the queue, and released any permit.
+}
+
+// try looks for a permit, and reports whether the wait is over.
+func (w *poolWaiter) try(ctx context.Context) bool {
+	if errors.Is(w.err, ErrBusy) {
+		if w.err = ctx.Err(); w.err == nil {
+			w.pool.showTicket(w.ticket)
+			w.permit, w.err = w.pool.admit(w)
+		}
+	}
+	return !errors.Is(w.err, ErrBusy)
 }
 
 // showTicket renews this process's seat, after taking one if need be.
@@ -762,8 +785,8 @@ func (s *poolState) ringFirst() {
 	}
 }
 
-// listen lets go of mu until this process's bell rings, or it is time to look
-// anyway. It reports whether the bell rang. So does rung, of the last call.
+// listen lets go of mu until this process's bell rings, or for a while if it has
+// none. It reports whether the bell rang. So does rung, of the last call.
 func (s *poolState) listen(ctx context.Context, rung bool) bool {
 	bells, limit := s.bells, poolRecheck
 	var bell *Semaphore
@@ -778,9 +801,9 @@ func (s *poolState) listen(ctx context.Context, rung bool) bool {
 		bell = s.bellFor(s.seat)
 	}
 	s.mu.Unlock()
-	ctx, cancel := context.WithTimeout(ctx, limit)
-	defer cancel()
 	if bell == nil {
+		ctx, cancel := context.WithTimeout(ctx, limit)
+		defer cancel()
 		<-ctx.Done()
 		s.mu.Lock()
 		return false

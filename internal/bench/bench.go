@@ -36,6 +36,7 @@ type Workload struct {
 	Procs  int      `json:"procs"`
 	Worker string   `json:"-"` // the worker's name for it
 	Prefix []string `json:"-"` // a command to run each process with
+	Busy   bool     `json:"-"` // a loop runs on every core meanwhile
 }
 
 // Options sizes a run.
@@ -45,7 +46,7 @@ type Options struct {
 	Length time.Duration // of one round of one contestant
 }
 
-// Defaults take about half a minute for five back ends.
+// Defaults take under a minute for five back ends.
 var Defaults = Options{Procs: 20, Rounds: 9, Length: 80 * time.Millisecond}
 
 // Check refuses options that cannot give a sound result.
@@ -61,7 +62,7 @@ func (o Options) Check() error {
 	return nil
 }
 
-// Workloads returns the standard five.
+// Workloads returns those that "semaconf bench" runs.
 func Workloads(procs int) []Workload {
 	return []Workload{
 		{Name: "uncontended", Worker: "uncontended", Procs: 1, About: "One process waits and posts, and never sleeps. This is not what servers do."},
@@ -69,6 +70,8 @@ func Workloads(procs int) []Workload {
 		{Name: "lock-queue", Worker: "lock-queue", Procs: procs, About: "Processes queue for a lock, each asleep on its own semaphore, and hand it on."},
 		{Name: "hot-lock", Worker: "hot-lock", Procs: procs, About: "Processes compete for one semaphore as a lock."},
 		{Name: "group-commit", Worker: "group-commit", Procs: procs, About: "A leader gathers its followers, does one flush, and wakes them all."},
+		{Name: "busy", Worker: "pairs", Procs: 2, Busy: true, About: "Two processes ping-pong over 2,000 pairs of semaphores in turn, while a loop runs on every core."},
+		{Name: "crowd", Worker: "crowd", Procs: 2, About: "One process waits on 1,000 semaphores, and another posts to one at a time. Go by the time to wake."},
 	}
 }
 

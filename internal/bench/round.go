@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/semaconf/semaconf/internal/probe"
@@ -53,6 +54,9 @@ func runRound(ctx context.Context, c Contestant, w Workload, length time.Duratio
 			return s, err
 		}
 	}
+	if w.Busy {
+		defer occupyCores()()
+	}
 	for _, w := range slices.Backward(workers) { // Process 0 starts the work, so it is told last.
 		_, _ = io.WriteString(w.in, "go\n") // If the worker is dead, the next read fails.
 	}
@@ -69,6 +73,19 @@ func runRound(ctx context.Context, c Contestant, w Workload, length time.Duratio
 		return s, fmt.Errorf("no operation finished in %v; give it longer with --time", length)
 	}
 	return s, nil
+}
+
+// occupyCores runs a loop on every core until stop is called.
+func occupyCores() (stop func()) {
+	var stopped atomic.Bool
+	for range runtime.NumCPU() {
+		go func() {
+			for !stopped.Load() {
+				continue
+			}
+		}()
+	}
+	return func() { stopped.Store(true) }
 }
 
 // tempDir keeps a disk out of the figures where it can.

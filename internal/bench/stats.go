@@ -112,3 +112,10 @@ func (t *Table) summarise() {
 		t.Conclusion = fmt.Sprintf("Against %s: %s.", t.Rows[first].Name, strings.Join(unlike, "; "))
 	}
 }
+
+// WakeRatio compares the row's median time to wake with base's, round by round.
+func (r Row) WakeRatio(base Row) Interval {
+	return r.median(func(round int, s sample) float64 {
+		return Median(s.latencies).Median / Median(base.samples[round].latencies).Median
+	})
+}

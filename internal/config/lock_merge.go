@@ -46,7 +46,7 @@ func (l *Lock) Merge(claims []Claim, replace bool) (taken []Claim, conflicts []s
 		}
 		if rival.Verdict != "" && rival.Verdict != c.Verdict && rank(rival) == rank(c) {
 			conflicts = append(conflicts, fmt.Sprintf("%s on %s: %s says %s, but %s says %s",
-				c.Result.Backend(), c.Target, rival.File, rival.Verdict, c.File, c.Verdict))
+				c.Backend(), c.Target, rival.File, rival.Verdict, c.File, c.Verdict))
 		}
 	}
 	if len(conflicts) > 0 {

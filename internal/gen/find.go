@@ -80,7 +80,7 @@ func Packages(root string) (dirs []string) {
 		for _, entry := range entries {
 			name := entry.Name()
 			ignored := strings.ContainsAny(name[:1], "._") || slices.Contains([]string{"vendor", "testdata", "node_modules"}, name)
-			if sub := filepath.Join(dir, name); entry.IsDir() && levels > 0 && !ignored && !(inModule && exists(sub, "go.mod")) {
+			if sub := filepath.Join(dir, name); entry.IsDir() && levels > 0 && !ignored && (!inModule || !exists(sub, "go.mod")) {
 				visit(sub, levels-1)
 			}
 		}

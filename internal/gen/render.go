@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"go/format"
 	"regexp"
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -35,7 +36,7 @@ func (l Layout) Files(pkg string) ([]File, error) {
 		})
 	}
 	err := group.Wait()
-	return append(files, File{TableName, []byte("<!-- " + mark + " -->\n\n" + Markdown(l.choices))}), err
+	return slices.Concat(files, []File{{TableName, []byte("<!-- " + mark + " -->\n\n" + Markdown(l.choices))}}), err
 }
 
 // The templates are formatted by gofmt, so these patterns are enough to find their imports.

@@ -38,13 +38,15 @@ var recipes = []recipe{
 	{Backend{Win32, "kernel32"}, "windows", "win32.go", "win32 system"},
 }
 
-// AllBackends lists every back end, and Kinds every kind, in the order of the recipes.
-var AllBackends, Kinds = func() (backends []Backend, kinds []string) {
-	for _, r := range recipes {
-		backends, kinds = append(backends, r.Backend), append(kinds, r.Kind)
-	}
-	return backends, slices.Compact(kinds)
-}()
+// These list every back end and every kind, in the order of the recipes.
+var (
+	AllBackends, Kinds = func() (backends []Backend, kinds []string) {
+		for _, r := range recipes {
+			backends, kinds = append(backends, r.Backend), append(kinds, r.Kind)
+		}
+		return backends, slices.Compact(kinds)
+	}()
+)
 
 func (b Backend) recipe() recipe {
 	if i := slices.Index(AllBackends, b); i >= 0 {

@@ -93,7 +93,12 @@ func (m *Module) goBuild(ctx context.Context, mode cgoMode, packages ...string) 
 func (m *Module) runGoBuild(ctx context.Context, mode cgoMode, packages []string) error {
 	ctx, cancel := context.WithTimeout(ctx, buildLimit)
 	defer cancel()
-	cmd := m.command(ctx, m.dir, append([]string{"go", "build", "-ldflags=-s -w", "-o", "bin/"}, packages...)...)
+	words := []string{"go", "build", "-ldflags=-s -w", "-o", "bin/"}
+	if strings.HasPrefix(path.Base(packages[0]), path.Base(ProbeDir)) {
+		// A probe's speed does not matter, and this takes a quarter off its first build.
+		words = append(words, "-gcflags="+ModulePath+"/...=-l -dwarf=false")
+	}
+	cmd := m.command(ctx, m.dir, append(words, packages...)...)
 	cmd.Env = slices.Concat(cmd.Env, m.Env(mode != cgoOff), []string{"GOTMPDIR=" + m.tempDir(), "TMPDIR=" + m.tempDir()})
 	if mode == cgoPlain {
 		cmd.Env = append(cmd.Env, plainCFlags...)

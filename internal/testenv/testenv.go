@@ -1,4 +1,4 @@
-// Package rig gives tests real kernels, compilers and emulators to work with.
+// Package testenv gives tests real kernels, compilers and emulators to work with.
 package testenv
 
 import (

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -48,7 +49,10 @@ func TestPermitsAreProbed(t *testing.T) {
 		testenv.Contains(t, p.outdated(), "[{false}]")
 
 		// Under this filter every record lock succeeds, and keeps no one out.
-		hollow := testenv.Seccomp(t, "SECCOMP_RET_ERRNO", "fcntl")
+		// Each probe gets its own folder, or it would take the others' for abandoned.
+		hollow := testenv.Write(t, filepath.Join(t.TempDir(), "hollow"), fmt.Sprintf("#!/bin/sh\nTMPDIR=$(mktemp -d -p %q) exec %q \"$@\"\n",
+			t.TempDir(), testenv.Seccomp(t, "SECCOMP_RET_ERRNO", "fcntl")))
+		testenv.Must(t, os.Chmod(hollow, 0o700))
 		p.probe("--exec", hollow).want(t, "", "broken permit")
 		p.semaconf(0, "kit --target host -o ../kit")
 		testenv.Contains(t, p.Want(1, hollow, "../kit").Stderr, "broken (stopped at permit)")

@@ -54,4 +54,5 @@ func holdPermit(path string) {
 	_, _ = io.Copy(io.Discard, os.Stdin)
 }
 
-func removePool(dir string) { _ = sema.RemovePool(filepath.Join(dir, "pool")) } // It is usually gone already.
+// removePool destroys the pool's bells directly, because RemovePool may refuse where locks misbehave.
+func removePool(dir string) { _ = sema.Remove(sema.BellsOf(filepath.Join(dir, "pool"))) } // They are usually gone already.

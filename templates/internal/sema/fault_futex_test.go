@@ -4,6 +4,9 @@ package sema
 
 import (
 	"context"
+	"errors"
+	"io/fs"
+	"runtime"
 	"testing"
 	"time"
 )
@@ -97,5 +100,107 @@ func TestPostRacesAtMaxValue(t *testing.T) {
 		if n, _ := s.Value(); n != c.want {
 			t.Errorf("with %s inside it, Post returned %v and left a count of %d, want %d", name, err, n, c.want)
 		}
+	}
+}
+
+// crowdOn leaves no thread for a waiter, and then starts one on s.
+func crowdOn(ctx context.Context, t *testing.T, s *Semaphore) <-chan error {
+	for len(semThreads) < cap(semThreads) {
+		semThreads <- struct{}{}
+		t.Cleanup(func() { <-semThreads })
+	}
+	done := make(chan error, 1)
+	go func() { done <- s.Wait(ctx) }()
+	for s.impl.slot.crowded.Load() == 0 {
+		time.Sleep(time.Millisecond)
+	}
+	time.Sleep(semBrief)
+	return done
+}
+
+func TestCrowdIsWoken(t *testing.T) {
+	for name, c := range map[string]struct {
+		event func(set *Set, cancel func()) error
+		want  error
+		rings bool
+	}{
+		"by a post":         {func(set *Set, _ func()) error { return set.At(7).Post() }, nil, true},
+		"by cancellation":   {func(_ *Set, cancel func()) error { cancel(); return nil }, context.Canceled, true},
+		"by Close":          {func(set *Set, _ func()) error { return set.Close() }, fs.ErrClosed, true},
+		"by Remove":         {func(set *Set, _ func()) error { return Remove(set.file.path) }, ErrRemoved, true},
+		"with no bell rung": {func(set *Set, _ func()) error { set.At(7).impl.slot.count.Add(1); return nil }, nil, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			set, _ := newSemTestSet(t, Config{Len: 8})
+			ctx, cancel := context.WithTimeout(context.Background(), semAmple)
+			defer cancel()
+			done, bell := crowdOn(ctx, t, set.At(7)), futexBellOf(set.file)
+			defer runtime.KeepAlive(set.file.mapping)
+			crowd := set.At(7).impl.crowd
+			crowd.mu.Lock() // This keeps the timer from ringing before the bell has been read.
+			failed := make(chan error, 1)
+			go func() { failed <- c.event(set, cancel) }()
+			for c.rings && bell.word.Load()%futexOneRing != 7 && !errors.Is(ctx.Err(), context.DeadlineExceeded) {
+				time.Sleep(time.Millisecond)
+			}
+			crowd.mu.Unlock()
+			if err := errors.Join(<-failed, <-done); !errors.Is(err, c.want) || errors.Is(ctx.Err(), context.DeadlineExceeded) {
+				t.Errorf("Wait returned %v with its context at %v, want %v", err, ctx.Err(), c.want)
+			}
+			for giveUp := time.Now().Add(semAmple); len(futexListeners) > 0; time.Sleep(time.Millisecond) {
+				if time.Now().After(giveUp) {
+					t.Fatal("the listener outlived its crowd")
+				}
+			}
+		})
+	}
+}
+
+// Two handles on one set stand in for two processes. The measure is turns, not time.
+func TestGreedyHolderStarvesNoOne(t *testing.T) {
+	set, path := newSemTestSet(t, Config{Value: 1})
+	other, err := Open(path)
+	semMust(t, err)
+	defer func() { semMust(t, other.Close()) }()
+	lock, ctx := set.At(0), context.Background()
+	for range 10 {
+		semMust(t, lock.Wait(ctx))
+		served := make(chan error, 1)
+		go func() { served <- other.At(0).Wait(ctx) }()
+		for turns := 0; len(served) == 0; turns++ {
+			for lock.impl.slot.signal.Load()&futexArmed == 0 && len(served) == 0 {
+				time.Sleep(time.Millisecond)
+			}
+			time.Sleep(futexPatience / 5)
+			if turns > 20 {
+				t.Fatal("the holder had 20 turns while another waited")
+			}
+			again, cancel := context.WithTimeout(ctx, 5*futexCourtesy)
+			if semMust(t, lock.Post()); lock.Wait(again) != nil {
+				served <- <-served
+			}
+			cancel()
+		}
+		semMust(t, errors.Join(<-served, lock.Reset(), lock.Post()))
+	}
+}
+
+func TestDeadStarvedWaiterFailsNoWait(t *testing.T) {
+	set, _ := newSemTestSet(t, Config{Value: 2})
+	s := set.At(0)
+	s.impl.slot.starved.Add(1)
+	if taken, err := s.TryWait(); !taken {
+		t.Errorf("TryWait left a count to a dead waiter: %v", err)
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	go func() { // This cancels the Wait while it is standing back.
+		for s.impl.slot.waiters.Load() == 0 && ctx.Err() == nil {
+			runtime.Gosched()
+		}
+		cancel()
+	}()
+	if semMust(t, s.Wait(ctx)); s.impl.slot.starved.Load() != 0 {
+		t.Error("the dead waiter's claim was not cleared")
 	}
 }

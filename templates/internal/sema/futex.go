@@ -3,11 +3,8 @@
 package sema
 
 import (
-	"context"
-	"errors"
 	"runtime"
 	"sync/atomic"
-	"syscall"
 	"time"
 	"unsafe"
 )
@@ -24,6 +21,7 @@ const (
 	backendSleeps       = true
 	backendSleepLimit   = semRecheck
 	backendHasQuickPath = true
+	backendThreads      = 16 // The rest of the ration is for futexListeners.
 )
 
 func backendABI() string    { return "unnamed futex" }
@@ -32,18 +30,18 @@ func backendStateSize() int { return int(unsafe.Sizeof(futexSlot{})) }
 
 type semHandle struct {
 	slot    *futexSlot
-	spinner futexSpinner
 	sleeper atomic.Pointer[futexSleeper] // made by the first sleep
+	crowd   *futexCrowd
 }
 
 // The quick paths skip enter, which would double their cost. Instead they keep
 // the file's mapping alive for as long as they use the slot.
 
 func (s *semState) takeQuickly() bool {
-	mapped, count := s.file.quick.Load(), &s.slot.count
+	mapped, slot := s.file.quick.Load(), s.slot
 	if mapped != nil {
 		// One comparison rules out zero, a dead set, and a count above MaxValue.
-		if n := count.Load(); n-1 < backendMaxValue && count.CompareAndSwap(n, n-1) {
+		if n := slot.count.Load(); n-1 < backendMaxValue && slot.starved.Load() == 0 && slot.count.CompareAndSwap(n, n-1) {
 			return true
 		}
 	}
@@ -68,7 +66,7 @@ func (s *semState) give() error {
 func (s *semState) finishPost(mapped *semMapping, n uint32) (err error) {
 	defer runtime.KeepAlive(mapped)
 	if mapped != nil && n <= backendMaxValue {
-		return s.fail("post", s.slot.wake(1))
+		return s.fail("post", s.slot.wake(s.crowd.bell, s.index))
 	} else if mapped != nil {
 		s.slot.trim()
 	}
@@ -81,11 +79,14 @@ func (s *semState) finishPost(mapped *semMapping, n uint32) (err error) {
 func (h *semHandle) take() (bool, error) { return h.slot.take(), nil }
 
 func (h *semHandle) takeInTurn(waited time.Duration) (bool, error) {
-	return waited == 0 && h.spinner.spin(h.slot) || h.slot.take(), nil
+	if waited > 0 {
+		return h.slot.take(), nil
+	}
+	return h.slot.spin(), nil
 }
 
 func (h *semHandle) zero() error {
-	h.slot.update(func(n uint32) uint32 { return n & futexDead })
+	futexUpdate(&h.slot.count, func(n uint32) uint32 { return n & futexDead })
 	return nil
 }
 
@@ -95,96 +96,6 @@ func (h *semHandle) count() (int, error) {
 
 func (s *semState) identity() Identity { return Identity{Offset: int64(semSlotOffset(s.index))} }
 
-// sleep waits in the kernel once, for at most limit.
-func (s *semState) sleep(ctx context.Context, limit time.Duration) (taken bool, err error) {
-	sleeper := s.sleeper.Load()
-	if sleeper == nil {
-		sleeper = &futexSleeper{file: s.file, slot: s.slot}
-		s.sleeper.Store(sleeper)
-	}
-	if stop := sleeper.watch(ctx); stop != nil {
-		defer stop()
-	}
-	slot := s.slot
-	sleeper.asleep.Store(true)
-	slot.waiters.Add(1)
-	if signal := slot.arm(); slot.count.Load() == 0 && ctx.Err() == nil && s.file.state() == nil {
-		err = futexWait(&slot.signal, signal, limit)
-		if errors.Is(err, syscall.EAGAIN) || errors.Is(err, syscall.EINTR) || errors.Is(err, syscall.ETIMEDOUT) {
-			err = nil
-		}
-	}
-	if err == nil {
-		err = s.file.state()
-	}
-	taken = err == nil && ctx.Err() == nil && slot.take()
-	if slot.waiters.Add(^uint32(0)) != 0 {
-		if slot.arm(); slot.count.Load() != 0 {
-			_ = slot.wake(1) // If this fails, the next waiter still wakes after semRecheck.
-		}
-	}
-	sleeper.asleep.Store(false)
-	return taken, err
-}
-
-// A futexSleeper lets a context or Close end this process's sleep on one
-// semaphore. It does not refer to the Semaphore, so that a long-lived context
-// cannot keep a dropped set from being collected.
-type futexSleeper struct {
-	file   *semFile
-	slot   *futexSlot
-	asleep atomic.Bool
-
-	lastDone <-chan struct{} // the Done channel of the last sleep's context
-	unwatch  func() bool     // ends a lasting watch on that context
-}
-
-// watch arranges for ctx to interrupt the coming sleep, and returns a function
-// that undoes this. Doing so costs a tenth as much as the sleep itself. So when
-// one context is used twice in a row the watch stays, and watch returns nil.
-func (z *futexSleeper) watch(ctx context.Context) (stop func() bool) {
-	done := ctx.Done()
-	again := done == z.lastDone
-	if done == nil || again && z.unwatch != nil {
-		return nil
-	}
-	z.endWatch()
-	z.lastDone = done
-	if stop = context.AfterFunc(ctx, z.interrupt); again {
-		z.unwatch, stop = stop, nil
-	}
-	return stop
-}
-
-func (z *futexSleeper) endWatch() {
-	if z != nil && z.unwatch != nil {
-		z.unwatch()
-		z.unwatch = nil
-	}
-}
-
-// interrupt ends the sleep, if there is one.
-func (z *futexSleeper) interrupt() {
-	if z != nil && z.asleep.Load() {
-		if mapped := z.file.quick.Load(); mapped != nil {
-			z.slot.wakeAll()
-			runtime.KeepAlive(mapped)
-		}
-	}
-}
-
-func interruptWaiters(sems []Semaphore) {
-	for i := range sems {
-		sems[i].impl.sleeper.Load().interrupt()
-	}
-}
-
-func forgetContexts(sems []Semaphore) {
-	for i := range sems {
-		sems[i].impl.sleeper.Load().endWatch()
-	}
-}
-
 // wakeEveryone makes the set's waiters in every process look at why they wait.
 func wakeEveryone(f *semFile, dead bool) {
 	for i := 0; i < int(f.Len); i++ {
@@ -192,7 +103,7 @@ func wakeEveryone(f *semFile, dead bool) {
 		if dead {
 			slot.count.Store(futexDead)
 		}
-		slot.wakeAll()
+		slot.wakeAll(futexBellOf(f), i)
 	}
 }
 
@@ -204,8 +115,9 @@ func createObjects(f *semFile, sems []Semaphore, c Config) error {
 }
 
 func attachObjects(f *semFile, sems []Semaphore) error {
+	crowd := &futexCrowd{file: f, bell: futexBellOf(f)}
 	for i := range sems {
-		sems[i].impl.slot = (*futexSlot)(f.slot(i))
+		sems[i].impl.slot, sems[i].impl.crowd = (*futexSlot)(f.slot(i)), crowd
 	}
 	return nil
 }

@@ -22,6 +22,9 @@ type futexSlot struct {
 	count   atomic.Uint32 // the count, and the futexDead bit
 	signal  atomic.Uint32 // the futex word: a sequence number, and the futexArmed bit
 	waiters atomic.Uint32 // waiters, including any that died while they waited
+	crowded atomic.Uint32 // those of them that listen for the bell; see futexCrowd
+	starved atomic.Uint32 // those of them that newcomers must not overtake
+	bell    futexBell     // used only in a set's first slot
 }
 
 const (
@@ -44,10 +47,10 @@ func (f *futexSlot) take() bool {
 	}
 }
 
-// update replaces the count by change(count).
-func (f *futexSlot) update(change func(n uint32) uint32) {
+// futexUpdate replaces a word by change(word).
+func futexUpdate(word *atomic.Uint32, change func(n uint32) uint32) {
 	for {
-		if n := f.count.Load(); f.count.CompareAndSwap(n, change(n)) {
+		if n := word.Load(); word.CompareAndSwap(n, change(n)) {
 			return
 		}
 	}
@@ -56,7 +59,7 @@ func (f *futexSlot) update(change func(n uint32) uint32) {
 // trim takes back what refused posts have added. Until it does, a count above
 // MaxValue means MaxValue, so those posts have no effect on any other call.
 func (f *futexSlot) trim() {
-	f.update(func(n uint32) uint32 {
+	futexUpdate(&f.count, func(n uint32) uint32 {
 		if n >= futexDead {
 			return futexDead
 		}
@@ -74,8 +77,8 @@ func (f *futexSlot) arm() uint32 {
 	}
 }
 
-// wake wakes up to n sleepers if any asked for it.
-func (f *futexSlot) wake(n int) error {
+// wake wakes a sleeper if any asked for it. The slot is number index in the bell's set.
+func (f *futexSlot) wake(bell *futexBell, index int) error {
 	for {
 		v := f.signal.Load()
 		if v&futexArmed == 0 {
@@ -83,16 +86,37 @@ func (f *futexSlot) wake(n int) error {
 		}
 		// Adding one clears the flag and carries into the sequence number.
 		if f.signal.CompareAndSwap(v, v+1) {
-			return futexWake(&f.signal, n)
+			f.ringIfCrowded(bell, index)
+			return futexWake(&f.signal, 1)
 		}
 	}
 }
 
 // wakeAll makes every waiter in every process look again at why it waits.
 // It ignores futexArmed, which is clear while a woken waiter is on its way.
-func (f *futexSlot) wakeAll() {
+func (f *futexSlot) wakeAll(bell *futexBell, index int) {
 	if f.waiters.Load() != 0 {
 		f.signal.Add(2)
+		f.ringIfCrowded(bell, index)
 		_ = futexWake(&f.signal, math.MaxInt32) // If this fails, they still wake after semRecheck.
 	}
+}
+
+func (f *futexSlot) ringIfCrowded(bell *futexBell, index int) {
+	if f.crowded.Load() != 0 {
+		bell.ring(index)
+	}
+}
+
+// A futexBell is a futex word for a whole set. Its low bits hold the index that
+// was last rung for, and the rest count the rings.
+type futexBell struct{ word atomic.Uint32 }
+
+const futexOneRing = 1 << 20 // No index is this high.
+
+func futexBellOf(f *semFile) *futexBell { return &(*futexSlot)(f.slot(0)).bell }
+
+func (b *futexBell) ring(index int) {
+	futexUpdate(&b.word, func(v uint32) uint32 { return v - v%futexOneRing + futexOneRing + uint32(index) })
+	_ = futexWake(&b.word, math.MaxInt32) // If this fails, listeners still look for themselves.
 }

@@ -5,42 +5,49 @@ package sema
 import (
 	"runtime"
 	"sync/atomic"
-	"syscall"
 	"time"
 )
 
 // A waiter may be better off looking again for a moment than going to sleep.
-// Each semaphore keeps a balance of the time that such spinning has saved and
-// wasted, and does not spin while the balance is negative. Each wait adds
-// spinAllowance to a negative balance, so spinning is tried again now and then.
+// That depends on how busy the machine is, so the whole process keeps one balance
+// of the time that spinning has saved and wasted. It does not spin while that is
+// negative, and each wait then adds spinAllowance, so that it tries again now and then.
 const (
 	spinLimit     = 12 * time.Microsecond // about what a sleep and a wake-up cost
-	spinAllowance = 50 * time.Nanosecond  // earned by each wait that does not spin
+	spinAllowance = 50 * time.Nanosecond
 	spinMaxCredit = 10 * time.Millisecond // enough to ride out one preemption
 	spinMaxDebt   = 5 * time.Millisecond
 	spinLooks     = 400 // between yields of the processor
 )
 
-var spinAlone = runtime.NumCPU() == 1
+var (
+	spinBalance atomic.Int32 // in nanoseconds; a race may lose an update, which does no harm
+	spinAlone   = runtime.NumCPU() == 1
+)
 
-type futexSpinner struct {
-	balance atomic.Int32 // in nanoseconds; a race may lose an update, which does no harm
-}
-
-// spin reports whether it took a count.
-func (sp *futexSpinner) spin(slot *futexSlot) (taken bool) {
-	balance := time.Duration(sp.balance.Load())
-	if balance < 0 {
-		sp.balance.Store(int32(balance + spinAllowance))
+// spin is how a newcomer tries for a count. It reports whether it took one.
+func (f *futexSlot) spin() (taken bool) {
+	if f.starved.Load() != 0 {
 		return false
 	}
+	// With one of Go's processors, a goroutine that would post cannot run
+	// until the runtime notices that this one is asleep in the kernel.
+	if runtime.GOMAXPROCS(0) == 1 {
+		if runtime.Gosched(); f.take() {
+			return true
+		}
+	}
+	balance := time.Duration(spinBalance.Load())
+	if balance < 0 {
+		spinBalance.Store(int32(balance + spinAllowance))
+		return f.take()
+	}
 	var spent time.Duration
-	if taken = slot.watch(); !taken { // The first look is too quick to be worth timing.
+	if taken = f.watch(); !taken { // The first look is too quick to be worth timing.
 		// The number of yields is limited too, because a synctest bubble's clock stands still.
 		for began, yields := semClock(), 0; !taken && spent < spinLimit && yields < 100; spent, yields = semClock()-began, yields+1 {
-			// The poster may be waiting for this very processor.
-			_, _, _ = syscall.RawSyscall(syscall.SYS_SCHED_YIELD, 0, 0, 0)
-			taken = slot.watch()
+			futexYield() // The poster may be waiting for this very processor.
+			taken = f.watch()
 		}
 	}
 	if balance -= spent; taken {
@@ -50,7 +57,7 @@ func (sp *futexSpinner) spin(slot *futexSlot) (taken bool) {
 		balance = -spinMaxDebt
 	}
 	if balance <= spinMaxCredit {
-		sp.balance.Store(int32(balance))
+		spinBalance.Store(int32(balance))
 	}
 	return taken
 }

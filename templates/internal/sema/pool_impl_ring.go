@@ -93,8 +93,8 @@ func (s *poolState) ringFirst() {
 	}
 }
 
-// listen lets go of mu until this process's bell rings, or it is time to look
-// anyway. It reports whether the bell rang. So does rung, of the last call.
+// listen lets go of mu until this process's bell rings, or for a while if it has
+// none. It reports whether the bell rang. So does rung, of the last call.
 func (s *poolState) listen(ctx context.Context, rung bool) bool {
 	bells, limit := s.bells, poolRecheck
 	var bell *Semaphore
@@ -109,9 +109,9 @@ func (s *poolState) listen(ctx context.Context, rung bool) bool {
 		bell = s.bellFor(s.seat)
 	}
 	s.mu.Unlock()
-	ctx, cancel := context.WithTimeout(ctx, limit)
-	defer cancel()
 	if bell == nil {
+		ctx, cancel := context.WithTimeout(ctx, limit)
+		defer cancel()
 		<-ctx.Done()
 		s.mu.Lock()
 		return false

@@ -3,8 +3,10 @@
 package sema
 
 import (
+	"encoding/binary"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"sync/atomic"
 	"time"
 )
@@ -70,7 +72,7 @@ func fingerprint(call func() bool, answers []uint32) string {
 	for seed := range uint64(200) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		replay.invent = func(s step) uint32 {
-			trace = append(trace, byte(s.kind), byte(s.word), byte(s.a), byte(s.b))
+			trace = binary.AppendUvarint(append(trace, byte(s.kind), byte(s.word)), uint64(s.a)|uint64(s.b)<<32)
 			return random.Uint32N(2 + uint32(seed%2))
 		}
 		trace = fmt.Append(trace, nextStep(call, answers))
@@ -145,12 +147,28 @@ func hookedWake(word *hookedWord, n int) error {
 	return nil
 }
 
-// newHookedState returns one process's view of a semaphore, and numbers its shared words.
-func newHookedState() *semState {
+// hookedAwait stands in for futexCrowd.await, as a member that is its own listener.
+func hookedAwait(c *futexCrowd, _ int, m futexMember) bool {
+	if rung := c.bell.word.Load(); m.slot.signal.Load() == m.signal {
+		_ = hookedWait(&c.bell.word, rung, semRecheck)
+	}
+	return true
+}
+
+// newHookedState returns one process's view of a semaphore, and numbers its shared
+// words. Those that no one in the cast can raise are left out, to save states.
+func newHookedState(cast []role) *semState {
 	s := &semState{file: &semFile{removed: new(atomic.Uint32)}}
 	s.slot = new(futexSlot)
 	s.file.quick.Store(new(semMapping))
-	s.sleeper.Store(&futexSleeper{file: s.file, slot: s.slot})
+	s.crowd = &futexCrowd{file: s.file, bell: &s.slot.bell}
+	s.sleeper.Store(&futexSleeper{crowd: s.crowd, slot: s.slot})
 	replay.shared = map[any]int{&s.slot.count: countWord, &s.slot.signal: signalWord, &s.slot.waiters: waitersWord}
+	if slices.Contains(cast, starving) {
+		replay.shared[&s.slot.starved] = starvedWord
+	}
+	if slices.Contains(cast, crowded) {
+		replay.shared[&s.slot.crowded], replay.shared[&s.slot.bell.word] = crowdedWord, bellWord
+	}
 	return s
 }

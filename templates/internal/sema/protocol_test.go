@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+	"time"
 )
 
 // The words that the threads share. The last two are in the process of the
@@ -16,6 +17,9 @@ const (
 	countWord = iota
 	signalWord
 	waitersWord
+	starvedWord
+	crowdedWord
+	bellWord
 	asleepWord
 	cancelledWord
 	sharedWords
@@ -27,6 +31,8 @@ type role int
 const (
 	poster role = iota
 	waiter
+	starving    // a waiter that has been overtaken for too long
+	crowded     // a waiter with no thread
 	cancellable // a waiter
 	canceller   // a goroutine in that waiter's process
 )
@@ -45,8 +51,8 @@ func (c *hookedContext) Err() error {
 }
 
 // call runs the shipped code. For a waiter, that is one round of its loop.
-func (r role) call() bool {
-	s, ctx := newHookedState(), &hookedContext{Context: context.Background()}
+func (r role) call(cast []role) bool {
+	s, ctx := newHookedState(cast), &hookedContext{Context: context.Background()}
 	if r >= cancellable {
 		replay.shared[&s.sleeper.Load().asleep.hookedWord], replay.shared[&ctx.cancelled.hookedWord] = asleepWord, cancelledWord
 	}
@@ -57,6 +63,11 @@ func (r role) call() bool {
 		ctx.cancelled.Store(true)
 		s.sleeper.Load().interrupt()
 		return true
+	case starving:
+		s.head = semHead{began: -time.Hour, overtaken: true}
+	case crowded:
+		_, taken, _ := s.sleepInCrowd(ctx)
+		return taken
 	}
 	taken, _ := s.sleepOnce(ctx, backendSleepLimit)
 	return taken
@@ -87,16 +98,18 @@ type world struct {
 }
 
 type explorer struct {
+	cast   []role
 	places []place
 	known  map[string]int32 // places by fingerprint
 	starts map[role]int32
 }
 
 func (e *explorer) placeAfter(r role, answers []uint32) int32 {
-	key := fmt.Sprint(r, fingerprint(r.call, answers))
+	call := func() bool { return r.call(e.cast) }
+	key := fmt.Sprint(r, fingerprint(call, answers))
 	if e.known[key] == 0 {
 		e.known[key] = int32(len(e.places))
-		e.places = append(e.places, place{r, answers, nextStep(r.call, answers), map[uint32]int32{}})
+		e.places = append(e.places, place{r, answers, nextStep(call, answers), map[uint32]int32{}})
 	}
 	return e.known[key]
 }
@@ -137,9 +150,12 @@ func (e *explorer) moves(w world, i int) (worlds []world) {
 	default:
 		w = e.advance(w, i, 0)
 		for j, t := range w.threads {
-			if t < 0 && s.a > 1 {
+			if t >= 0 || e.places[-t].next.word != s.word {
+				continue
+			}
+			if s.a > 1 {
 				w = e.advance(w, j, 0)
-			} else if t < 0 { // The kernel may pick any one sleeper.
+			} else { // The kernel may pick any one sleeper.
 				worlds = append(worlds, e.advance(w, j, 0))
 			}
 		}
@@ -184,8 +200,8 @@ func (e *explorer) atRest(w world) (worlds []world, err error) {
 // explore visits every world that the cast can reach with at most one death.
 // It returns their number, and the first fault that it finds.
 func explore(cast ...role) (int, error) {
-	e := &explorer{places: make([]place, firstPlace), known: map[string]int32{}, starts: map[role]int32{}}
-	for _, r := range []role{poster, waiter, cancellable, canceller} {
+	e := &explorer{cast: cast, places: make([]place, firstPlace), known: map[string]int32{}, starts: map[role]int32{}}
+	for _, r := range cast {
 		e.starts[r] = e.placeAfter(r, nil)
 	}
 	var start world
@@ -234,6 +250,8 @@ func TestInterleavings(t *testing.T) {
 		{waiter, waiter, poster, poster},
 		{cancellable, waiter, poster, poster, canceller},
 		{waiter, waiter, waiter, poster, poster},
+		{starving, waiter, poster, poster},
+		{crowded, waiter, poster, poster},
 	} {
 		n, err := explore(cast...)
 		if err != nil {

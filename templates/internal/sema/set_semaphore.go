@@ -16,6 +16,7 @@ import (
 //	take         takes a count if there is one
 //	takeInTurn   is take for a caller that has been waiting
 //	sleep        waits in the kernel once, and tries to take a count
+//	sleepInCrowd is sleep for a waiter that has no thread, if the back end can do that
 //	zero, count  reset and read the count
 //
 // All but the first two are called between enter and leave.
@@ -29,8 +30,15 @@ type semState struct {
 	makeTurn sync.Once
 	turn     chan struct{} // full while a goroutine is at the head of the queue
 
-	// yielded is when the goroutine at the head of the queue last called Gosched.
-	yielded time.Duration
+	// Only the goroutine at the head of the queue uses these.
+	head    semHead
+	yielded time.Duration // when one last called Gosched
+}
+
+// A semHead is the story so far of the wait at the head of the queue.
+type semHead struct {
+	began     time.Duration // by semClock
+	overtaken bool          // it has been woken, and found the count gone
 }
 
 func (s *semState) wait(ctx context.Context) error {

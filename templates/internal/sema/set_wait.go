@@ -19,8 +19,8 @@ var errSemInSynctest = fmt.Errorf("%w: cannot wait inside testing/synctest, beca
 
 // A goroutine blocked in the kernel holds a thread, and Go aborts at 10,000.
 // So one goroutine for each semaphore waits there while the rest queue in Go,
-// and when semThreads is full, the waiters of further semaphores poll.
-var semThreads = make(chan struct{}, 24)
+// and when semThreads is full, the waiters of further semaphores share one or poll.
+var semThreads = make(chan struct{}, backendThreads)
 
 // semPollers counts the goroutines that are polling.
 var semPollers atomic.Int32
@@ -54,6 +54,7 @@ func (s *semState) waitSlowly(ctx context.Context) error {
 	defer func() { <-s.turn }()
 
 	began := semClock()
+	s.head = semHead{began: began}
 	// To Go's scheduler, a goroutine that only ever blocks in system calls has
 	// been running all along. After 10 ms it steps in, and its monitor thread
 	// goes back to waking every 20 µs, which can double the cost of a wait.
@@ -85,6 +86,14 @@ func (s *semState) attempt(ctx context.Context, began time.Duration) (taken bool
 	select {
 	case threads <- struct{}{}:
 	default:
+		slept := false
+		taken, err = semDo(s.file, func() (taken bool, err error) {
+			slept, taken, err = s.sleepInCrowd(ctx)
+			return taken, err
+		})
+		if slept || taken || err != nil {
+			return taken, err
+		}
 		if taken, err = s.poll(semClock() - began); taken || err != nil || !pauseForThread(ctx, threads, semClock()-began) {
 			return taken, err
 		}

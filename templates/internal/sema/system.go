@@ -22,6 +22,8 @@ const (
 
 	// Every operation uses a handle that Close releases, so none can skip enter.
 	backendHasQuickPath = false
+
+	backendThreads = 24
 )
 
 func (*semState) takeQuickly() bool { return false }
@@ -56,4 +58,9 @@ func (s *semState) drain() error {
 		}
 	}
 	return nil
+}
+
+// No system call waits for one of several semaphores and can also be cancelled.
+func (*semState) sleepInCrowd(context.Context) (slept, taken bool, err error) {
+	return false, false, nil
 }

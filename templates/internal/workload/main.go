@@ -6,6 +6,7 @@ package workload
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -54,7 +55,7 @@ func run(args []string) (err error) {
 		if err := os.WriteFile(boardPath, make([]byte, unsafe.Sizeof(board{})), 0o600); err != nil {
 			return err
 		}
-		w.set, err = sema.Create(path, sema.Config{Len: w.procs})
+		w.set, err = sema.Create(path, sema.Config{Len: cmp.Or(load.sems, w.procs)})
 		defer func() { _ = sema.Remove(path) }() // Create may have failed.
 	} else {
 		w.set, err = sema.Open(path)
@@ -81,7 +82,7 @@ func run(args []string) (err error) {
 		in.Scan()
 		cancel()
 	}()
-	if err := w.measure(load, micros*time.Microsecond); err != nil {
+	if err := w.measure(load.run, micros*time.Microsecond); err != nil {
 		return err
 	}
 	<-ctx.Done()

@@ -12,6 +12,7 @@ import (
 
 const (
 	maxProcs     = 1024
+	maxSems      = 4096
 	maxLatencies = 4096
 
 	// Steps of busy work, each of about a nanosecond.
@@ -31,7 +32,7 @@ type board struct {
 	stop    word
 	tickets word
 	queue   [maxProcs]word
-	stamps  [maxProcs]word // for each semaphore, when it was posted
+	stamps  [maxSems]word // for each semaphore, when it was posted
 }
 
 type worker struct {
@@ -46,12 +47,19 @@ type worker struct {
 	sink       uint32
 }
 
-var workloads = map[string]func(*worker) error{
-	"uncontended":  (*worker).uncontended,
-	"ring":         (*worker).ring,
-	"lock-queue":   (*worker).lockQueue,
-	"hot-lock":     (*worker).hotLock,
-	"group-commit": (*worker).groupCommit,
+var workloads = map[string]struct {
+	run  func(*worker) error
+	sems int // 0 means one for each process
+}{
+	"uncontended":  {run: (*worker).uncontended},
+	"ring":         {run: (*worker).ring},
+	"lock-queue":   {run: (*worker).lockQueue},
+	"hot-lock":     {run: (*worker).hotLock},
+	"group-commit": {run: (*worker).groupCommit},
+	"pairs":        {(*worker).pairs, 4000},
+	"goroutines":   {(*worker).goroutines, 2},
+	"crowd":        {(*worker).crowd, 1 + 1000},
+	"crowd-of-one": {(*worker).crowd, 1 + 1},
 }
 
 // stamp returns the wall clock in nanoseconds, modulo 2³² and never zero.
