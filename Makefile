@@ -15,8 +15,9 @@ MODULE := github.com/semaconf/semaconf
 SOAK_OPS ?= 10000000
 FUZZ_TIME ?= 1m
 BENCH_FLAGS ?=
+RIGS ?= .
 
-.PHONY: generate test check lint faults soak fuzz test-install compat matrix record bench clean
+.PHONY: generate test check lint faults rigs soak fuzz test-install compat matrix kernels record bench clean
 
 generate: ## Probe this machine and regenerate generated/
 	go generate ./generated
@@ -34,6 +35,9 @@ lint: $(GOLANGCI_LINT) ## golangci-lint and go vet, on every system's files
 
 faults: ## Every back end under kills, limits, other users and the race detector
 	go test -count=1 -tags faults -run 'TestFaults|TestRaceDetector' ./templates
+
+rigs: ## The probe and the conformance suite, as if on the systems that match RIGS
+	go test -count=1 -timeout 1h -tags rigs -run 'TestRigs/$(RIGS)' ./templates
 
 soak: ## SOAK_OPS operations on each back end, under kills and signals
 	SEMA_SOAK_OPS=$(SOAK_OPS) go test -count=1 -v -timeout 2h -tags faults -run TestSoak ./templates
@@ -59,8 +63,12 @@ matrix: ## Link every port, check its constants, and run those that can run here
 	go test -count=1 -timeout 1h -tags matrix ./test/matrix
 	go test -count=1 -timeout 1h -tags matrix -run TestCross ./test/e2e
 
+kernels: ## The kit and the conformance suite on six real Linux kernels, in qemu
+	go test -count=1 -timeout 1h -tags matrix,kernels -run TestKernels ./test/matrix
+
 record: ## Probe every port that can run here, into generated/semaconf.lock
 	SEMACONF_RECORD=1 go test -count=1 -tags matrix -run TestCrossLock ./test/e2e
+	SEMACONF_RECORD=1 go test -count=1 -timeout 1h -tags matrix,kernels -run TestKernels/kit ./test/matrix
 	$(MAKE) generate
 
 bench: ## The figures in docs/performance.md

@@ -3,6 +3,8 @@
 #
 # "expect" is what a probe should find on a stock system, for a back end or for
 # every back end of a kind. It decides until a probe has run on the port itself.
+# On darwin, ios, openbsd, netbsd and dragonfly the futex goes before "prefer", but
+# only once a probe has passed on the port itself.
 # "limits" are the stock System V limits.
 # Commit IDs in "source" are PostgreSQL's.
 
@@ -30,7 +32,7 @@ platforms:
   darwin:
     arch: [amd64, arm64]
     prefer: [sysv, named]
-    expect: {unnamed via libc: unsupported, sysv: works, named: works}
+    expect: {unnamed via futex: works, unnamed via libc: unsupported, sysv: works, named: works}
     limits: {semmni: 87381, semmns: 87381, semmsl: 87381, semopm: 5, semvmx: 32767}
     reason: >-
       sem_init links but always fails with ENOSYS, and each named semaphore
@@ -40,7 +42,7 @@ platforms:
   dragonfly:
     arch: [amd64]
     prefer: [sysv, named]
-    expect: {unnamed via libc: broken, sysv: works, named: works}
+    expect: {unnamed via futex: works, unnamed via libc: broken, sysv: works, named: works}
     link: [-pthread]
     limits: {semmni: 1024, semmns: 32767, semmsl: 32767, semopm: 100, semvmx: 32767}
     reason: >-
@@ -72,7 +74,7 @@ platforms:
     arch: [amd64, arm64]
     prefer: [named]
     never: [sysv]
-    expect: {unnamed via libc: unsupported, sysv: unsupported, named: works}
+    expect: {unnamed via futex: works, unnamed via libc: unsupported, sysv: unsupported, named: works}
     reason: >-
       sem_init gives ENOSYS, and System V IPC is compiled out, so using it kills
       the process. An app's sandbox may refuse named semaphores too.
@@ -102,14 +104,14 @@ platforms:
     link: [-lrt]
     limits: {semmni: 10, semmns: 60, semmsl: 60, semopm: 100, semvmx: 32767}
     reason: >-
-      The System V limits are tiny, but an unnamed semaphore holds a descriptor
+      The System V limits are tiny, but an unnamed sem_t holds a descriptor
       in its creator and ends with it, and both POSIX kinds need cgo.
     source: NetBSD sys/kern/uipc_sem.c and sys/sys/sem.h; PostgreSQL a2b22d8e80
 
   openbsd:
     arch: ["386", amd64, arm, arm64, ppc64, riscv64]
     prefer: [sysv, named]
-    expect: {unnamed via libc: unsupported, sysv: works, named: works}
+    expect: {unnamed via futex: works, unnamed via libc: unsupported, sysv: works, named: works}
     limits: {semmni: 10, semmns: 60, semmsl: 60, semopm: 100, semvmx: 32767}
     reason: >-
       sem_init refuses to share, with EPERM, and named semaphores cannot be

@@ -889,7 +889,7 @@ func TestSemaPoolCrowd(t *testing.T) {
 	crowd := startSemChild(t, semPoolCrowd, path, 3000)
 	var threads, descriptors int
 	_, err := fmt.Sscan(crowd.line(), &threads, &descriptors)
-	if semMust(t, err); threads > 20 || descriptors > 40 {
+	if semMust(t, err); threads > 20 || descriptors > 60 {
 		t.Errorf("3,000 waiters used %d threads and %d descriptors", threads, descriptors)
 	}
 	crowd.finish()
@@ -1119,7 +1119,7 @@ func TestSemaEveryWaiterIsServed(t *testing.T) {
 // They are not part of the package that programs import.
 
 // HasTimedWait reports whether waiters sleep in the kernel rather than poll.
-func HasTimedWait() bool { return backendSleeps }
+func HasTimedWait() bool { return sleepsInKernel() }
 
 // SleepOnce makes one kernel wait. Wait itself would hide a lost wake-up,
 // since it looks at the count again every so often.

@@ -149,19 +149,19 @@ func Platforms() []Platform {
 		},
 		{
 			Target: "netbsd/386", Kind: "sysv", Via: "syscall", Evidence: "assumed",
-			Reason: "The System V limits are tiny, but an unnamed semaphore holds a descriptor in its creator and ends with it, and both POSIX kinds need cgo.",
+			Reason: "The System V limits are tiny, but an unnamed sem_t holds a descriptor in its creator and ends with it, and both POSIX kinds need cgo.",
 		},
 		{
 			Target: "netbsd/amd64", Kind: "sysv", Via: "syscall", Evidence: "assumed",
-			Reason: "The System V limits are tiny, but an unnamed semaphore holds a descriptor in its creator and ends with it, and both POSIX kinds need cgo.",
+			Reason: "The System V limits are tiny, but an unnamed sem_t holds a descriptor in its creator and ends with it, and both POSIX kinds need cgo.",
 		},
 		{
 			Target: "netbsd/arm", Kind: "sysv", Via: "syscall", Evidence: "assumed",
-			Reason: "The System V limits are tiny, but an unnamed semaphore holds a descriptor in its creator and ends with it, and both POSIX kinds need cgo.",
+			Reason: "The System V limits are tiny, but an unnamed sem_t holds a descriptor in its creator and ends with it, and both POSIX kinds need cgo.",
 		},
 		{
 			Target: "netbsd/arm64", Kind: "sysv", Via: "syscall", Evidence: "assumed",
-			Reason: "The System V limits are tiny, but an unnamed semaphore holds a descriptor in its creator and ends with it, and both POSIX kinds need cgo.",
+			Reason: "The System V limits are tiny, but an unnamed sem_t holds a descriptor in its creator and ends with it, and both POSIX kinds need cgo.",
 		},
 		{
 			Target: "openbsd/386", Kind: "sysv", Via: "libc", Evidence: "assumed",

@@ -45,9 +45,9 @@ type semHandle struct {
 
 func (s *semState) takeQuickly() bool {
 	mapped, slot := s.file.quick.Load(), s.slot
-	if mapped != nil && slot.starved.Load() == 0 {
+	if mapped != nil {
 		// One comparison rules out zero, a dead set, and a count above MaxValue.
-		if n := slot.count.Load(); n-1 < backendMaxValue && slot.count.CompareAndSwap(n, n-1) {
+		if n := slot.count.Load(); n-1 < backendMaxValue && slot.starved.Load() == 0 && slot.count.CompareAndSwap(n, n-1) {
 			return true
 		}
 	}
@@ -143,7 +143,7 @@ var futexListeners = make(chan struct{}, 8)
 // dies. So a timer looks at a crowd too, and more often just after it finds a post.
 const (
 	futexScanSoonest = time.Millisecond
-	futexScanLatest  = 50 * time.Millisecond
+	futexScanLatest  = 100 * time.Millisecond
 )
 
 // A futexCrowd is this process's waiters on one set that found no thread free.

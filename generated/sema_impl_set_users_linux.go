@@ -60,6 +60,8 @@ const (
 	futexOpWake = 1
 )
 
+func sleepsInKernel() bool { return true }
+
 // futexWait sleeps while word holds value. Its time-out is relative, so
 // 32-bit systems do not need futex_time64, for which old Android kills.
 func futexWait(word *atomic.Uint32, value uint32, limit time.Duration) error {

@@ -30,6 +30,8 @@ const (
 	backendThreads = 24
 )
 
+func sleepsInKernel() bool { return backendSleeps }
+
 func (*semState) takeQuickly() bool { return false }
 
 // These have nothing to do, because waiters look again after backendSleepLimit.

@@ -106,7 +106,7 @@ func (a *app) generate(ctx context.Context, o generateOptions, more func(*config
 		if s, l, before, err = a.loadWith(o); err != nil {
 			return nil, err
 		}
-		recordFirst(probed, l)
+		a.recordFirst(probed, l)
 		if choices, err = config.Plan(s, l); err != nil {
 			return nil, kit.No("the settings cannot be met, so nothing was changed:\n%v", err)
 		}
@@ -140,11 +140,23 @@ func (a *app) loadWith(o generateOptions) (s *config.Settings, l *config.Lock, b
 
 // recordFirst records the host's results only if the lock has none yet. Later
 // runs just verify them, so the output does not depend on whose machine ran generate.
-func recordFirst(probed []probe.Result, l *config.Lock) {
+// A result that could unlock a back end is recorded only for a new package.
+func (a *app) recordFirst(probed []probe.Result, l *config.Lock) {
 	if len(l.Results) == 0 {
+		isNew := len(gen.Written(a.dir)) == 0
 		for _, r := range probed {
-			l.Record(r)
+			if isNew || !port.Host().MustProve(r.Backend()) {
+				l.Record(r)
+			}
 		}
+	}
+}
+
+// warnIfContradicts warns if a real machine's verdict is not the one that the settings expect.
+func (a *app) warnIfContradicts(r probe.Result, s *config.Settings) {
+	p, _ := port.Parse(r.Target)
+	if expected := s.Policy(p).Expect[r.Backend()]; r.Verdict.Conclusive() && !r.Emulated && expected.Value != "" && expected.Value != string(r.Verdict) {
+		a.Warnf("%s: the verdict on %s is %q, which contradicts %s (%q); going by the probe", p, r.Backend(), r.Verdict, expected.Origin, expected.Value)
 	}
 }
 
@@ -165,10 +177,11 @@ func (a *app) verifyHost(probed []probe.Result, s *config.Settings, l *config.Lo
 	host, first := port.Host(), len(l.Results) == 0
 	for _, r := range probed {
 		a.Printf("%s", r.Describe(a.Paint))
-		if expected := s.Policy(host).Expect[r.Backend()]; first && l.Record(r) && !r.Emulated && expected.Value != "" && expected.Value != string(r.Verdict) {
-			a.Warnf("the verdict on %s is %q, which contradicts %s (%q); going by the probe", r.Backend(), r.Verdict, expected.Origin, expected.Value)
+		if first {
+			a.warnIfContradicts(r, s)
 		}
 	}
+	a.recordFirst(probed, l)
 	c := config.Choose(host, s, l)
 	i := slices.IndexFunc(probed, func(r probe.Result) bool { return r.Backend() == c.Backend })
 	if i < 0 || c.Backend.Kind == port.None {

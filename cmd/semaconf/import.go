@@ -76,6 +76,7 @@ func (a *app) importFiles(ctx context.Context, files []string, o importOptions) 
 	}
 	for _, c := range claims {
 		a.Printf("%s on %s: %s; %s\n", c.Backend(), c.Target, a.Paint(string(c.Verdict)), importOutcome(c, taken))
+		a.warnIfContradicts(c.Result, s)
 	}
 	return nil
 }

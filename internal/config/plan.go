@@ -73,13 +73,18 @@ func PlanFor(ports []port.Port, s *Settings, l *Lock) ([]Choice, error) {
 // Choose decides for one port.
 func Choose(p port.Port, s *Settings, l *Lock) Choice {
 	c := Choice{Port: p, Policy: s.Policy(p), Candidate: Candidate{Backend: port.Backend{Kind: port.None}, Evidence: Assumed}}
+	isListed := func(b port.Backend) bool {
+		return slices.ContainsFunc(c.Candidates, func(listed Candidate) bool { return listed.Backend == b })
+	}
 	for _, kind := range c.Policy.kinds() {
-		for _, b := range routes(p, kind.Value, c.Policy) {
-			c.Candidates = append(c.Candidates, judge(p, b, kind.Origin, c.Policy, l))
+		for _, b := range slices.Concat(challengers(p, kind, c.Policy), routes(p, kind.Value, c.Policy)) {
+			if !isListed(b) {
+				c.Candidates = append(c.Candidates, judge(p, b, kind.Origin, c.Policy, l))
+			}
 		}
 	}
 	for _, b := range p.Backends() {
-		if !slices.ContainsFunc(c.Candidates, func(listed Candidate) bool { return listed.Backend == b }) {
+		if !isListed(b) {
 			c.Unlisted = append(c.Unlisted, judge(p, b, Origin{}, c.Policy, l))
 		}
 	}
@@ -137,11 +142,19 @@ func routes(p port.Port, kind string, policy Policy) []port.Backend {
 	if libc := (port.Backend{Kind: kind, Via: port.Libc}); policy.Via.Value == port.Libc && p.Has(libc) {
 		return []port.Backend{libc}
 	}
-	all := p.Routes(kind)
+	all := slices.DeleteFunc(p.Routes(kind), p.MustProve)
 	if len(all) == 0 {
 		return []port.Backend{{Kind: kind}}
 	}
 	return append(all[:1], slices.DeleteFunc(all[1:], p.NeedsCgo)...)
+}
+
+// challengers returns the back ends that go before a kind once they are proved.
+// They go before the built-in order, but not before another kind that the user asked for.
+func challengers(p port.Port, kind Setting, policy Policy) []port.Backend {
+	return slices.DeleteFunc(p.Backends(), func(b port.Backend) bool {
+		return !p.MustProve(b) || policy.Via.Value == port.Libc || kind.Origin.Layer != BuiltIn && kind.Value != b.Kind
+	})
 }
 
 // judge trusts a real machine over the table, and the table over an emulator:
@@ -180,6 +193,13 @@ func judge(p port.Port, b port.Backend, origin Origin, policy Policy, l *Lock) C
 		c.Why += fmt.Sprintf(" (an emulator's verdict, %s, cannot change that)", r.Verdict)
 	}
 	c.Usable, c.Outdated = c.Verdict == probe.Works, c.Evidence != Assumed && scratch.Outdated(r, policy.Permits)
+	if c.Usable && p.MustProve(b) {
+		if c.Evidence != Probed {
+			c.Usable, c.Why = false, "would be used once a real machine's probe showed that it works; import a kit's result, or run `semaconf probe --write` there"
+		} else if r.Costs == nil || !r.Costs.TimedWait {
+			c.Usable, c.Why = false, "only polled when it was probed; a probe on a later release of the system could unlock it"
+		}
+	}
 	for _, never := range policy.Never {
 		if never.Value == b.Kind {
 			c.Usable, c.Why = false, "is never used there, by "+never.Origin.Layer
@@ -204,7 +224,7 @@ func (c *Choice) noWinner() error {
 func (c *Choice) explain(passedOver []Candidate) {
 	var sentences []string
 	for _, loser := range passedOver {
-		if loser.Verdict != "" {
+		if loser.Verdict != "" && (loser.Evidence == Probed || !c.Port.MustProve(loser.Backend)) {
 			sentences = append(sentences, fmt.Sprintf("Passed over: %s %s.", loser.Backend, loser.Why))
 		}
 	}
@@ -214,6 +234,8 @@ func (c *Choice) explain(passedOver []Candidate) {
 		sentences = append(sentences, "Required by "+c.Origin.Layer+".")
 	case c.Origin.Layer != BuiltIn:
 		sentences = append(sentences, "Preferred by "+c.Origin.Layer+".")
+	case c.Port.MustProve(c.Backend):
+		sentences = append(sentences, "A probe showed that the futex works here, so it takes the place of "+policy.Default+".")
 	case c.Backend.Kind != policy.Default:
 		sentences = append(sentences, "It is the first kind left in the order.")
 	}
@@ -222,7 +244,7 @@ func (c *Choice) explain(passedOver []Candidate) {
 	}
 	if c.Source = policy.UserSource; policy.UserReason != "" {
 		sentences = append(sentences, policy.UserReason)
-	} else if c.Backend.Kind == policy.Default {
+	} else if c.Backend.Kind == policy.Default || c.Port.MustProve(c.Backend) {
 		sentences, c.Source = append(sentences, policy.Reason), cmp.Or(policy.UserSource, policy.Source)
 	}
 	c.Reason = strings.Join(sentences, " ")

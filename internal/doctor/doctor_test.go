@@ -20,11 +20,11 @@ func TestOtherSystems(t *testing.T) {
 		command  string
 	}{
 		"openbsd": {map[string]string{"kern.seminfo.semmni": "10", "kern.seminfo.semmns": "60", "kern.seminfo.semmsl": "60"}, 39, "sysctl -w kern.seminfo.semmns=1037 &&"},
-		"netbsd":  {map[string]string{"kern.ipc.semmni": "10", "kern.ipc.semmns": "60"}, 39, "sysctl -w kern.ipc.semmns=1021 &&"},
+		"netbsd":  {map[string]string{"kern.ipc.semmni": "10", "kern.ipc.semmns": "60"}, 39, "sysctl -w kern.ipc.semmns=1037 &&"},
 		"freebsd": {map[string]string{"kern.ipc.semmni": "50", "kern.ipc.semmns": "340", "kern.ipc.semmsl": "340"}, 319, "echo kern.ipc.semmns=1023 >> /boot/loader.conf"},
 		"darwin":  {map[string]string{"kern.sysv.semmni": "2", "kern.sysv.semmns": "87381", "kern.sysv.semmsl": "87381"}, 0, "sysctl -w kern.sysv.semmni=3"},
 		"illumos": {map[string]string{
-			"project.max-sem-ids":   "process: 1: x\nproject.max-sem-ids privileged 3 - deny -\nproject.max-sem-ids system 16777216 max deny -\n",
+			"project.max-sem-ids":   "process: 1: x\nproject.max-sem-ids usage 2 - - -\nproject.max-sem-ids privileged 3 - deny -\nproject.max-sem-ids system 16777216 max deny -\n",
 			"process.max-sem-nsems": "process.max-sem-nsems privileged 512 - deny -\n",
 		}, 511, `"project.max-sem-ids=(privileged,4,deny)"`},
 	} {

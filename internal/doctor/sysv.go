@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -33,7 +34,7 @@ func (m machine) readSysV() (sysv, error) {
 	case prefix != "":
 		s.mni, errs[0] = m.sysctl(prefix + "semmni")
 		s.mns, errs[1] = m.sysctl(prefix + "semmns")
-		if m.port.OS != "netbsd" { // NetBSD has no sysctl for SEMMSL.
+		if s.msl = 60; m.port.OS != "netbsd" { // NetBSD's SEMMSL is fixed when the kernel is built.
 			s.msl, errs[2] = m.sysctl(prefix + "semmsl")
 		}
 	case m.port.HasTag("solaris"):
@@ -73,11 +74,12 @@ func (m machine) readLinuxSysV() (sysv, error) {
 }
 
 // resourceControl returns the lowest value of a Solaris resource control.
+// A row that names no privilege gives the usage, not a limit.
 func (m machine) resourceControl(name string) (int64, error) {
 	out, err := m.run("prctl", "-P", "-n", name, "-i", "process", strconv.Itoa(os.Getpid()))
 	lowest := int64(-1)
 	for line := range strings.Lines(out) {
-		if words := strings.Fields(line); len(words) > 2 && words[0] == name {
+		if words := strings.Fields(line); len(words) > 2 && words[0] == name && slices.Contains([]string{"basic", "privileged", "system"}, words[1]) {
 			if n, err := strconv.ParseInt(words[2], 10, 64); err == nil && (lowest < 0 || n < lowest) {
 				lowest = n
 			}

@@ -30,7 +30,7 @@ type recipe struct {
 
 // recipes is the one list of back ends. Within a kind, the preferred route comes first.
 var recipes = []recipe{
-	{Backend{Unnamed, "futex"}, "linux freebsd", "futex.go", "futex"},
+	{Backend{Unnamed, "futex"}, "linux freebsd darwin openbsd netbsd dragonfly", "futex.go", "futex"},
 	{Backend{Unnamed, Libc}, "unix", "posix_unnamed.go", "unnamed posix libc system"},
 	{Backend{SysV, "syscall"}, "linux freebsd netbsd dragonfly", "sysv.go", "sysv syscall system"},
 	{Backend{SysV, Libc}, "linux freebsd netbsd dragonfly darwin openbsd solaris aix", "sysv.go", "sysv libc system"},
@@ -94,6 +94,12 @@ func (p Port) Has(b Backend) bool { return p.hasAnyTag(b.recipe().systems) }
 // C library by dynamic import instead.
 func (p Port) NeedsCgo(b Backend) bool {
 	return b.Via == Libc && !p.hasAnyTag("darwin openbsd solaris aix")
+}
+
+// MustProve reports whether b may be chosen for p only once it has run there.
+// These ports had a default before they had a futex, and nothing may change that unseen.
+func (p Port) MustProve(b Backend) bool {
+	return b.Via == "futex" && p.hasAnyTag("darwin openbsd netbsd dragonfly")
 }
 
 func (p Port) hasAnyTag(tags string) bool { return slices.ContainsFunc(strings.Fields(tags), p.HasTag) }

@@ -109,7 +109,7 @@ func Validate(r Result) error {
 		return errors.New("it has a verdict but no runner")
 	case slices.ContainsFunc(r.Link, func(flag string) bool { return !slices.Contains(port.LinkFlags, flag) }):
 		return fmt.Errorf("a link flag is not one of %s", strings.Join(port.LinkFlags, ", "))
-	case c != nil && min(c.Bytes, c.Descriptors, c.Mappings+1, c.SysVSets) < 0:
+	case c != nil && min(c.Bytes, c.Descriptors+1, c.Mappings+1, c.SysVSets) < 0:
 		return errors.New("a cost is negative")
 	}
 	return nil

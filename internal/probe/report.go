@@ -115,7 +115,7 @@ func (r report) costs() *Costs {
 	c.SysVSets, errs[3] = strconv.Atoi(r["sysv-sets"])
 	c.TimedWait, errs[4] = strconv.ParseBool(r["timed-wait"])
 	c.Value, errs[5] = strconv.ParseBool(r["value"])
-	if errors.Join(errs[:]...) != nil || min(c.Bytes, c.Descriptors, c.Mappings+1, c.SysVSets) < 0 {
+	if errors.Join(errs[:]...) != nil || min(c.Bytes, c.Descriptors+1, c.Mappings+1, c.SysVSets) < 0 {
 		return nil
 	}
 	return c

@@ -50,3 +50,11 @@ func FuzzReport(f *testing.F) {
 		}
 	})
 }
+
+// The runtime opens and closes handles of its own, above all on Windows.
+func TestUnknownCostIsNoVerdict(t *testing.T) {
+	r := judgeOutput(strings.Replace(passingReport, `descriptors "0"`, `descriptors "-1"`, 1), "")
+	if r.Verdict != Works || r.Costs.Descriptors != -1 || Validate(r) != nil {
+		t.Errorf("got %+v, and %v from Validate", r, Validate(r))
+	}
+}

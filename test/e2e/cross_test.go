@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -30,7 +31,9 @@ func TestCrossLockHoldsRealResults(t *testing.T) {
 		if os.Getenv("SEMACONF_RECORD") != "" {
 			testenv.Must(t, os.WriteFile(committed, []byte(p.read("semaconf.lock")), 0o666))
 		}
-		if diff := cmp.Diff(testenv.Read(t, committed), p.read("semaconf.lock")); diff != "" {
+		// Results from real kernels take the place of qemu-user's, and must agree with them.
+		emulator := regexp.MustCompile(`runner=(qemu-\w+|kernel-exec)`)
+		if diff := cmp.Diff(emulator.ReplaceAllString(testenv.Read(t, committed), ""), emulator.ReplaceAllString(p.read("semaconf.lock"), "")); diff != "" {
 			t.Errorf("the lock is not what the probes find (-lock +found); if that is right, run \"make record\":\n%s", diff)
 		}
 		p.semaconf(0, "kit --target windows/amd64 -o ../kit.exe")
@@ -56,7 +59,7 @@ func TestCrossKitsRoundTrip(t *testing.T) {
 			p.semaconf(0, "import ../result.json")
 			p.semaconf(0, "generate --no-probe --strict --target "+target)
 			p.wantRow(target, "unnamed futex "+c.evidence)
-			testenv.Contains(t, p.read("PLATFORMS.md"), "| "+target+" | unnamed | futex | "+c.evidence+" | 12 bytes")
+			testenv.Contains(t, p.read("PLATFORMS.md"), "| "+target+" | unnamed | futex | "+c.evidence+" | 24 bytes")
 		}
 	})
 }
@@ -137,4 +140,40 @@ func TestCrossOverSSH(t *testing.T) {
 		all.want(t, "", "works")
 		testenv.Contains(t, p.read("semaconf.lock"), host+" unnamed futex works probed runner=ssh-exec")
 	})
+}
+
+// No such machine is to be had, so the results here are made up, in a kit's form.
+func TestCrossFutexIsEarned(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	const generate = "generate --no-probe --permits --target darwin/arm64,openbsd/amd64,netbsd/amd64,dragonfly/amd64"
+	p.semaconf(0, generate)
+	for target, before := range map[string]string{"darwin/arm64": "sysv libc", "openbsd/amd64": "sysv libc", "netbsd/amd64": "sysv syscall", "dragonfly/amd64": "sysv syscall"} {
+		p.semaconf(0, "kit -o ../kit --target "+target)
+		if !strings.Contains(p.read("../kit"), "unnamed-futex") {
+			t.Errorf("the kit for %s has no futex probe", target)
+		}
+		testenv.Contains(t, p.semaconf(0, "explain "+target).Stdout, "would be used once")
+		for _, c := range []struct{ emulated, sleeps bool }{{true, true}, {false, false}, {false, true}} {
+			p.wantRow(target, before+" assumed")
+			p.write("../result.json", fmt.Sprintf(`{"type": "semaconf-results", "format": 2, "results": [{"target": %q, "kind": "unnamed", "via": "futex",
+				"verdict": "works", "runner": "native", "emulated": %t, "costs": {"timed_wait": %t}}]}`, target, c.emulated, c.sleeps))
+			p.semaconf(0, "import --replace ../result.json")
+		}
+		o := p.semaconf(0, generate)
+		testenv.Contains(t, o.Stdout+o.Stderr, target+": "+strings.Replace(before, " ", " via ", 1)+" -> unnamed via futex")
+		p.wantRow(target, "unnamed futex probed")
+
+		goos, goarch, _ := strings.Cut(target, "/")
+		p.write("../use/main.go", "package main\n\nimport \"user/sema\"\n\nfunc main() { s, _ := sema.Open(\"\"); s.At(0).Wait(nil); s.At(0).Post() }\n")
+		p.with("GOOS="+goos, "GOARCH="+goarch, "CGO_ENABLED=0").Run("go", "build", "-o", os.DevNull, "../use")
+	}
+	testenv.Contains(t, p.semaconf(0, "table").Stdout+p.read("PLATFORMS.md"), "ENOSYS")
+	testenv.Contains(t, p.semaconf(0, "explain darwin/arm64").Stdout, "ENOSYS")
+	p.semaconf(0, generate+" --prefer sysv")
+	p.wantRow("darwin/arm64", "sysv libc assumed")
+
+	p = newProject(t)
+	p.semaconf(0, "generate --no-probe --prefer unnamed --target netbsd/amd64")
+	p.wantRow("netbsd/amd64", "unnamed libc assumed")
 }

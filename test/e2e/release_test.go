@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -143,6 +144,14 @@ func TestReleaseSharesALiveSet(t *testing.T) {
 				wake(t, now, old)
 
 				path := filepath.Join(p.root, "set")
+				p.Run(old, "create", path, "40")
+				crowd := p.Command("timeout", "30", now, "crowd", path)
+				testenv.Must(t, crowd.Start())
+				time.Sleep(500 * time.Millisecond)
+				p.Run(old, "post", path)
+				testenv.Must(t, crowd.Wait())
+				p.Run(now, "remove", path)
+
 				p.Run(old, "create", path)
 				testenv.Write(t, path+".total", "\x00\x00\x00\x00")
 				var counters []*exec.Cmd

@@ -31,6 +31,11 @@ func TestDarwinImportsExist(t *testing.T) {
 			t.Errorf("libSystem has no %s", m[2])
 		}
 	}
+	for _, m := range regexp.MustCompile(`(?:find\("|_dynamic \w+ )(\w+)`).FindAllStringSubmatch(template(t, "futex_darwin.go"), -1) {
+		if !exported(m[1]) {
+			t.Errorf("libSystem has no %s", m[1])
+		}
+	}
 	if len(imports) != 10 || exported("sem_timedwait") || exported("semtimedop") {
 		t.Errorf("%d imports, want 10; or libSystem has gained a timed wait", len(imports))
 	}

@@ -26,6 +26,12 @@ func currentUsage() usage {
 // as a whole drops out. Both are small enough for the tightest stock limits.
 func (p *prober) costs() error {
 	const extra = 4
+	each := func(total int) int {
+		if total < 0 || total%extra != 0 { // The runtime has opened or closed something of its own.
+			return -1
+		}
+		return total / extra
+	}
 	debug.SetGCPercent(-1) // Otherwise a finalizer could unmap an earlier set during the count.
 	var added [2]usage
 	kernelSets := 0
@@ -44,9 +50,9 @@ func (p *prober) costs() error {
 		}
 	}
 	say("bytes", sema.StateSize())
-	say("descriptors", (added[1].descriptors-added[0].descriptors)/extra)
+	say("descriptors", each(added[1].descriptors-added[0].descriptors))
 	if currentUsage().mappings >= 0 {
-		say("mappings", (added[1].mappings-added[0].mappings)/extra)
+		say("mappings", each(added[1].mappings-added[0].mappings))
 	}
 	say("sysv-sets", kernelSets)
 	say("timed-wait", sema.HasTimedWait())

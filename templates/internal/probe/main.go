@@ -5,6 +5,7 @@
 package probe
 
 import (
+	"cmp"
 	"fmt"
 	"hash/crc32"
 	"os"
@@ -90,7 +91,7 @@ func say(key string, value any) {
 func run(selector []string, dir string, limit time.Duration) {
 	say("port", runtime.GOOS+"/"+runtime.GOARCH)
 	say("backend", sema.Kind+"/"+sema.Via)
-	if name := emulator(); name != "" {
+	if name := cmp.Or(os.Getenv("SEMACONF_EMULATOR"), emulator()); name != "" {
 		say("emulator", name)
 	}
 	// The probe keeps its own time, as the supervisor may not be able to

@@ -4,7 +4,6 @@ package probe
 
 import (
 	"bytes"
-	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,15 +13,22 @@ import (
 	"github.com/semaconf/semaconf/templates/internal/sema"
 )
 
-// countDescriptors relies on the lowest free descriptor being the next used.
-func countDescriptors() (n int) {
-	for fd := range 256 {
-		var stat syscall.Stat_t
-		if !errors.Is(syscall.Fstat(fd, &stat), syscall.EBADF) {
-			n++
+// countDescriptors counts those below 256, by filling the gaps between them.
+// Asking about each would miss macOS's semaphores, for which fstat says EBADF.
+func countDescriptors() int {
+	const limit = 256
+	var gaps []int
+	for last := 0; last < limit; {
+		fd, err := syscall.Dup(syscall.Stdout)
+		if err != nil {
+			break
 		}
+		gaps, last = append(gaps, fd), fd
 	}
-	return n
+	for _, fd := range gaps {
+		_ = syscall.Close(fd) // It is only a copy.
+	}
+	return limit + 1 - len(gaps)
 }
 
 // emulator names what stands between this program and a real kernel of its

@@ -17,6 +17,8 @@ const (
 	umtxOpWaitUint = 11
 )
 
+func sleepsInKernel() bool { return true }
+
 // futexWait sleeps while word holds value. A time-out of the size of a
 // timespec is relative.
 func futexWait(word *atomic.Uint32, value uint32, limit time.Duration) error {

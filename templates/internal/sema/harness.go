@@ -15,7 +15,7 @@ import (
 // They are not part of the package that programs import.
 
 // HasTimedWait reports whether waiters sleep in the kernel rather than poll.
-func HasTimedWait() bool { return backendSleeps }
+func HasTimedWait() bool { return sleepsInKernel() }
 
 // SleepOnce makes one kernel wait. Wait itself would hide a lost wake-up,
 // since it looks at the count again every so often.

@@ -84,6 +84,15 @@ func (h *semHandle) adopt(sem uintptr, name string) {
 
 // openNamed takes only O_CREAT and O_EXCL: the BSDs refuse any other flag.
 func openNamed(name string, flags int, mode fs.FileMode, value int) (sem uintptr, errno syscall.Errno) {
+	if runtime.GOOS == "darwin" || runtime.GOOS == "ios" { // There a sem_t * is a descriptor, which a child would inherit.
+		syscall.ForkLock.RLock()
+		defer syscall.ForkLock.RUnlock()
+		defer func() {
+			if errno == 0 {
+				syscall.CloseOnExec(int(sem))
+			}
+		}()
+	}
 	errno = retryEINTR(func() syscall.Errno {
 		sem, errno = semOpen(append([]byte(name), 0), flags, uint32(mode), value)
 		return errno

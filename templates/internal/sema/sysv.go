@@ -25,8 +25,8 @@ const backendKind = "sysv"
 var (
 	backendSleeps = sysvHasTimedWait
 
-	// Darwin checks SEMVMX on SETVAL but not on semop, and wraps to zero.
-	sysvChecksMax = runtime.GOOS != "darwin"
+	// Few systems stop semop at 32767. On most the count goes on, and wraps at 65536.
+	sysvChecksMax = runtime.GOOS == "linux" || runtime.GOOS == "freebsd"
 )
 
 func backendABI() string {
@@ -139,7 +139,7 @@ func createObjects(f *semFile, sems []Semaphore, c Config) error {
 				_ = destroyObjects(f, true) // The earlier error is the one to report.
 			}
 			return err
-		case errors.Is(err, syscall.EEXIST) && keysTried < 1000:
+		case (errors.Is(err, syscall.EEXIST) || errors.Is(err, syscall.EACCES) && isSemget(err)) && keysTried < 1000:
 			f.semHeader = newSemHeader(c.Len, f.owner, semABI()) // Another program has the key, so pick a new one.
 		case errors.Is(err, syscall.EINVAL) && isSemget(err) && span > 1:
 			span = largestSpan(f.key(0), span)
@@ -164,6 +164,11 @@ func createKernelSets(f *semFile, c Config) (err error) {
 	values[0] = f.mark()
 	for left := c.Len; left > 0; left -= int(f.Span) {
 		id, errno := semget(f.key(len(made)), 1+semMin(left, int(f.Span)), ipcCreate|ipcExcl|int(c.Mode&0o666))
+		if errno == syscall.EINVAL { // Outside Linux, this may mean that a smaller set has the key.
+			if _, other := semget(f.key(len(made)), 0, 0); other == 0 || other == syscall.EACCES {
+				errno = syscall.EEXIST
+			}
+		}
 		if errno != 0 {
 			return callError("semget", errno)
 		}

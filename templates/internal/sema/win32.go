@@ -5,6 +5,7 @@ package sema
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"syscall"
 	"time"
@@ -94,17 +95,36 @@ func (s *semState) identity() Identity { return Identity{Name: s.file.name(s.ind
 func isRemovedErrno(error) bool { return false }
 func objectFolder() string      { return "" }
 
-func createObjects(f *semFile, sems []Semaphore, c Config) error {
-	var security *syscall.SecurityAttributes // The default security keeps other users out.
-	if c.Mode&0o066 != 0 {
-		security = &syscall.SecurityAttributes{Length: uint32(unsafe.Sizeof(*security))}
-		authenticatedUsers, _ := syscall.UTF16PtrFromString("D:(A;;GA;;;AU)")
-		ok, _, err := procParseSDDL.Call(uintptr(unsafe.Pointer(authenticatedUsers)), 1, uintptr(unsafe.Pointer(&security.SecurityDescriptor)), 0)
-		if uint32(ok) == 0 {
-			return os.NewSyscallError(procParseSDDL.Name, err)
-		}
-		defer func() { _, _ = syscall.LocalFree(syscall.Handle(security.SecurityDescriptor)) }()
+// accessList returns, as SDDL, who may open a set with the given mode. The default
+// list would not do: an elevated process's shuts out the same user's other processes.
+func accessList(mode fs.FileMode) (string, error) {
+	if mode&0o066 != 0 {
+		return "D:(A;;GA;;;AU)", nil // All authenticated users get in.
 	}
+	token, err := syscall.OpenCurrentProcessToken()
+	if err != nil {
+		return "", os.NewSyscallError("OpenProcessToken", err)
+	}
+	defer func() { _ = token.Close() }() // It fails only for a value that is not a handle.
+	user, err := token.GetTokenUser()
+	if err != nil {
+		return "", os.NewSyscallError("GetTokenInformation", err)
+	}
+	sid, err := user.User.Sid.String()
+	return "D:(A;;GA;;;" + sid + ")(A;;GA;;;SY)(A;;GA;;;BA)", err // The system and administrators get in too, as root would.
+}
+
+func createObjects(f *semFile, sems []Semaphore, c Config) error {
+	list, err := accessList(c.Mode)
+	if err != nil {
+		return err
+	}
+	security := &syscall.SecurityAttributes{Length: uint32(unsafe.Sizeof(syscall.SecurityAttributes{}))}
+	wideList, _ := syscall.UTF16PtrFromString(list) // It fails only for text with a NUL in it.
+	if ok, _, err := procParseSDDL.Call(uintptr(unsafe.Pointer(wideList)), 1, uintptr(unsafe.Pointer(&security.SecurityDescriptor)), 0); uint32(ok) == 0 {
+		return os.NewSyscallError(procParseSDDL.Name, err)
+	}
+	defer func() { _, _ = syscall.LocalFree(syscall.Handle(security.SecurityDescriptor)) }()
 	for i := range sems {
 		h, _, err := procCreateSemaphore.Call(uintptr(unsafe.Pointer(security)), uintptr(c.Value), backendMaxValue, uintptr(unsafe.Pointer(f.wideName(i))))
 		sems[i].impl.handle = syscall.Handle(h)

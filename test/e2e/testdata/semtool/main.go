@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 	"unsafe"
 
 	"user/sema"
@@ -43,6 +44,12 @@ func run(command, path string, n int) error {
 		return err
 	case command == "post":
 		return set.At(0).Post()
+	case command == "crowd": // Semaphore 0 is waited on last, when no thread is left.
+		for i := 1; i < set.Len(); i++ {
+			go set.At(i).Wait(context.Background())
+		}
+		time.Sleep(100 * time.Millisecond)
+		fallthrough
 	case command == "wait":
 		fmt.Println("waiting")
 		return set.At(0).Wait(context.Background())

@@ -1,0 +1,76 @@
+//go:build sema_futex
+
+package sema
+
+import (
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+	"unsafe"
+)
+
+// From os/os_sync_wait_on_address.h and os/clock.h.
+const (
+	osSyncShared    = 1
+	osClockAbsolute = 32
+)
+
+//go:cgo_import_dynamic libc_dlsym dlsym "/usr/lib/libSystem.B.dylib"
+//go:cgo_import_dynamic libc_sched_yield sched_yield "/usr/lib/libSystem.B.dylib"
+
+// The assembly file sets each to the address of a jump to the function.
+var libcDlsym, libcSchedYield uintptr
+
+//go:linkname libcFutexCall syscall.syscall6
+func libcFutexCall(fn, a1, a2, a3, a4, a5, a6 uintptr) (r1, r2 uintptr, errno syscall.Errno)
+
+//go:uintptrescapes
+func futexCall(fn, a1, a2, a3, a4, a5, a6 uintptr) (uintptr, syscall.Errno) {
+	r, _, errno := libcFutexCall(fn, a1, a2, a3, a4, a5, a6)
+	return r, errno
+}
+
+type osSyncCalls struct{ wait, wakeAny, wakeAll uintptr }
+
+// osSync looks the calls up by name. They came with macOS 14.4, and a program
+// that imported them would not start on an earlier release.
+var osSync = sync.OnceValue(func() osSyncCalls {
+	find := func(name string) uintptr {
+		everywhere := ^uintptr(1) // RTLD_DEFAULT
+		fn, _ := futexCall(libcDlsym, everywhere, uintptr(unsafe.Pointer(&append([]byte(name), 0)[0])), 0, 0, 0, 0)
+		return fn
+	}
+	return osSyncCalls{find("os_sync_wait_on_address_with_timeout"), find("os_sync_wake_by_address_any"), find("os_sync_wake_by_address_all")}
+})
+
+func sleepsInKernel() bool { return osSync().wait != 0 }
+
+// futexWait sleeps while word holds value. A time-out of zero would be refused.
+func futexWait(word *atomic.Uint32, value uint32, limit time.Duration) error {
+	if !sleepsInKernel() {
+		futexPoll(word, value, limit)
+		return nil
+	}
+	_, errno := futexCall(osSync().wait, uintptr(unsafe.Pointer(word)), uintptr(value), 4, osSyncShared, osClockAbsolute, uintptr(limit+1))
+	if errno == syscall.EFAULT || errno == syscall.ENOMEM { // The page was not resident, or the kernel is short for a moment.
+		return nil
+	}
+	return futexError("os_sync_wait_on_address", errno)
+}
+
+func futexWake(word *atomic.Uint32, n int) error {
+	if !sleepsInKernel() {
+		return nil
+	}
+	fn := osSync().wakeAny
+	if n > 1 {
+		fn = osSync().wakeAll
+	}
+	if _, errno := futexCall(fn, uintptr(unsafe.Pointer(word)), 4, osSyncShared, 0, 0, 0); errno != syscall.ENOENT { // No one was asleep.
+		return callError("os_sync_wake_by_address", errno)
+	}
+	return nil
+}
+
+func futexYield() { _, _ = futexCall(libcSchedYield, 0, 0, 0, 0, 0, 0) }
