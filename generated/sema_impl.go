@@ -38,6 +38,9 @@ type semHandle struct {
 	slot    *futexSlot
 	sleeper atomic.Pointer[futexSleeper] // made by the first sleep
 	crowd   *futexCrowd
+
+	// overtaken is when the last wait began that was woken and found the count gone.
+	overtaken time.Duration
 }
 
 // The quick paths skip enter, which would double their cost. Instead they keep
@@ -292,7 +295,7 @@ func (s *semState) sleepWith(ctx context.Context, limit time.Duration, block fun
 	if stop := sleeper.watch(ctx); stop != nil {
 		defer stop()
 	}
-	starved := s.head.overtaken && semClock()-s.head.began > futexPatience
+	starved := s.overtaken != 0 && s.overtaken == s.began && semClock()-s.began > futexPatience
 	if starved {
 		slot.starved.Add(1)
 	}
@@ -320,7 +323,7 @@ func (s *semState) sleepWith(ctx context.Context, limit time.Duration, block fun
 	case courteous && taken:
 		slot.starved.Store(0) // Those who were ahead have been served, or have died.
 	case !taken && slot.signal.Load() != signal:
-		s.head.overtaken = true
+		s.overtaken = s.began
 	}
 	if slot.waiters.Add(^uint32(0)) != 0 {
 		if slot.arm(); slot.count.Load() != 0 {

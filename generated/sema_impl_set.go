@@ -830,7 +830,7 @@ func withLockedSet(path string, open func(string) (*semFile, error), deadline ti
 			return err
 		}
 		defer unlock()
-		if now, err := os.Lstat(path); err != nil || !os.SameFile(now, f.info) {
+		if now, err := identify(path); err != nil || !os.SameFile(now, f.info) {
 			return fmt.Errorf("%w other processes to stop replacing the set", errSemWaiting)
 		}
 		return fn(f)
@@ -860,14 +860,8 @@ type semState struct {
 	turn     chan struct{} // full while a goroutine is at the head of the queue
 
 	// Only the goroutine at the head of the queue uses these.
-	head    semHead
+	began   time.Duration // when its wait began, by semClock
 	yielded time.Duration // when one last called Gosched
-}
-
-// A semHead is the story so far of the wait at the head of the queue.
-type semHead struct {
-	began     time.Duration // by semClock
-	overtaken bool          // it has been woken, and found the count gone
 }
 
 func (s *semState) wait(ctx context.Context) error {
@@ -968,7 +962,7 @@ func (s *semState) waitSlowly(ctx context.Context) error {
 	defer func() { <-s.turn }()
 
 	began := semClock()
-	s.head = semHead{began: began}
+	s.began = began
 	// To Go's scheduler, a goroutine that only ever blocks in system calls has
 	// been running all along. After 10 ms it steps in, and its monitor thread
 	// goes back to waking every 20 µs, which can double the cost of a wait.
@@ -1158,7 +1152,7 @@ func (f *semFile) lostObjects() bool {
 }
 
 func (f *semFile) pathHasAnotherSet() bool {
-	now, err := os.Lstat(f.view.path)
+	now, err := identify(f.view.path)
 	if err != nil || os.SameFile(now, f.info) || !now.Mode().IsRegular() || now.Size() < semHeaderSize || !f.view.root.unchanged() {
 		return false
 	}

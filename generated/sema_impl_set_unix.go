@@ -112,6 +112,9 @@ func callError(call string, errno syscall.Errno) error {
 	return os.NewSyscallError(call, errno)
 }
 
+// identify describes the file at path, for os.SameFile.
+func identify(path string) (fs.FileInfo, error) { return os.Lstat(path) }
+
 // Record locks are the only kind of file lock that every Unix has. Linux and macOS
 // also have a form that belongs to an open file instead of to the whole process,
 // and that excludes the older form. It is used wherever the kernel accepts it.

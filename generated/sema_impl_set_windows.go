@@ -59,6 +59,17 @@ func openNoFollow(path string, flag int) (*os.File, error) {
 	return openWin32File(path, fileShareAll, syscall.OPEN_EXISTING, syscall.FILE_FLAG_BACKUP_SEMANTICS)
 }
 
+// identify describes the file at path, for os.SameFile. After os.Lstat, that would
+// open the file again without sharing it, which can fail while it is mapped.
+func identify(path string) (fs.FileInfo, error) {
+	fd, err := openNoFollow(path, os.O_RDONLY)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = fd.Close() }() // The file was only looked at.
+	return fd.Stat()
+}
+
 func mapShared(fd *os.File, size int) ([]byte, error) {
 	mapping, err := syscall.CreateFileMapping(syscall.Handle(fd.Fd()), nil, syscall.PAGE_READWRITE, 0, 0, nil)
 	if err != nil {

@@ -57,7 +57,7 @@ func (s *semState) sleep(ctx context.Context, limit time.Duration) (bool, error)
 
 // drain resets the count where the system has no call for that. It gives up in
 // the end, so that busy posters cannot keep it going for ever.
-func (s *semState) drain() error {
+func (s *semState) drain() error { //nolint:unused // System V has a call for this.
 	for i := 0; i < 32*backendMaxValue; i++ {
 		if taken, err := s.take(); !taken {
 			return err

@@ -310,7 +310,7 @@ func keepLocks(f *semFile) {
 
 // usePool returns this process's state for the pool at path.
 func usePool(path string) (s *poolState, err error) {
-	info, _ := os.Lstat(path)
+	info, _ := identify(path)
 	if s = sharePool(info, nil); s != nil {
 		return s, nil
 	}
@@ -472,7 +472,7 @@ func destroyPool(path string, onlyFinish bool, removeSet func(string) error, dea
 			return fmt.Errorf("%w another process that is removing the pool, which may be stopped", errSemWaiting)
 		}
 		defer unlockBytes(f.fd, poolRemovalByte, 1)
-		if now, _ := os.Lstat(path); !os.SameFile(now, f.info) {
+		if now, _ := identify(path); !os.SameFile(now, f.info) {
 			return fmt.Errorf("%w other processes to stop replacing the pool", errSemWaiting)
 		}
 		if err := s.markRemoved(); err != nil {

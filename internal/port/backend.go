@@ -38,15 +38,18 @@ var recipes = []recipe{
 	{Backend{Win32, "kernel32"}, "windows", "win32.go", "win32 system"},
 }
 
-// These list every back end and every kind, in the order of the recipes.
-var (
-	AllBackends, Kinds = func() (backends []Backend, kinds []string) {
-		for _, r := range recipes {
-			backends, kinds = append(backends, r.Backend), append(kinds, r.Kind)
-		}
-		return backends, slices.Compact(kinds)
-	}()
-)
+// AllBackends lists every back end, in the order of the recipes.
+var AllBackends = fromRecipes(func(r recipe) Backend { return r.Backend })
+
+// Kinds lists every kind, in the same order.
+var Kinds = fromRecipes(func(r recipe) string { return r.Kind })
+
+func fromRecipes[T comparable](field func(recipe) T) (all []T) {
+	for _, r := range recipes {
+		all = append(all, field(r))
+	}
+	return slices.Compact(all)
+}
 
 func (b Backend) recipe() recipe {
 	if i := slices.Index(AllBackends, b); i >= 0 {

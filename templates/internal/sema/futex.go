@@ -32,6 +32,9 @@ type semHandle struct {
 	slot    *futexSlot
 	sleeper atomic.Pointer[futexSleeper] // made by the first sleep
 	crowd   *futexCrowd
+
+	// overtaken is when the last wait began that was woken and found the count gone.
+	overtaken time.Duration
 }
 
 // The quick paths skip enter, which would double their cost. Instead they keep

@@ -64,7 +64,7 @@ func (r role) call(cast []role) bool {
 		s.sleeper.Load().interrupt()
 		return true
 	case starving:
-		s.head = semHead{began: -time.Hour, overtaken: true}
+		s.began, s.overtaken = -time.Hour, -time.Hour
 	case crowded:
 		_, taken, _ := s.sleepInCrowd(ctx)
 		return taken

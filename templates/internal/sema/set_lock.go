@@ -134,7 +134,7 @@ func withLockedSet(path string, open func(string) (*semFile, error), deadline ti
 			return err
 		}
 		defer unlock()
-		if now, err := os.Lstat(path); err != nil || !os.SameFile(now, f.info) {
+		if now, err := identify(path); err != nil || !os.SameFile(now, f.info) {
 			return fmt.Errorf("%w other processes to stop replacing the set", errSemWaiting)
 		}
 		return fn(f)

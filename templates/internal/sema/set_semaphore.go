@@ -31,14 +31,8 @@ type semState struct {
 	turn     chan struct{} // full while a goroutine is at the head of the queue
 
 	// Only the goroutine at the head of the queue uses these.
-	head    semHead
+	began   time.Duration // when its wait began, by semClock
 	yielded time.Duration // when one last called Gosched
-}
-
-// A semHead is the story so far of the wait at the head of the queue.
-type semHead struct {
-	began     time.Duration // by semClock
-	overtaken bool          // it has been woken, and found the count gone
 }
 
 func (s *semState) wait(ctx context.Context) error {

@@ -106,3 +106,6 @@ func callError(call string, errno syscall.Errno) error {
 	}
 	return os.NewSyscallError(call, errno)
 }
+
+// identify describes the file at path, for os.SameFile.
+func identify(path string) (fs.FileInfo, error) { return os.Lstat(path) }

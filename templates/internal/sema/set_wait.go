@@ -54,7 +54,7 @@ func (s *semState) waitSlowly(ctx context.Context) error {
 	defer func() { <-s.turn }()
 
 	began := semClock()
-	s.head = semHead{began: began}
+	s.began = began
 	// To Go's scheduler, a goroutine that only ever blocks in system calls has
 	// been running all along. After 10 ms it steps in, and its monitor thread
 	// goes back to waking every 20 µs, which can double the cost of a wait.

@@ -120,7 +120,7 @@ func (f *semFile) lostObjects() bool {
 }
 
 func (f *semFile) pathHasAnotherSet() bool {
-	now, err := os.Lstat(f.view.path)
+	now, err := identify(f.view.path)
 	if err != nil || os.SameFile(now, f.info) || !now.Mode().IsRegular() || now.Size() < semHeaderSize || !f.view.root.unchanged() {
 		return false
 	}
