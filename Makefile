@@ -15,6 +15,7 @@ MODULE := github.com/semaconf/semaconf
 SOAK_OPS ?= 10000000
 FUZZ_TIME ?= 1m
 BENCH_FLAGS ?=
+MATRIX_FLAGS ?=
 RIGS ?= .
 
 .PHONY: generate test check lint faults rigs soak fuzz test-install compat matrix kernels record bench clean
@@ -60,7 +61,7 @@ compat: $(RELEASED)/semaconf $(APIDIFF) ## Show that programs and files from the
 	SEMACONF_RELEASE=$(abspath $(RELEASED)) go test -count=1 -tags compat -run TestRelease ./test/e2e
 
 matrix: ## Link every port, check its constants, and run those that can run here
-	go test -count=1 -timeout 1h -tags matrix ./test/matrix
+	go test -count=1 -timeout 1h -tags matrix $(MATRIX_FLAGS) ./test/matrix
 	go test -count=1 -timeout 1h -tags matrix -run TestCross ./test/e2e
 
 kernels: ## The kit and the conformance suite on six real Linux kernels, in qemu

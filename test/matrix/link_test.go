@@ -20,6 +20,15 @@ func allPorts(t *testing.T) []port.Port {
 	return s.Ports
 }
 
+// portsToBuild is all ports, or with -short one for each system, and on Linux
+// each word size and byte order. Each costs a build of the standard library.
+func portsToBuild(t *testing.T) []port.Port {
+	others := []string{"aix/ppc64", "android/arm64", "darwin/arm64", "js/wasm", "wasip1/wasm", "linux/386", "linux/mips", "linux/s390x"}
+	return slices.DeleteFunc(allPorts(t), func(p port.Port) bool {
+		return testing.Short() && (p.Arch != "amd64" || p.OS == "android") && !slices.Contains(others, p.String())
+	})
+}
+
 func shellFor(t *testing.T, p port.Port) testenv.Shell {
 	return testenv.Shell{T: t, Dir: testenv.Root(), Env: []string{"GOOS=" + p.OS, "GOARCH=" + p.Arch, "CGO_ENABLED=0"}}
 }
@@ -31,7 +40,7 @@ func tagsFlag(b port.Backend, more ...string) string {
 // A program that calls the whole API links on every port that Go can link
 // without cgo. On the other five, vet type-checks the package.
 func TestGeneratedLinks(t *testing.T) {
-	for _, p := range allPorts(t) {
+	for _, p := range portsToBuild(t) {
 		t.Run(p.String(), func(t *testing.T) {
 			t.Parallel()
 			sh := shellFor(t, p)
@@ -49,7 +58,7 @@ func TestGeneratedLinks(t *testing.T) {
 func TestEveryBackendLinks(t *testing.T) {
 	semaconf := filepath.Join(t.TempDir(), "semaconf")
 	testenv.Shell{T: t, Dir: testenv.Root()}.Run("go", "build", "-o", semaconf, "./cmd/semaconf")
-	for _, p := range allPorts(t) {
+	for _, p := range portsToBuild(t) {
 		// The assembly differs by processor. Elsewhere one port stands for its system.
 		firstOfOS := allPorts(t)[slices.IndexFunc(allPorts(t), func(q port.Port) bool { return q.OS == p.OS && q.Arch != "386" })] == p
 		if len(p.Backends()) == 0 || p.LinksOnlyWithCgo() || !firstOfOS && p.OS != "darwin" && p.OS != "openbsd" {

@@ -37,7 +37,7 @@ func conform(sh testenv.Shell, command []string, b port.Backend, buildFlags ...s
 }
 
 func TestConformanceOnLinuxPorts(t *testing.T) {
-	for _, p := range allPorts(t) {
+	for _, p := range portsToBuild(t) {
 		if p.OS != "linux" {
 			continue
 		}
