@@ -22,19 +22,11 @@ func currentUsage() usage {
 	return u
 }
 
-// costs compares a set of one with a set of several, so that what a set costs
+// measure compares a set of one with a set of several, so that what a set costs
 // as a whole drops out. Both are small enough for the tightest stock limits.
-func (p *prober) costs() error {
+func (p *prober) measure() (each usage, kernelSets int, err error) {
 	const extra = 4
-	each := func(total int) int {
-		if total < 0 || total%extra != 0 { // The runtime has opened or closed something of its own.
-			return -1
-		}
-		return total / extra
-	}
-	debug.SetGCPercent(-1) // Otherwise a finalizer could unmap an earlier set during the count.
 	var added [2]usage
-	kernelSets := 0
 	for i, name := range []string{"one", "several"} {
 		before := currentUsage()
 		err := p.withSet(name, sema.Config{Len: 1 + i*extra}, func(set *sema.Set) error {
@@ -46,13 +38,31 @@ func (p *prober) costs() error {
 			return nil
 		})
 		if err != nil {
-			return err
+			return each, 0, err
 		}
 	}
+	share := func(total int) int {
+		if total < 0 || total%extra != 0 { // The runtime has opened or closed something of its own.
+			return -1
+		}
+		return total / extra
+	}
+	return usage{share(added[1].descriptors - added[0].descriptors), share(added[1].mappings - added[0].mappings)}, kernelSets, nil
+}
+
+func (p *prober) costs() error {
+	debug.SetGCPercent(-1) // Otherwise a finalizer could unmap an earlier set during the count.
+	each, kernelSets, err := p.measure()
+	for try := 0; try < 5 && err == nil && min(each.descriptors, each.mappings) < 0; try++ {
+		each, kernelSets, err = p.measure()
+	}
+	if err != nil {
+		return err
+	}
 	say("bytes", sema.StateSize())
-	say("descriptors", each(added[1].descriptors-added[0].descriptors))
+	say("descriptors", each.descriptors)
 	if currentUsage().mappings >= 0 {
-		say("mappings", each(added[1].mappings-added[0].mappings))
+		say("mappings", each.mappings)
 	}
 	say("sysv-sets", kernelSets)
 	say("timed-wait", sema.HasTimedWait())
