@@ -156,32 +156,26 @@ func TestCrowdIsWoken(t *testing.T) {
 	}
 }
 
-// Two handles on one set stand in for two processes. The measure is turns, not time.
+// This does by hand what a greedy holder does, since a real one can lose the race:
+// it wakes the waiter, and has taken the count back before the waiter looks.
 func TestGreedyHolderStarvesNoOne(t *testing.T) {
-	set, path := newSemTestSet(t, Config{Value: 1})
-	other, err := Open(path)
-	semMust(t, err)
-	defer func() { semMust(t, other.Close()) }()
-	lock, ctx := set.At(0), context.Background()
-	for range 10 {
-		semMust(t, lock.Wait(ctx))
-		served := make(chan error, 1)
-		go func() { served <- other.At(0).Wait(ctx) }()
-		for turns := 0; len(served) == 0; turns++ {
-			for lock.impl.slot.signal.Load()&futexArmed == 0 && len(served) == 0 {
-				time.Sleep(time.Millisecond)
-			}
-			time.Sleep(futexPatience / 5)
-			if turns > 20 {
-				t.Fatal("the holder had 20 turns while another waited")
-			}
-			again, cancel := context.WithTimeout(ctx, 5*futexCourtesy)
-			if semMust(t, lock.Post()); lock.Wait(again) != nil {
-				served <- <-served
-			}
-			cancel()
+	set, _ := newSemTestSet(t, Config{})
+	s := &set.At(0).impl
+	served := make(chan error, 1)
+	go func() { served <- set.At(0).Wait(context.Background()) }()
+	for turns := 0; s.slot.starved.Load() == 0; turns++ {
+		if turns == 200 {
+			t.Fatal("a waiter was overtaken 200 times, and made no claim")
 		}
-		semMust(t, errors.Join(<-served, lock.Reset(), lock.Post()))
+		semMust(t, s.slot.wake(s.crowd.bell, 0))
+		time.Sleep(futexPatience / 5)
+	}
+	time.Sleep(semBrief)
+	if s.slot.count.Add(1); s.takeQuickly() || s.slot.spin() {
+		t.Fatal("a newcomer went ahead of a starved waiter")
+	}
+	if semMust(t, errors.Join(s.slot.wake(s.crowd.bell, 0), <-served)); s.slot.starved.Load() != 0 {
+		t.Error("the claim outlasted the wait")
 	}
 }
 
