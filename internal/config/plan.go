@@ -195,9 +195,9 @@ func judge(p port.Port, b port.Backend, origin Origin, policy Policy, l *Lock) C
 	c.Usable, c.Outdated = c.Verdict == probe.Works, c.Evidence != Assumed && scratch.Outdated(r, policy.Permits)
 	if c.Usable && p.MustProve(b) {
 		if c.Evidence != Probed {
-			c.Usable, c.Why = false, "would be used once a real machine's probe showed that it works; import a kit's result, or run `semaconf probe --write` there"
+			c.Usable, c.Why = false, "would be used once a real machine's probe showed that it works (import a kit's result, or run `semaconf probe --write` there)"
 		} else if r.Costs == nil || !r.Costs.TimedWait {
-			c.Usable, c.Why = false, "only polled when it was probed; a probe on a later release of the system could unlock it"
+			c.Usable, c.Why = false, "only polled when it was probed (a probe on a later release of the system could unlock it)"
 		}
 	}
 	for _, never := range policy.Never {

@@ -143,7 +143,7 @@ func TestRequestsThatCannotBeMet(t *testing.T) {
 	p := newProject(t)
 	for args, says := range map[string]string{
 		"--require sysv":                     "android/386",
-		"--require unnamed --target darwin":  "darwin/amd64, darwin/arm64: --require asks for unnamed, but unnamed via libc is unsupported",
+		"--require unnamed --target darwin":  "darwin/amd64, darwin/arm64: --require asks for unnamed, but unnamed via futex would be used once a real machine's probe showed that it works (import a kit's result, or run `semaconf probe --write` there); unnamed via libc is unsupported",
 		"--strict --target freebsd/amd64,js": "freebsd/amd64: --strict",
 	} {
 		testenv.Contains(t, p.semaconf(1, "generate --no-probe --out new/folder "+args).Stderr, says)

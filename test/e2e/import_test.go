@@ -57,7 +57,7 @@ func TestImportIsAllOrNothing(t *testing.T) {
 		strings.Repeat("[", 500_000):          "not the output of a kit",
 		strings.Replace(good, "1", "3", 1):    "upgrade semaconf",
 		strings.Replace(good, "via", "vi", 1): "damaged",
-		resultFile("darwin/arm64", "works", "native"):       "has no back end",
+		resultFile("illumos/amd64", "works", "native"):      "has no back end",
 		resultFile("freebsd/mips", "works", "native"):       "not a known port",
 		resultFile("freebsd/arm64", "fine", "native"):       "unknown verdict",
 		resultFile("freebsd/arm64", "works", "a\nformat 9"): "not a plain name",

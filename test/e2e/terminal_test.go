@@ -69,8 +69,8 @@ func TestBenchRunsEveryBackendAndWorkload(t *testing.T) {
 				measured++
 			}
 		}
-		if measured != 5*5 {
-			t.Errorf("%d measurements, want 25", measured)
+		if measured != 5*7 {
+			t.Errorf("%d measurements, want 35", measured)
 		}
 		p.wantFiles(map[string]string{"doc.go": "package sema\n"})
 	})
