@@ -5,6 +5,7 @@ import (
 	"errors"
 	"flag"
 	"go/build"
+	"go/format"
 	"go/parser"
 	"go/token"
 	"io"
@@ -22,7 +23,8 @@ import (
 )
 
 // For any targets and preferences, Go's own rules pick exactly one back end on
-// every port, and it is the planned one whether cgo is on or off.
+// every port, and it is the planned one whether cgo is on or off. The files are
+// also as gofmt would leave them.
 func TestExactlyOneBackend(t *testing.T) {
 	testenv.Must(t, errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "20"), flag.Set("rapid.nofailfile", "true")))
 	rapid.Check(t, func(t *rapid.T) {
@@ -41,6 +43,11 @@ func TestExactlyOneBackend(t *testing.T) {
 		files, renderErr := layout.Files("ipc")
 		if err := errors.Join(err, planErr, renderErr); err != nil {
 			t.Fatal(err)
+		}
+		for _, f := range files {
+			if formatted, _ := format.Source(f.Data); strings.HasSuffix(f.Name, ".go") && !bytes.Equal(formatted, f.Data) {
+				t.Fatalf("gofmt would change %s:\n%s", f.Name, Change{Name: f.Name, Old: f.Data, New: formatted}.Diff())
+			}
 		}
 		for _, p := range append(s.Ports, port.Port{OS: "linux", Arch: "sparc64"}) {
 			for _, cgo := range []bool{false, true} {

@@ -4,10 +4,7 @@ import (
 	"fmt"
 	"go/format"
 	"regexp"
-	"slices"
 	"strings"
-
-	"golang.org/x/sync/errgroup"
 )
 
 // mark is on the first line of every generated file, inside a comment.
@@ -23,30 +20,26 @@ type File struct {
 }
 
 // Files renders the package, and the table for people.
-func (l Layout) Files(pkg string) ([]File, error) {
-	files := make([]File, len(l.units))
-	var group errgroup.Group
-	for i, u := range l.units {
-		group.Go(func() (err error) {
-			files[i] = File{u.name, l.render(u, pkg)}
-			if u.parts[0].IsGo() {
-				files[i].Data, err = format.Source(files[i].Data)
-			}
-			return err
-		})
+func (l Layout) Files(pkg string) (files []File, err error) {
+	for _, u := range l.units {
+		data, err := l.render(u, pkg)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, File{u.name, data})
 	}
-	err := group.Wait()
-	return slices.Concat(files, []File{{TableName, []byte("<!-- " + mark + " -->\n\n" + Markdown(l.choices))}}), err
+	return append(files, File{TableName, []byte("<!-- " + mark + " -->\n\n" + Markdown(l.choices))}), nil
 }
 
 // The templates are formatted by gofmt, so these patterns are enough to find their imports.
 var (
-	plainImports = regexp.MustCompile(`(?m)^import (?:\(\n([^)]*)\)|("[a-z].*"))\n`)
+	plainImports = regexp.MustCompile(`(?m)^import (?:\(\n([^)]*)\)|("[a-z].*"))\n\n`)
 	cgoImport    = regexp.MustCompile(`(?s)^.*\nimport "C"\n`)
 )
 
 // render joins a unit's templates, with the imports of them all at the top.
-func (l Layout) render(u *unit, pkg string) []byte {
+// It formats only what it writes itself, because the templates are formatted already.
+func (l Layout) render(u *unit, pkg string) (out []byte, err error) {
 	var imports []string
 	var preambles, bodies string
 	for _, f := range u.parts {
@@ -55,21 +48,26 @@ func (l Layout) render(u *unit, pkg string) []byte {
 			imports = append(imports, strings.Split(strings.TrimSpace(match[1]+match[2]), "\n\t")...)
 			body = strings.Replace(body, match[0], "", 1)
 		}
-		if f.Name == defaultsTemplate {
-			body = strings.Replace(body, "[]Platform{}", goTable(l.choices), 1)
+		if strings.Contains(body, `import "C"`) {
+			preamble := cgoImport.FindString(body)
+			preambles, body = preambles+preamble, body[len(preamble):]
 		}
-		preamble := cgoImport.FindString(body)
-		preambles, bodies = preambles+preamble, bodies+body[len(preamble):]
+		bodies += body
 	}
-	out := []byte("// " + mark + "\n\n")
+	out = []byte("// " + mark + "\n\n")
 	if u.constraint != nil {
 		out = fmt.Appendf(out, "//go:build %s\n\n", u.constraint)
 	}
-	if u.parts[0].IsGo() {
-		out = fmt.Appendf(out, "package %s\n%s\n", pkg, preambles)
+	if !u.parts[0].IsGo() {
+		return append(out, bodies...), nil
 	}
+	out = fmt.Appendf(out, "package %s\n%s\n", pkg, preambles)
 	if len(imports) > 0 { // Formatting sorts the list and drops repeats.
 		out = fmt.Appendf(out, "import (\n%s\n)\n", strings.Join(imports, "\n"))
 	}
-	return append(out, bodies...)
+	if u.parts[0].Name == defaultsTemplate {
+		return format.Source(append(out, strings.Replace(bodies, "[]Platform{}", goTable(l.choices), 1)...))
+	}
+	out, err = format.Source(out)
+	return append(out, bodies...), err
 }

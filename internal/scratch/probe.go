@@ -85,7 +85,7 @@ func probeBackends(ctx context.Context, p port.Port, opts ProbeOptions) (results
 			}
 			continue
 		}
-		j := probe.Job{Result: results[i], Command: append(slices.Clone(command), program.Path), Env: env, Timeout: timeout}
+		j := probe.Job{Result: results[i], Command: slices.Concat(command, program.Command), Env: env, Timeout: timeout}
 		wg.Go(func() { results[i] = j.Supervise(ctx) })
 	}
 	wg.Wait()

@@ -16,7 +16,7 @@ import (
 // A Program is a template program built with one back end.
 type Program struct {
 	Backend port.Backend
-	Path    string
+	Command []string
 	Link    []string // the fewest flags with which it links
 	Err     error    // why it could not be built
 }
@@ -74,32 +74,59 @@ func (m *Module) buildEach(ctx context.Context, template string) []Program {
 
 func (m *Module) needsCC(b port.Backend) bool { return m.Port.NeedsCgo(b) || m.Port.LinksOnlyWithCgo() }
 
+// mainText starts the template for the back end that the first argument names.
 const mainText = `package main
 
 import (
 	"os"
 
-	program %q
-)
+%s)
 
-func main() { program.Main(nil, os.Args[1:]) }
+func main() {
+	map[string]func(selector, args []string){
+%s	}[os.Args[1]](os.Args[1:2], os.Args[2:])
+}
 `
 
+// build builds the programs with one go command. Since linking is slow, it makes
+// one executable for those that need a C compiler and one for those that do not.
 func (m *Module) build(ctx context.Context, template string, mode cgoMode, programs ...*Program) error {
-	t, needsCC := tree{}, false
-	var packages []string
+	var pure, withC []*Program
 	for _, p := range programs {
-		root := m.addBackend(t, p.Backend, p.Link, template)
-		name := path.Base(template) + "-" + root
-		t[path.Join(root, name, "main.go")] = fmt.Appendf(nil, mainText, path.Join(ModulePath, root, path.Base(template)))
-		packages = append(packages, "./"+path.Join(root, name))
-		p.Path = m.binary(name)
-		needsCC = needsCC || m.needsCC(p.Backend)
+		if m.needsCC(p.Backend) {
+			withC = append(withC, p)
+		} else {
+			pure = append(pure, p)
+		}
 	}
-	if !needsCC {
+	t := tree{}
+	var packages []string
+	if pure != nil {
+		packages = append(packages, m.addMain(t, template, pure))
+	}
+	if withC != nil {
+		packages = append(packages, m.addMain(t, template, withC))
+	} else {
 		mode = cgoOff
 	}
 	return m.withTree(ctx, t, func() error { return m.goBuild(ctx, mode, packages...) })
+}
+
+// addMain adds to t a main package that holds the programs, and returns its path.
+func (m *Module) addMain(t tree, template string, programs []*Program) string {
+	var roots []string
+	var imports, entries strings.Builder
+	for i, p := range programs {
+		roots = append(roots, m.addBackend(t, p.Backend, p.Link, template))
+		fmt.Fprintf(&imports, "\tprogram%d %q\n", i, path.Join(ModulePath, roots[i], path.Base(template)))
+		fmt.Fprintf(&entries, "\t\t%q: program%d.Main,\n", roots[i], i)
+	}
+	name := fmt.Sprintf("%s-%s-%d", path.Base(template), roots[0], len(roots))
+	t[path.Join(name, "main.go")] = fmt.Appendf(nil, mainText, &imports, &entries)
+	for i, p := range programs {
+		p.Command = []string{m.binary(name), roots[i]}
+	}
+	return "./" + name
 }
 
 func (m *Module) binary(name string) string { return filepath.Join(m.dir, "bin", m.Port.Exe(name)) }
@@ -158,7 +185,7 @@ func HostPrograms(ctx context.Context, name string) (commands map[port.Backend][
 	commands = map[port.Backend][]string{}
 	for _, program := range module.Programs(ctx, path.Join(path.Dir(SemaDir), name)) {
 		if program.Err == nil {
-			commands[program.Backend] = []string{program.Path}
+			commands[program.Backend] = program.Command
 		}
 		err = cmp.Or(err, program.Err)
 	}
