@@ -36,7 +36,7 @@ func backendStateSize() int { return int(unsafe.Sizeof(futexSlot{})) }
 
 type semHandle struct {
 	slot    *futexSlot
-	sleeper atomic.Pointer[futexSleeper] // made by the first sleep
+	sleeper *futexSleeper // made by the first sleep
 	crowd   *futexCrowd
 
 	// overtaken is when the last wait began that was woken and found the count gone.
@@ -287,11 +287,11 @@ func (s *semState) sleep(ctx context.Context, limit time.Duration) (bool, error)
 
 // sleepWith is one round of waiting. It calls block to sleep while the slot's signal is unchanged.
 func (s *semState) sleepWith(ctx context.Context, limit time.Duration, block func(signal uint32, limit time.Duration) error) (taken bool, err error) {
-	slot, sleeper := s.slot, s.sleeper.Load()
-	if sleeper == nil {
-		sleeper = &futexSleeper{crowd: s.crowd, slot: slot, index: s.index}
-		s.sleeper.Store(sleeper)
+	if s.sleeper == nil {
+		s.sleeper = &futexSleeper{crowd: s.crowd, slot: s.slot, index: s.index}
+		s.file.sleepers.add(s.sleeper)
 	}
+	slot, sleeper := s.slot, s.sleeper
 	if stop := sleeper.watch(ctx); stop != nil {
 		defer stop()
 	}
@@ -365,7 +365,7 @@ func (z *futexSleeper) watch(ctx context.Context) (stop func() bool) {
 }
 
 func (z *futexSleeper) endWatch() {
-	if z != nil && z.unwatch != nil {
+	if z.unwatch != nil {
 		z.unwatch()
 		z.unwatch = nil
 	}
@@ -373,7 +373,7 @@ func (z *futexSleeper) endWatch() {
 
 // interrupt ends the sleep, if there is one.
 func (z *futexSleeper) interrupt() {
-	if z != nil && z.asleep.Load() {
+	if z.asleep.Load() {
 		if mapped := z.crowd.file.quick.Load(); mapped != nil {
 			z.slot.wakeAll(z.crowd.bell, z.index)
 			runtime.KeepAlive(mapped)
@@ -381,17 +381,28 @@ func (z *futexSleeper) interrupt() {
 	}
 }
 
-func interruptWaiters(sems []Semaphore) {
-	for i := range sems {
-		sems[i].impl.sleeper.Load().interrupt()
+// semSleepers lists the sleepers of one open set, for Close.
+type semSleepers struct {
+	mu  sync.Mutex
+	all []*futexSleeper
+}
+
+func (l *semSleepers) add(z *futexSleeper) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.all = append(l.all, z)
+}
+
+func (l *semSleepers) each(do func(*futexSleeper)) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, z := range l.all {
+		do(z)
 	}
 }
 
-func forgetContexts(sems []Semaphore) {
-	for i := range sems {
-		sems[i].impl.sleeper.Load().endWatch()
-	}
-}
+func (l *semSleepers) interrupt()      { l.each((*futexSleeper).interrupt) }
+func (l *semSleepers) forgetContexts() { l.each((*futexSleeper).endWatch) }
 
 // futexError returns nil for the usual ends of a sleep: a changed word, a signal and a time-out.
 func futexError(call string, errno syscall.Errno) error {

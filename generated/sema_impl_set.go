@@ -60,9 +60,10 @@ func openSetBy(path string, deadline time.Time) (*Set, error) {
 
 func newSet(f *semFile) *Set {
 	set := &Set{file: f, sems: make([]Semaphore, f.Len)}
+	use := &semUse{f}
 	for i := range set.sems {
 		s := &set.sems[i].impl
-		s.file, s.index = f, i
+		s.file, s.use, s.index = f, use, i
 	}
 	return set
 }
@@ -236,34 +237,34 @@ func destroySet(path string, why uint32, deadline time.Time) error {
 
 // A set's use in this process, from Open to Close.
 
+// A semUse is pointed to by a set's semaphores and by nothing else, so it is
+// collected when the program has dropped the Set and all of them. Their array
+// would serve too, but a finalizer on a large object can crash Go's collector.
+type semUse struct{ file *semFile }
+
 // startUse readies a set that has been joined for calls.
 func (s *Set) startUse() {
 	s.file.quick.Store(s.file.mapping)
 	s.file.watch()
-	// The Set and every Semaphore point into one array, so the array is
-	// collected when the program has dropped them all.
-	runtime.SetFinalizer(&s.sems[0], func(first *Semaphore) {
-		f := first.impl.file
-		// The system's handles stay open, because on Windows they keep the set
-		// alive for other processes.
-		f.endUse(unsafe.Slice(first, f.Len), func([]Semaphore) {})
-	})
+	// The system's handles stay open, because on Windows they keep the set
+	// alive for other processes.
+	runtime.SetFinalizer(s.sems[0].impl.use, func(u *semUse) { u.file.endUse(nil) })
 }
 
 func (f *semFile) close(sems []Semaphore) error {
-	if !f.endUse(sems, detachObjects) {
+	if !f.endUse(sems) {
 		return semError("close", f.path, fs.ErrClosed)
 	}
-	runtime.SetFinalizer(&sems[0], nil)
+	runtime.SetFinalizer(sems[0].impl.use, nil)
 	return nil
 }
 
-// endUse refuses new calls, waits for those in progress, and lets go of the set.
-// It reports false if that had already been done.
-func (f *semFile) endUse(sems []Semaphore, detach func([]Semaphore)) bool {
+// endUse refuses new calls, waits for those in progress, and lets go of the set
+// and of the handles in sems. It reports false if that had already been done.
+func (f *semFile) endUse(sems []Semaphore) bool {
 	again := f.closed.Swap(true)
 	if !again {
-		interruptWaiters(sems)
+		f.sleepers.interrupt()
 	}
 	f.inUse.Lock()
 	defer f.inUse.Unlock()
@@ -272,8 +273,8 @@ func (f *semFile) endUse(sems []Semaphore, detach func([]Semaphore)) bool {
 	}
 	f.quick.Store(nil)
 	f.unwatch()
-	forgetContexts(sems)
-	detach(sems)
+	f.sleepers.forgetContexts()
+	detachObjects(sems)
 	if backendHasQuickPath {
 		f.mapping.unmapWhenUnused()
 		f.mapping = nil
@@ -329,6 +330,8 @@ type semFile struct {
 	info    fs.FileInfo
 	mapping *semMapping
 	view    semView
+
+	sleepers semSleepers
 }
 
 // readSemFile opens the file of any back end's set, and reads its header.
@@ -854,6 +857,7 @@ func withLockedSet(path string, open func(string) (*semFile, error), deadline ti
 type semState struct {
 	semHandle
 	file  *semFile
+	use   *semUse
 	index int
 
 	makeTurn sync.Once

@@ -34,10 +34,12 @@ func sleepsInKernel() bool { return backendSleeps }
 
 func (*semState) takeQuickly() bool { return false }
 
-// These have nothing to do, because waiters look again after backendSleepLimit.
-func interruptWaiters([]Semaphore) {}
-func forgetContexts([]Semaphore)   {}
-func wakeEveryone(*semFile, bool)  {}
+// Sleepers need no waking, because they look again after backendSleepLimit.
+type semSleepers struct{}
+
+func (*semSleepers) interrupt()      {}
+func (*semSleepers) forgetContexts() {}
+func wakeEveryone(*semFile, bool)    {}
 
 func (s *semState) give() error {
 	_, err := semDo(s.file, func() (bool, error) { return false, s.sysPost() })

@@ -333,7 +333,7 @@ func usePool(path string) (s *poolState, err error) {
 	fresh := &poolState{file: f, mem: (*poolMemory)(unsafe.Pointer(&f.mapping.mem[semHeaderSize])), held: map[int]*Permit{}, seat: -1}
 	f.watch()
 	if s = sharePool(f.info, fresh); s != fresh { // Another goroutine has just opened it too.
-		f.endUse(nil, detachObjects)
+		f.endUse(nil)
 	}
 	return s, nil
 }
@@ -370,7 +370,7 @@ func (s *poolState) endUse() {
 		_ = fd.Close() // Nothing is buffered, so nothing can be lost.
 	}
 	poolsMu.Unlock()
-	s.file.endUse(nil, detachObjects)
+	s.file.endUse(nil)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.bells != nil {

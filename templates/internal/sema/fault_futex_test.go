@@ -9,6 +9,8 @@ import (
 	"runtime"
 	"testing"
 	"time"
+
+	"github.com/semaconf/semaconf/internal/testenv"
 )
 
 // These do by hand the part of a Post that a process got through before it died.
@@ -197,4 +199,17 @@ func TestDeadStarvedWaiterFailsNoWait(t *testing.T) {
 	if semMust(t, s.Wait(ctx)); s.impl.slot.starved.Load() != 0 {
 		t.Error("the dead waiter's claim was not cleared")
 	}
+}
+
+// Go's collector can crash if a large object gets a finalizer while it is marking.
+// This back end opens sets fast enough to hit that moment.
+func TestLongSetsOpenDuringCollections(t *testing.T) {
+	testenv.Isolate(t, func(t *testing.T) {
+		_, path := newSemTestSet(t, Config{Len: 10_000})
+		for range 4000 {
+			set, err := Open(path)
+			semMust(t, err)
+			semMust(t, set.Close())
+		}
+	})
 }

@@ -4,7 +4,6 @@ package sema
 
 import (
 	"runtime"
-	"sync/atomic"
 	"time"
 	"unsafe"
 )
@@ -30,7 +29,7 @@ func backendStateSize() int { return int(unsafe.Sizeof(futexSlot{})) }
 
 type semHandle struct {
 	slot    *futexSlot
-	sleeper atomic.Pointer[futexSleeper] // made by the first sleep
+	sleeper *futexSleeper // made by the first sleep
 	crowd   *futexCrowd
 
 	// overtaken is when the last wait began that was woken and found the count gone.

@@ -162,7 +162,7 @@ func newHookedState(cast []role) *semState {
 	s.slot = new(futexSlot)
 	s.file.quick.Store(new(semMapping))
 	s.crowd = &futexCrowd{file: s.file, bell: &s.slot.bell}
-	s.sleeper.Store(&futexSleeper{crowd: s.crowd, slot: s.slot})
+	s.sleeper = &futexSleeper{crowd: s.crowd, slot: s.slot}
 	replay.shared = map[any]int{&s.slot.count: countWord, &s.slot.signal: signalWord, &s.slot.waiters: waitersWord}
 	if slices.Contains(cast, starving) {
 		replay.shared[&s.slot.starved] = starvedWord

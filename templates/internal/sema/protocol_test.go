@@ -54,14 +54,14 @@ func (c *hookedContext) Err() error {
 func (r role) call(cast []role) bool {
 	s, ctx := newHookedState(cast), &hookedContext{Context: context.Background()}
 	if r >= cancellable {
-		replay.shared[&s.sleeper.Load().asleep.hookedWord], replay.shared[&ctx.cancelled.hookedWord] = asleepWord, cancelledWord
+		replay.shared[&s.sleeper.asleep.hookedWord], replay.shared[&ctx.cancelled.hookedWord] = asleepWord, cancelledWord
 	}
 	switch r {
 	case poster:
 		return s.post() == nil
 	case canceller:
 		ctx.cancelled.Store(true)
-		s.sleeper.Load().interrupt()
+		s.sleeper.interrupt()
 		return true
 	case starving:
 		s.began, s.overtaken = -time.Hour, -time.Hour

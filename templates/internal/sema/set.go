@@ -45,9 +45,10 @@ func openSetBy(path string, deadline time.Time) (*Set, error) {
 
 func newSet(f *semFile) *Set {
 	set := &Set{file: f, sems: make([]Semaphore, f.Len)}
+	use := &semUse{f}
 	for i := range set.sems {
 		s := &set.sems[i].impl
-		s.file, s.index = f, i
+		s.file, s.use, s.index = f, use, i
 	}
 	return set
 }

@@ -38,6 +38,8 @@ type semFile struct {
 	info    fs.FileInfo
 	mapping *semMapping
 	view    semView
+
+	sleepers semSleepers
 }
 
 // readSemFile opens the file of any back end's set, and reads its header.

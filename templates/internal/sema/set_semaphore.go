@@ -25,6 +25,7 @@ import (
 type semState struct {
 	semHandle
 	file  *semFile
+	use   *semUse
 	index int
 
 	makeTurn sync.Once
