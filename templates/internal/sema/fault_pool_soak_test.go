@@ -85,6 +85,7 @@ var poolSoakWorker = newSemRole("pool-soak", func(path string, number int) error
 			return err
 		}
 		if err := l.enter(permit.Index(), uint64(number)<<32|turn, since); err != nil {
+			l.doomed[number].Store(true) // Otherwise the next holder would report this one's entry.
 			return err
 		}
 		l.acquired.Add(1)
@@ -119,6 +120,13 @@ func TestSoakPool(t *testing.T) {
 		start(i)
 	}
 	random, stops, progressed, last := rand.New(rand.NewPCG(5, 6)), 0, time.Now(), uint32(0)
+	resize := func() {
+		size := []int{4, 4, 4, 4, 0, 1, 2, 6}[random.IntN(8)]
+		l.sizes[l.begun.Load()+1].Store(uint32(size))
+		l.begun.Add(1)
+		semMust(t, pool.Resize(size))
+		l.done.Add(1)
+	}
 	for ; int(l.acquired.Load()) < total; time.Sleep(10 * time.Millisecond) {
 		if now := l.acquired.Load(); now > last {
 			progressed, last = time.Now(), now
@@ -138,14 +146,11 @@ func TestSoakPool(t *testing.T) {
 				pause = time.Second // This is long enough for a waiter to be passed over.
 			}
 			_ = workers[i].cmd.Process.Signal(syscall.SIGSTOP) // If it has failed, the end of the test says why.
+			resize()                                           // A stopped holder outlasts it.
 			time.Sleep(pause)
 			_ = workers[i].cmd.Process.Signal(syscall.SIGCONT)
 		default:
-			size := []int{4, 4, 4, 4, 0, 1, 2, 6}[random.IntN(8)]
-			l.sizes[l.begun.Load()+1].Store(uint32(size))
-			l.begun.Add(1)
-			semMust(t, pool.Resize(size))
-			l.done.Add(1)
+			resize()
 		}
 	}
 	l.stop.Store(true)
