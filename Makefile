@@ -62,7 +62,7 @@ compat: $(RELEASED)/semaconf $(APIDIFF) ## Show that programs and files from the
 
 matrix: ## Link every port, check its constants, and run those that can run here
 	go test -count=1 -timeout 1h -tags matrix $(MATRIX_FLAGS) ./test/matrix
-	go test -count=1 -timeout 1h -tags matrix -run TestCross ./test/e2e
+	go test -count=1 -timeout 1h -tags matrix $(MATRIX_FLAGS) -run TestCross ./test/e2e
 
 kernels: ## The kit and the conformance suite on six real Linux kernels, in qemu
 	go test -count=1 -timeout 1h -tags matrix,kernels -run TestKernels ./test/matrix

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -17,23 +18,35 @@ import (
 	"github.com/semaconf/semaconf/internal/testenv"
 )
 
-// The committed lock must be what the probes find, line for line.
+// The committed lock must be what the probes find, line for line. With -short,
+// that is shown for a few processors, as each costs a build of the standard library.
 func TestCrossLockHoldsRealResults(t *testing.T) {
 	testenv.Isolate(t, func(t *testing.T) {
 		committed := filepath.Join(testenv.Root(), "generated", "semaconf.lock")
 		p := newProject(t).with(testenv.Wine(t)...).with("CC_FOR_linux_arm64=" + testenv.Need(t, "aarch64-linux-gnu-gcc"))
 		const generate = "generate --tests --permits --no-probe"
 		p.semaconf(0, generate)
-		o := p.semaconf(0, "probe --target all --write")
-		testenv.Contains(t, o.Stderr, "/47] probed linux/s390x")
+		targets, total, want := "all", 47, testenv.Read(t, committed)
+		if testing.Short() {
+			targets, total = "linux/386,linux/amd64,linux/arm64,linux/mips,linux/s390x,windows/amd64", 6
+			want = regexp.MustCompile(`(?m)^\w+/\w+ .*\n`).ReplaceAllStringFunc(want, func(line string) string {
+				if !slices.Contains(strings.Split(targets, ","), strings.Fields(line)[0]) {
+					return ""
+				}
+				return line
+			})
+		}
+		o := p.semaconf(0, "probe --write --target "+targets)
+		testenv.Contains(t, o.Stderr, fmt.Sprintf("/%d] probed linux/s390x", total))
 		testenv.Contains(t, strings.Join(strings.Fields(o.Stdout), " "), "linux/s390x works skipped works skipped skipped - qemu-s390x (emulated)")
 		p.semaconf(0, generate)
 		if os.Getenv("SEMACONF_RECORD") != "" {
-			testenv.Must(t, os.WriteFile(committed, []byte(p.read("semaconf.lock")), 0o666))
+			want = p.read("semaconf.lock")
+			testenv.Must(t, os.WriteFile(committed, []byte(want), 0o666))
 		}
 		// Results from real kernels take the place of qemu-user's, and must agree with them.
 		emulator := regexp.MustCompile(`runner=(qemu-\w+|kernel-exec)`)
-		if diff := cmp.Diff(emulator.ReplaceAllString(testenv.Read(t, committed), ""), emulator.ReplaceAllString(p.read("semaconf.lock"), "")); diff != "" {
+		if diff := cmp.Diff(emulator.ReplaceAllString(want, ""), emulator.ReplaceAllString(p.read("semaconf.lock"), "")); diff != "" {
 			t.Errorf("the lock is not what the probes find (-lock +found); if that is right, run \"make record\":\n%s", diff)
 		}
 		p.semaconf(0, "kit --target windows/amd64 -o ../kit.exe")
