@@ -1,7 +1,7 @@
 # "make generate" and "make test" need only Go. Tests that want more, such as a
 # C compiler, skip and say so. .ci/run installs all that the other targets need.
 
-GOLANGCI_LINT_VERSION := v2.14.0
+GOLANGCI_LINT_VERSION := v2.12.2
 GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 
 APIDIFF_VERSION := v0.0.0-20261121134650-e1094eeca1b5
