@@ -28,7 +28,7 @@ func TestCrossLockHoldsRealResults(t *testing.T) {
 		p.semaconf(0, generate)
 		targets, total, want := "all", 47, testenv.Read(t, committed)
 		if testing.Short() {
-			targets, total = "linux/386,linux/amd64,linux/arm64,linux/mips,linux/s390x,windows/amd64", 6
+			targets, total = "linux/386,linux/amd64,linux/s390x,windows/amd64", 4
 			want = regexp.MustCompile(`(?m)^\w+/\w+ .*\n`).ReplaceAllStringFunc(want, func(line string) string {
 				if !slices.Contains(strings.Split(targets, ","), strings.Fields(line)[0]) {
 					return ""

@@ -20,13 +20,14 @@ func allPorts(t *testing.T) []port.Port {
 	return s.Ports
 }
 
-// portsToBuild is all ports, or with -short one for each system, and on Linux
-// each word size and byte order. Each costs a build of the standard library.
+// portsToBuild is all ports. Each costs a build of the standard library, so -short
+// takes one for each system that has files of its own, and on Linux each word size and byte order.
 func portsToBuild(t *testing.T) []port.Port {
-	others := []string{"aix/ppc64", "android/arm64", "darwin/arm64", "js/wasm", "wasip1/wasm", "linux/386", "linux/mips", "linux/s390x"}
-	return slices.DeleteFunc(allPorts(t), func(p port.Port) bool {
-		return testing.Short() && (p.Arch != "amd64" || p.OS == "android") && !slices.Contains(others, p.String())
-	})
+	few := []string{
+		"aix/ppc64", "darwin/arm64", "dragonfly/amd64", "freebsd/amd64", "illumos/amd64", "js/wasm",
+		"linux/386", "linux/amd64", "linux/s390x", "netbsd/amd64", "openbsd/amd64", "windows/amd64",
+	}
+	return slices.DeleteFunc(allPorts(t), func(p port.Port) bool { return testing.Short() && !slices.Contains(few, p.String()) })
 }
 
 func shellFor(t *testing.T, p port.Port) testenv.Shell {
@@ -87,7 +88,11 @@ var zigTargets = map[port.Port]string{
 // The cgo back ends link against the BSDs' real headers and library stubs.
 func TestCgoLinksOnBSD(t *testing.T) {
 	testenv.Need(t, "zig")
-	for _, p := range []port.Port{{OS: "freebsd", Arch: "amd64"}, {OS: "netbsd", Arch: "amd64"}} {
+	ports := []port.Port{{OS: "freebsd", Arch: "amd64"}, {OS: "netbsd", Arch: "amd64"}}
+	if testing.Short() {
+		ports = ports[:1] // They share their files, and zig builds a C library for each.
+	}
+	for _, p := range ports {
 		t.Run(p.String(), func(t *testing.T) {
 			t.Parallel()
 			sh := shellFor(t, p).With("CGO_ENABLED=1", "CC=zig cc -target "+zigTargets[p])

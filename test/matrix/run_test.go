@@ -63,6 +63,9 @@ func TestConformanceThroughLibc(t *testing.T) {
 		"musl":  {port.Host(), "musl-gcc", []string{"-ldflags=-linkmode=external -extldflags=-static"}},
 		"arm64": {arm64, arm64CC, nil},
 	} {
+		if !slices.Contains(portsToBuild(t), c.port) {
+			continue
+		}
 		t.Run(name, func(t *testing.T) {
 			testenv.Isolate(t, func(t *testing.T) {
 				sh := shellFor(t, c.port).With("CGO_ENABLED=1", "CC="+testenv.Need(t, c.cc), arm64Sysroot)
