@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 	"syscall"
 	"testing"
@@ -18,6 +19,7 @@ import (
 func TestHugeInputIsRefusedCheaply(t *testing.T) { testenv.Isolate(t, refuseHugeInput) }
 
 func refuseHugeInput(t *testing.T) {
+	debug.SetGCPercent(100) // The limit is for the default, whatever GOGC says.
 	laughs := "platforms:\n  linux: &a {prefer: [" + strings.Repeat("sysv,", 9000) + "]}\n"
 	for i := range 20_000 {
 		laughs += fmt.Sprintf("  os%d: *a\n", i)
@@ -55,7 +57,7 @@ func refuseHugeInput(t *testing.T) {
 	} {
 		p := newProject(t)
 		c.make(filepath.Join(p.Dir, c.file))
-		cmd := p.Command("sh", "-c", "ulimit -d 400000 && ulimit -t 2 && GOMAXPROCS=2 exec semaconf "+c.command)
+		cmd := p.Command("sh", "-c", "ulimit -d 400000 && ulimit -t 2 && GOGC=100 GOMAXPROCS=2 exec semaconf "+c.command)
 		out, _ := cmd.CombinedOutput()
 		if peak := cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss << 10; cmd.ProcessState.ExitCode() != 2 || !strings.Contains(string(out), c.says) || peak > 100e6 {
 			t.Errorf("%s that should be refused with %q: %v, %d MB: %.200s", c.file, c.says, cmd.ProcessState, peak/1e6, out)
