@@ -17,6 +17,7 @@ FUZZ_TIME ?= 1m
 BENCH_FLAGS ?=
 MATRIX_FLAGS ?=
 RIGS ?= .
+RACE ?= .
 
 .PHONY: generate test check lint faults rigs soak fuzz test-install compat matrix kernels record bench clean
 
@@ -34,8 +35,8 @@ check: ## Show that generated/ and go.mod are up to date
 lint: $(GOLANGCI_LINT) ## golangci-lint and go vet, on every system's files
 	GOLANGCI_LINT=$(GOLANGCI_LINT) .ci/lint
 
-faults: ## Every back end under kills, limits, other users and the race detector
-	go test -count=1 -tags faults -run 'TestFaults|TestRaceDetector' ./templates
+faults: ## Every back end under kills, limits and other users, and those that match RACE under the race detector
+	go test -count=1 -tags faults -run 'TestFaults|TestRaceDetector/$(RACE)' ./templates
 
 rigs: ## The probe and the conformance suite, as if on the systems that match RIGS
 	go test -count=1 -timeout 1h -tags rigs -run 'TestRigs/$(RIGS)' ./templates

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -18,35 +17,23 @@ import (
 	"github.com/semaconf/semaconf/internal/testenv"
 )
 
-// The committed lock must be what the probes find, line for line. With -short,
-// that is shown for a few processors, as each costs a build of the standard library.
+// The committed lock must be what the probes find, line for line.
 func TestCrossLockHoldsRealResults(t *testing.T) {
 	testenv.Isolate(t, func(t *testing.T) {
 		committed := filepath.Join(testenv.Root(), "generated", "semaconf.lock")
 		p := newProject(t).with(testenv.Wine(t)...).with("CC_FOR_linux_arm64=" + testenv.Need(t, "aarch64-linux-gnu-gcc"))
 		const generate = "generate --tests --permits --no-probe"
 		p.semaconf(0, generate)
-		targets, total, want := "all", 47, testenv.Read(t, committed)
-		if testing.Short() {
-			targets, total = "linux/386,linux/amd64,linux/s390x,windows/amd64", 4
-			want = regexp.MustCompile(`(?m)^\w+/\w+ .*\n`).ReplaceAllStringFunc(want, func(line string) string {
-				if !slices.Contains(strings.Split(targets, ","), strings.Fields(line)[0]) {
-					return ""
-				}
-				return line
-			})
-		}
-		o := p.semaconf(0, "probe --write --target "+targets)
-		testenv.Contains(t, o.Stderr, fmt.Sprintf("/%d] probed linux/s390x", total))
+		o := p.semaconf(0, "probe --target all --write")
+		testenv.Contains(t, o.Stderr, "/47] probed linux/s390x")
 		testenv.Contains(t, strings.Join(strings.Fields(o.Stdout), " "), "linux/s390x works skipped works skipped skipped - qemu-s390x (emulated)")
 		p.semaconf(0, generate)
 		if os.Getenv("SEMACONF_RECORD") != "" {
-			want = p.read("semaconf.lock")
-			testenv.Must(t, os.WriteFile(committed, []byte(want), 0o666))
+			testenv.Must(t, os.WriteFile(committed, []byte(p.read("semaconf.lock")), 0o666))
 		}
 		// Results from real kernels take the place of qemu-user's, and must agree with them.
 		emulator := regexp.MustCompile(`runner=(qemu-\w+|kernel-exec)`)
-		if diff := cmp.Diff(emulator.ReplaceAllString(want, ""), emulator.ReplaceAllString(p.read("semaconf.lock"), "")); diff != "" {
+		if diff := cmp.Diff(emulator.ReplaceAllString(testenv.Read(t, committed), ""), emulator.ReplaceAllString(p.read("semaconf.lock"), "")); diff != "" {
 			t.Errorf("the lock is not what the probes find (-lock +found); if that is right, run \"make record\":\n%s", diff)
 		}
 		p.semaconf(0, "kit --target windows/amd64 -o ../kit.exe")
@@ -162,6 +149,9 @@ func TestCrossFutexIsEarned(t *testing.T) {
 	const generate = "generate --no-probe --permits --target darwin/arm64,openbsd/amd64,netbsd/amd64,dragonfly/amd64"
 	p.semaconf(0, generate)
 	for target, before := range map[string]string{"darwin/arm64": "sysv libc", "openbsd/amd64": "sysv libc", "netbsd/amd64": "sysv syscall", "dragonfly/amd64": "sysv syscall"} {
+		if testing.Short() && target != "darwin/arm64" {
+			continue // The rule is the same for all, and each costs a kit.
+		}
 		p.semaconf(0, "kit -o ../kit --target "+target)
 		if !strings.Contains(p.read("../kit"), "unnamed-futex") {
 			t.Errorf("the kit for %s has no futex probe", target)

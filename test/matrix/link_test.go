@@ -88,11 +88,7 @@ var zigTargets = map[port.Port]string{
 // The cgo back ends link against the BSDs' real headers and library stubs.
 func TestCgoLinksOnBSD(t *testing.T) {
 	testenv.Need(t, "zig")
-	ports := []port.Port{{OS: "freebsd", Arch: "amd64"}, {OS: "netbsd", Arch: "amd64"}}
-	if testing.Short() {
-		ports = ports[:1] // They share their files, and zig builds a C library for each.
-	}
-	for _, p := range ports {
+	for _, p := range []port.Port{{OS: "freebsd", Arch: "amd64"}, {OS: "netbsd", Arch: "amd64"}} {
 		t.Run(p.String(), func(t *testing.T) {
 			t.Parallel()
 			sh := shellFor(t, p).With("CGO_ENABLED=1", "CC=zig cc -target "+zigTargets[p])
