@@ -68,6 +68,6 @@ func (a *app) buildKit(ctx context.Context, target, file string, cgo bool) error
 		return fmt.Errorf("-o: %w", err)
 	}
 	a.Printf("wrote %s\n", text.Line(file))
-	a.Notef("On a %s machine, run: ./%s > result.json\nThen, here: %s", p, filepath.Base(file), a.command("import", "result.json"))
+	a.Notef("On %s, run: ./%s > result.json\nThen, here: %s", p, filepath.Base(file), a.command("import", "result.json"))
 	return nil
 }
