@@ -315,7 +315,8 @@ func TestSemaPoolCrowd(t *testing.T) {
 	crowd := startSemChild(t, semPoolCrowd, path, 3000)
 	var threads, descriptors int
 	_, err := fmt.Sscan(crowd.line(), &threads, &descriptors)
-	if semMust(t, err); threads > 20 || descriptors > 60 && runtime.GOOS != "windows" { // Under wine, /dev/fd is another process's.
+	semMust(t, err)
+	if threads > 20 || descriptors > 60 && runtime.GOOS != "windows" { // Under wine, /dev/fd is another process's.
 		t.Errorf("3,000 waiters used %d threads and %d descriptors", threads, descriptors)
 	}
 	crowd.finish()

@@ -148,7 +148,7 @@ var semRaceToCreate = newSemRole("race", func(path string, n int) error {
 		return err
 	}
 	taken, err := set.At(1).TryWait()
-	fmt.Println(set.file.Token, taken)
+	fmt.Println(set.impl.file.Token, taken)
 	in.Scan()
 	return errors.Join(err, set.Close())
 })

@@ -182,7 +182,7 @@ func TestSemaRefusesOtherFiles(t *testing.T) {
 	good, err := os.ReadFile(path)
 	semMust(t, err)
 	edited := func(edit func(*semHeader)) []byte {
-		h := set.file.semHeader
+		h := set.impl.file.semHeader
 		edit(&h)
 		return append(h.encode(), good[semHeaderSize:]...)
 	}
@@ -192,8 +192,8 @@ func TestSemaRefusesOtherFiles(t *testing.T) {
 		data []byte
 		says string
 	}{
-		"empty":          {nil, "not made by Create"},
-		"foreign":        {bytes.Repeat([]byte("notes\n"), 100), "not made by Create"},
+		"empty":          {nil, "is empty"},
+		"foreign":        {bytes.Repeat([]byte("notes\n"), 100), "holds something else"},
 		"half a header":  {good[:semHeaderSize/2], "truncated"},
 		"one byte short": {good[:len(good)-1], "truncated"},
 		"a flipped bit":  {flipped, "damaged"},

@@ -34,7 +34,7 @@ var agentRole = newSemRole("agent", func(path string, _ int) error {
 			return nil, err
 		}
 		set = s
-		return set.file.Token, nil
+		return set.impl.file.Token, nil
 	}
 	commands := map[string]func(arg string) (any, error){
 		"open":   func(string) (any, error) { return opened(Open(path)) },

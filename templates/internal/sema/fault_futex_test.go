@@ -42,13 +42,13 @@ func TestCancelInterruptsSleep(t *testing.T) {
 	for uses := range 4 {
 		ctx, cancel := context.WithCancel(context.Background())
 		for range uses {
-			_, err := s.sleepOnce(ctx, time.Microsecond)
+			_, err := s.sleep(ctx, time.Microsecond)
 			semMust(t, err)
 		}
 		time.AfterFunc(semBrief, cancel)
 		giveUp := time.Now().Add(semAmple)
 		for ctx.Err() == nil {
-			_, err := s.sleepOnce(ctx, semAmple)
+			_, err := s.sleep(ctx, semAmple)
 			semMust(t, err)
 		}
 		if time.Now().After(giveUp) {
@@ -91,9 +91,9 @@ func TestPostRacesAtMaxValue(t *testing.T) {
 	} {
 		set, _ := newSemTestSet(t, Config{Value: MaxValue})
 		s := set.At(0)
-		raised := s.impl.slot.count.Add(1)
+		s.impl.slot.count.Add(1)
 		semMust(t, c.between(s))
-		err := s.impl.finishPost(set.file.mapping, raised)
+		err := s.impl.refusePost()
 		if err == nil {
 			c.want++
 		} else {
@@ -129,16 +129,15 @@ func TestCrowdIsWoken(t *testing.T) {
 		"by a post":         {func(set *Set, _ func()) error { return set.At(7).Post() }, nil, true},
 		"by cancellation":   {func(_ *Set, cancel func()) error { cancel(); return nil }, context.Canceled, true},
 		"by Close":          {func(set *Set, _ func()) error { return set.Close() }, fs.ErrClosed, true},
-		"by Remove":         {func(set *Set, _ func()) error { return Remove(set.file.path) }, ErrRemoved, true},
+		"by Remove":         {func(set *Set, _ func()) error { return Remove(set.impl.file.path) }, ErrRemoved, true},
 		"with no bell rung": {func(set *Set, _ func()) error { set.At(7).impl.slot.count.Add(1); return nil }, nil, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			set, _ := newSemTestSet(t, Config{Len: 8})
 			ctx, cancel := context.WithTimeout(context.Background(), semAmple)
 			defer cancel()
-			done, bell := crowdOn(ctx, t, set.At(7)), futexBellOf(set.file)
-			defer runtime.KeepAlive(set.file.mapping)
-			crowd := set.At(7).impl.crowd
+			done, bell := crowdOn(ctx, t, set.At(7)), set.impl.bell
+			crowd := &set.impl.crowd
 			crowd.mu.Lock() // This keeps the timer from ringing before the bell has been read.
 			failed := make(chan error, 1)
 			go func() { failed <- c.event(set, cancel) }()
@@ -169,14 +168,17 @@ func TestGreedyHolderStarvesNoOne(t *testing.T) {
 		if turns == 200 {
 			t.Fatal("a waiter was overtaken 200 times, and made no claim")
 		}
-		semMust(t, s.slot.wake(s.crowd.bell, 0))
+		s.slot.wake(set.impl.bell, 0)
 		time.Sleep(futexPatience / 5)
 	}
 	time.Sleep(semBrief)
-	if s.slot.count.Add(1); s.takeQuickly() || s.slot.spin() {
+	s.slot.count.Add(1)
+	if s.takeQuickly() || s.slot.spin() {
 		t.Fatal("a newcomer went ahead of a starved waiter")
 	}
-	if semMust(t, errors.Join(s.slot.wake(s.crowd.bell, 0), <-served)); s.slot.starved.Load() != 0 {
+	s.slot.wake(set.impl.bell, 0)
+	semMust(t, <-served)
+	if s.slot.starved.Load() != 0 {
 		t.Error("the claim outlasted the wait")
 	}
 }
@@ -196,7 +198,8 @@ func TestDeadStarvedWaiterFailsNoWait(t *testing.T) {
 		}
 		cancel()
 	}()
-	if semMust(t, s.Wait(ctx)); s.impl.slot.starved.Load() != 0 {
+	semMust(t, s.Wait(ctx))
+	if s.impl.slot.starved.Load() != 0 {
 		t.Error("the dead waiter's claim was not cleared")
 	}
 }

@@ -188,7 +188,7 @@ func readToken(t *testing.T, path string) string {
 	}
 	semMust(t, err)
 	defer func() { _ = fd.Close() }()
-	h, err := readSemHeader(fd)
+	h, err := readSemHeader(semSetNoun, fd)
 	semMust(t, err)
 	return fmt.Sprint(h.Token)
 }

@@ -103,7 +103,8 @@ var poolSoakWorker = newSemRole("pool-soak", func(path string, number int) error
 // It makes one acquisition for each ten of SEMA_SOAK_OPS, or for each 200 where doorbells are polled.
 func TestSoakPool(t *testing.T) {
 	total, err := strconv.Atoi(cmp.Or(os.Getenv("SEMA_SOAK_OPS"), "100000"))
-	if total /= 10; !backendSleeps {
+	total /= 10
+	if !HasTimedWait() {
 		total /= 20
 	}
 	pool, path := newSemTestPool(t, 4)

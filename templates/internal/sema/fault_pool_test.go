@@ -136,7 +136,7 @@ func TestPoolReleaseRingsTheFirstWaiter(t *testing.T) {
 		semEventually(t, "new bells", func() bool {
 			pool.impl.mu.Lock()
 			defer pool.impl.mu.Unlock()
-			return pool.impl.bells != nil && pool.impl.bells.file.state() == nil
+			return pool.impl.bells != nil && pool.impl.bells.impl.file.state() == nil
 		})
 		semMust(t, errors.Join(permit.Release(), <-waiting))
 		wantRing()

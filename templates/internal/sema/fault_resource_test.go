@@ -33,7 +33,7 @@ func TestCloseGivesBackMappings(t *testing.T) {
 			semMust(t, errors.Join(err, set.At(0).Post(), set.Close()))
 			kept = append(kept, set)
 		}
-		if n := mappingsOf(t, path); n > 5000 {
+		if n := mappingsOf(t, path); n > 0 {
 			t.Errorf("%d mappings are left of %d closed sets", n, len(kept))
 		}
 		runtime.KeepAlive(kept)
@@ -51,27 +51,23 @@ func TestDroppedSetIsCollected(t *testing.T) {
 			semMust(t, errors.Join(first.At(0).Post(), <-done))
 		}
 		for giveUp := time.Now().Add(semAmple / 4); mappingsOf(t, path) > 0; time.Sleep(semBrief) {
-			if runtime.GC(); time.Now().After(giveUp) {
+			runtime.GC()
+			if time.Now().After(giveUp) {
 				t.Fatal("the dropped set is still mapped")
 			}
 		}
 	})
 }
 
-func TestWatcherEndsWithTheLastClose(t *testing.T) {
-	testenv.Isolate(t, func(t *testing.T) {
-		watching := func() bool {
-			semWatcher.Lock()
-			defer semWatcher.Unlock()
-			return semWatcher.timer != nil
-		}
-		set, _ := newSemTestSet(t, Config{})
-		before := watching()
-		semMust(t, set.Close())
-		if time.Sleep(semBrief); !before || watching() {
-			t.Errorf("watching is %t before Close and %t after", before, watching())
-		}
-	})
+// A timer that is left running would keep the closed set from being collected.
+func TestWatcherEndsWithClose(t *testing.T) {
+	set, _ := newSemTestSet(t, Config{})
+	time.Sleep(semWatchPeriod + semBrief)
+	semMust(t, set.Close())
+	time.Sleep(semWatchPeriod + semBrief)
+	if set.impl.watcher.Stop() {
+		t.Error("the watcher's timer outlived Close")
+	}
 }
 
 // glibc's sem_close visits every semaphore that glibc has open, so the time to
@@ -95,7 +91,8 @@ func TestLongSetIsNotLeftWithTheCLibrary(t *testing.T) {
 		// A set that has lost only its last semaphore is dead too.
 		semMust(t, os.Remove("/dev/shm/sem."+set.At(499).Identity().Name[1:]))
 		fresh, err := OpenOrCreate(path, Config{})
-		if semMust(t, err); fresh.Len() != 1 {
+		semMust(t, err)
+		if fresh.Len() != 1 {
 			t.Error("the broken set was not replaced")
 		}
 	})

@@ -22,7 +22,7 @@ func TestForeignSetAtOurKey(t *testing.T) {
 		} {
 			set, path := newSemTestSet(t, Config{})
 			removeIPC(t)
-			foreign, errno := semget(set.file.key(0), 2, ipcCreate|ipcExcl|0o600)
+			foreign, errno := semget(set.impl.file.key(0), 2, ipcCreate|ipcExcl|0o600)
 			semMust(t, callError("semget", errno))
 
 			_, err := Open(path)

@@ -62,7 +62,7 @@ func TestForgedFileCannotReachAnotherSet(t *testing.T) {
 		victim, victimPath := newSemTestSet(t, Config{Value: 1})
 		original := []byte(testenv.Read(t, victimPath))
 		for _, claimedOwner := range []uint32{0, nobody} {
-			header := victim.file.semHeader
+			header := victim.impl.file.semHeader
 			header.Owner = claimedOwner
 			forged := testenv.Write(t, filepath.Join(dir, "forged"), string(append(header.encode(), original[semHeaderSize:]...)))
 			semMust(t, os.Chown(forged, nobody, nobody))

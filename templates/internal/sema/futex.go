@@ -3,7 +3,8 @@
 package sema
 
 import (
-	"runtime"
+	"context"
+	"sync/atomic"
 	"time"
 	"unsafe"
 )
@@ -16,66 +17,98 @@ const (
 	backendKind     = "unnamed"
 	backendVia      = "futex"
 	backendMaxValue = 1<<30 - 1
-
-	backendSleeps       = true
-	backendSleepLimit   = semRecheck
-	backendHasQuickPath = true
-	backendThreads      = 16 // The rest of the ration is for futexListeners.
+	backendThreads  = 16 // The rest of the ration is for futexListeners.
 )
 
-func backendABI() string    { return "unnamed futex" }
-func backendSlotSize() int  { return semLineSize }
-func backendStateSize() int { return int(unsafe.Sizeof(futexSlot{})) }
+// futexRecheck is the longest that a waiter sleeps. It then looks at the count, in
+// case a poster died after it raised the count and before it sent the wake-up.
+const futexRecheck = time.Second
+
+// A running process takes a count long before a sleeping one can wake, which is
+// quick but can starve the sleeper. So a waiter that has been overtaken for
+// futexPatience says so in the slot, and newcomers then join the kernel's queue
+// behind it. In case it has died, they leave a count alone for only futexCourtesy.
+const (
+	futexPatience = 50 * time.Millisecond
+	futexCourtesy = 20 * time.Millisecond
+)
+
+func backendABI() string               { return "unnamed futex" }
+func backendSlotSize() int             { return semLineSize }
+func backendSleepLimit() time.Duration { return futexRecheck }
+
+func backendNewSlot(value int) []byte {
+	words := new([semLineSize / 4]uint32)
+	words[0] = uint32(value) // The count comes first in a futexSlot.
+	return (*[semLineSize]byte)(unsafe.Pointer(words))[:]
+}
+
+type semObjects struct {
+	bell  *futexBell
+	crowd futexCrowd
+}
 
 type semHandle struct {
-	slot    *futexSlot
-	sleeper *futexSleeper // made by the first sleep
-	crowd   *futexCrowd
+	slot   *futexSlot
+	asleep atomic.Bool // the head of the queue is in sleepInKernel
 
-	// overtaken is when the last wait began that was woken and found the count gone.
-	overtaken time.Duration
+	lastDone <-chan struct{} // the Done channel of the last sleep's context
+	unwatch  func() bool     // ends a lasting watch on that context
 }
 
-// The quick paths skip enter, which would double their cost. Instead they keep
-// the file's mapping alive for as long as they use the slot.
-
-func (s *semState) takeQuickly() bool {
-	mapped, slot := s.file.quick.Load(), s.slot
-	if mapped != nil {
-		// One comparison rules out zero, a dead set, and a count above MaxValue.
-		if n := slot.count.Load(); n-1 < backendMaxValue && slot.starved.Load() == 0 && slot.count.CompareAndSwap(n, n-1) {
-			return true
-		}
+func (s *semSet) attachObjects() error {
+	s.makeStates()
+	for i := range s.states {
+		s.states[i].slot = (*futexSlot)(s.file.slot(i))
 	}
-	runtime.KeepAlive(mapped)
-	return false
+	s.bell = &s.states[0].slot.bell
+	return nil
 }
 
-func (s *semState) give() error {
-	return semInline(func() error {
-		mapped, slot := s.file.quick.Load(), s.slot
-		if mapped == nil {
-			return s.finishPost(nil, 0)
-		}
-		if n := slot.count.Add(1); n > backendMaxValue || slot.signal.Load()&futexArmed != 0 {
-			return s.finishPost(mapped, n)
-		}
-		return nil
-	})
+func (s *semSet) detachObjects() {
+	for i := range s.states {
+		s.states[i].endWatch()
+	}
 }
 
-// finishPost wakes a waiter, or refuses a post that raised the count too far, to n.
-func (s *semState) finishPost(mapped *semMapping, n uint32) (err error) {
-	defer runtime.KeepAlive(mapped)
-	if mapped != nil && n <= backendMaxValue {
-		return s.fail("post", s.slot.wake(s.crowd.bell, s.index))
-	} else if mapped != nil {
-		s.slot.trim()
+// The semaphores are only words in the file, so the system has nothing of its
+// own to make, to lose or to destroy.
+
+func (s *semSet) createObjects(Config) error { return s.attachObjects() }
+func (*semSet) checkObjects() error          { return nil }
+func (*semSet) lostObjects() bool            { return false }
+func (*semState) explain(err error) error    { return err }
+func destroyObjects(*semFile, bool) error    { return nil }
+
+func (s *semSet) endObjects(why uint32) error {
+	s.markDead(why)
+	return nil
+}
+
+func (s *semSet) wakeEveryone() {
+	bell := &(*futexSlot)(s.file.slot(0)).bell
+	for i := 0; i < int(s.file.Len); i++ {
+		slot := (*futexSlot)(s.file.slot(i))
+		slot.count.Store(futexDead)
+		slot.wakeAll(bell, i)
 	}
-	if err = s.file.state(); err == nil {
-		err = ErrOverflow
+}
+
+func (s *semSet) interruptSleeps() {
+	for i := range s.states {
+		if state := &s.states[i]; state.calls.Load() != 0 && s.file.state() == nil {
+			state.slot.wakeAll(s.bell, i)
+			s.bell.ring(i) // The call may be a listener whose crowd has gone.
+		}
 	}
-	return s.fail("post", err)
+}
+
+func (s *semState) identity() Identity { return Identity{Offset: int64(semSlotOffset(s.index))} }
+
+func (h *semHandle) takeQuickly() bool {
+	// One comparison rules out zero, a dead set, and a count above MaxValue.
+	n := h.slot.count.Load()
+	return n-1 < backendMaxValue && h.slot.starved.Load() == 0 && h.slot.count.CompareAndSwap(n, n-1)
 }
 
 func (h *semHandle) take() (bool, error) { return h.slot.take(), nil }
@@ -87,6 +120,25 @@ func (h *semHandle) takeInTurn(waited time.Duration) (bool, error) {
 	return h.slot.spin(), nil
 }
 
+func (s *semState) give() error {
+	if s.slot.count.Add(1) > backendMaxValue {
+		return s.refusePost()
+	}
+	if s.slot.signal.Load()&futexArmed != 0 {
+		s.slot.wake(s.set.bell, s.index)
+	}
+	return nil
+}
+
+// refusePost undoes a post that raised the count too far.
+func (s *semState) refusePost() error {
+	s.slot.trim()
+	if err := s.set.state(); err != nil {
+		return err
+	}
+	return ErrOverflow
+}
+
 func (h *semHandle) zero() error {
 	futexUpdate(&h.slot.count, func(n uint32) uint32 { return n & futexDead })
 	return nil
@@ -96,38 +148,88 @@ func (h *semHandle) count() (int, error) {
 	return int(semMin(h.slot.count.Load()&^futexDead, backendMaxValue)), nil
 }
 
-func (s *semState) identity() Identity { return Identity{Offset: int64(semSlotOffset(s.index))} }
+func (s *semState) sleepInKernel(ctx context.Context, limit time.Duration) (bool, error) {
+	if stop := s.watchContext(ctx); stop != nil {
+		defer stop()
+	}
+	s.asleep.Store(true)
+	defer s.asleep.Store(false)
+	return s.sleepWith(ctx, limit, func(signal uint32, limit time.Duration) error {
+		return futexWait(&s.slot.signal, signal, limit)
+	})
+}
 
-// wakeEveryone makes the set's waiters in every process look at why they wait.
-func wakeEveryone(f *semFile, dead bool) {
-	for i := 0; i < int(f.Len); i++ {
-		slot := (*futexSlot)(f.slot(i))
-		if dead {
-			slot.count.Store(futexDead)
+// sleepWith is one round of waiting. It calls block to sleep while the slot's signal is unchanged.
+func (s *semState) sleepWith(ctx context.Context, limit time.Duration, block func(signal uint32, limit time.Duration) error) (taken bool, err error) {
+	slot := s.slot
+	starved := s.queue.lostRace && semClock()-s.queue.began > futexPatience
+	if starved {
+		slot.starved.Add(1)
+	}
+	slot.waiters.Add(1)
+
+	signal := slot.arm()
+	empty := slot.count.Load() == 0
+	courteous := !empty && !starved && slot.starved.Load() != 0
+	if courteous {
+		limit = semMin(limit, futexCourtesy)
+	}
+	if (empty || courteous) && ctx.Err() == nil && s.set.state() == nil {
+		err = block(signal, limit)
+	}
+	if err == nil {
+		err = s.set.state()
+	}
+	// Courtesy must not make a Wait miss its deadline while there is a count.
+	taken = err == nil && (courteous || ctx.Err() == nil) && slot.take()
+
+	switch {
+	case starved:
+		futexUpdate(&slot.starved, func(n uint32) uint32 { return n - semMin(n, 1) })
+	case courteous && taken:
+		slot.starved.Store(0) // Those who were ahead have been served, or have died.
+	case !taken && slot.wasPosted(signal):
+		s.queue.lostRace = true
+	}
+	if slot.waiters.Add(^uint32(0)) != 0 {
+		slot.arm()
+		if slot.count.Load() != 0 {
+			slot.wake(s.set.bell, s.index)
 		}
-		slot.wakeAll(futexBellOf(f), i)
+	}
+	return taken, err
+}
+
+// watchContext arranges for ctx to interrupt the coming sleep, and returns a function
+// that undoes this. Doing so costs a tenth as much as the sleep itself. So when
+// one context is used twice in a row the watch stays, and watchContext returns nil.
+func (s *semState) watchContext(ctx context.Context) (stop func() bool) {
+	done := ctx.Done()
+	again := done == s.lastDone
+	if done == nil || again && s.unwatch != nil {
+		return nil
+	}
+	s.endWatch()
+	s.lastDone = done
+	stop = context.AfterFunc(ctx, func() { s.interrupt(ctx) })
+	if again {
+		s.unwatch, stop = stop, nil
+	}
+	return stop
+}
+
+func (h *semHandle) endWatch() {
+	if h.unwatch != nil {
+		h.unwatch()
+		h.unwatch = nil
 	}
 }
 
-func createObjects(f *semFile, sems []Semaphore, c Config) error {
-	for i := range sems {
-		(*futexSlot)(f.slot(i)).count.Store(uint32(c.Value))
+// interrupt ends the sleep of a waiter whose context is done. A futex cannot wake
+// one chosen sleeper, so it wakes all. After a deadline the sleep ends by itself.
+func (s *semState) interrupt(ctx context.Context) {
+	defer s.leave()
+	if s.enter() && s.asleep.Load() && semSleepLimit(ctx, futexRecheck) > 0 {
+		s.slot.wakeAll(s.set.bell, s.index)
 	}
-	return attachObjects(f, sems)
 }
-
-func attachObjects(f *semFile, sems []Semaphore) error {
-	crowd := &futexCrowd{file: f, bell: futexBellOf(f)}
-	for i := range sems {
-		sems[i].impl.slot, sems[i].impl.crowd = (*futexSlot)(f.slot(i)), crowd
-	}
-	return nil
-}
-
-// The semaphores are only words in the file, so the system has nothing of its
-// own to destroy or to lose.
-func destroyObjects(*semFile, bool) error { return nil }
-func detachObjects([]Semaphore)           {}
-func findObject(*semFile, int) error      { return nil }
-func objectFolder() string                { return "" }
-func isRemovedErrno(error) bool           { return false }

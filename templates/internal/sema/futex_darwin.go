@@ -56,21 +56,18 @@ func futexWait(word *atomic.Uint32, value uint32, limit time.Duration) error {
 	if errno == syscall.EFAULT || errno == syscall.ENOMEM { // The page was not resident, or the kernel is short for a moment.
 		return nil
 	}
-	return futexError("os_sync_wait_on_address", errno)
+	return sleepError("os_sync_wait_on_address", errno)
 }
 
-func futexWake(word *atomic.Uint32, n int) error {
+func futexWake(word *atomic.Uint32, n int) {
 	if !sleepsInKernel() {
-		return nil
+		return
 	}
 	fn := osSync().wakeAny
 	if n > 1 {
 		fn = osSync().wakeAll
 	}
-	if _, errno := futexCall(fn, uintptr(unsafe.Pointer(word)), 4, osSyncShared, 0, 0, 0); errno != syscall.ENOENT { // No one was asleep.
-		return callError("os_sync_wake_by_address", errno)
-	}
-	return nil
+	_, _ = futexCall(fn, uintptr(unsafe.Pointer(word)), 4, osSyncShared, 0, 0, 0)
 }
 
 func futexYield() { _, _ = futexCall(libcSchedYield, 0, 0, 0, 0, 0, 0) }

@@ -23,13 +23,12 @@ func futexWait(word *atomic.Uint32, value uint32, limit time.Duration) error {
 	if errno == syscall.EBUSY { // The word had changed.
 		return nil
 	}
-	return futexError("umtx_sleep", errno)
+	return sleepError("umtx_sleep", errno)
 }
 
 // futexWake uses a raw call, which Go's scheduler is not told of, because it never blocks.
-func futexWake(word *atomic.Uint32, n int) error {
-	_, _, errno := syscall.RawSyscall(sysUmtxWakeup, uintptr(unsafe.Pointer(word)), uintptr(n), 0)
-	return callError("umtx_wakeup", errno)
+func futexWake(word *atomic.Uint32, n int) {
+	_, _, _ = syscall.RawSyscall(sysUmtxWakeup, uintptr(unsafe.Pointer(word)), uintptr(n), 0)
 }
 
 func futexYield() { _, _, _ = syscall.RawSyscall(syscall.SYS_SCHED_YIELD, 0, 0, 0) }

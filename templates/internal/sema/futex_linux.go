@@ -22,13 +22,12 @@ func sleepsInKernel() bool { return true }
 func futexWait(word *atomic.Uint32, value uint32, limit time.Duration) error {
 	ts := syscall.NsecToTimespec(int64(limit))
 	_, _, errno := syscall.Syscall6(syscall.SYS_FUTEX, uintptr(unsafe.Pointer(word)), futexOpWait, uintptr(value), uintptr(unsafe.Pointer(&ts)), 0, 0)
-	return futexError("futex", errno)
+	return sleepError("futex", errno)
 }
 
 // futexWake uses a raw call, which Go's scheduler is not told of, because it never blocks.
-func futexWake(word *atomic.Uint32, n int) error {
-	_, _, errno := syscall.RawSyscall(syscall.SYS_FUTEX, uintptr(unsafe.Pointer(word)), futexOpWake, uintptr(n))
-	return callError("futex", errno)
+func futexWake(word *atomic.Uint32, n int) {
+	_, _, _ = syscall.RawSyscall(syscall.SYS_FUTEX, uintptr(unsafe.Pointer(word)), futexOpWake, uintptr(n))
 }
 
 func futexYield() { _, _, _ = syscall.RawSyscall(syscall.SYS_SCHED_YIELD, 0, 0, 0) }

@@ -36,15 +36,14 @@ func futexWait(word *atomic.Uint32, value uint32, limit time.Duration) error {
 	}
 	ts := syscall.NsecToTimespec(int64(limit))
 	_, _, errno := syscall.Syscall9(sysFutex, uintptr(unsafe.Pointer(word)), futexOpWait, uintptr(value), uintptr(unsafe.Pointer(&ts)), 0, 0, 0, 0, 0)
-	return futexError("futex", errno)
+	return sleepError("futex", errno)
 }
 
-func futexWake(word *atomic.Uint32, n int) error {
+func futexWake(word *atomic.Uint32, n int) {
 	if !sleepsInKernel() {
-		return nil
+		return
 	}
-	_, _, errno := syscall.Syscall9(sysFutex, uintptr(unsafe.Pointer(word)), futexOpWake, uintptr(n), 0, 0, 0, 0, 0, 0)
-	return callError("futex", errno)
+	_, _, _ = syscall.Syscall9(sysFutex, uintptr(unsafe.Pointer(word)), futexOpWake, uintptr(n), 0, 0, 0, 0, 0, 0)
 }
 
 func futexYield() { _, _, _ = syscall.RawSyscall(sysSchedYield, 0, 0, 0) }

@@ -42,12 +42,11 @@ func futexWait(word *atomic.Uint32, value uint32, limit time.Duration) error {
 	if errno == syscall.ECANCELED { // This is EINTR for a signal whose handler restarts calls.
 		return nil
 	}
-	return futexError("futex", errno)
+	return sleepError("futex", errno)
 }
 
-func futexWake(word *atomic.Uint32, n int) error {
-	_, errno := futexCall(libcFutex, uintptr(unsafe.Pointer(word)), futexOpWake, uintptr(n), 0)
-	return callError("futex", errno)
+func futexWake(word *atomic.Uint32, n int) {
+	_, _ = futexCall(libcFutex, uintptr(unsafe.Pointer(word)), futexOpWake, uintptr(n), 0)
 }
 
 func futexYield() { _, _ = futexCall(libcSchedYield, 0, 0, 0, 0) }

@@ -17,7 +17,8 @@ import (
 // system call, and a waiter that has died costs only that one call. Since the
 // flag is now clear, each waiter that leaves must set it again for any that
 // remain, and must wake the next if the count is still positive. If a process
-// dies between these steps, the others wake by themselves within semRecheck.
+// dies between these steps, the others wake by themselves within futexRecheck, as
+// they also do if the call that should wake them fails.
 type futexSlot struct {
 	count   atomic.Uint32 // the count, and the futexDead bit
 	signal  atomic.Uint32 // the futex word: a sequence number, and the futexArmed bit
@@ -30,8 +31,12 @@ type futexSlot struct {
 const (
 	futexArmed = 1
 
-	// futexDead marks the count of a removed set,
-	// so that the fast paths have only one word to look at.
+	// A wake-up that is not for a post adds futexInterrupt to the signal. A post
+	// adds far less, so a waiter can tell which it was.
+	futexInterrupt = 1 << 16
+
+	// futexDead marks the count of a removed set. Calls that are already under way
+	// see it there, and so do builds that look nowhere else.
 	futexDead = 1 << 31
 )
 
@@ -77,17 +82,20 @@ func (f *futexSlot) arm() uint32 {
 	}
 }
 
+// wasPosted reports whether posts, and nothing else, have changed the signal since it was armed.
+func (f *futexSlot) wasPosted(armed uint32) bool {
+	change := f.signal.Load() - armed
+	return 0 < change && change < futexInterrupt
+}
+
 // wake wakes a sleeper if any asked for it. The slot is number index in the bell's set.
-func (f *futexSlot) wake(bell *futexBell, index int) error {
-	for {
-		v := f.signal.Load()
-		if v&futexArmed == 0 {
-			return nil
-		}
+func (f *futexSlot) wake(bell *futexBell, index int) {
+	for v := f.signal.Load(); v&futexArmed != 0; v = f.signal.Load() {
 		// Adding one clears the flag and carries into the sequence number.
 		if f.signal.CompareAndSwap(v, v+1) {
 			f.ringIfCrowded(bell, index)
-			return futexWake(&f.signal, 1)
+			futexWake(&f.signal, 1)
+			return
 		}
 	}
 }
@@ -96,9 +104,9 @@ func (f *futexSlot) wake(bell *futexBell, index int) error {
 // It ignores futexArmed, which is clear while a woken waiter is on its way.
 func (f *futexSlot) wakeAll(bell *futexBell, index int) {
 	if f.waiters.Load() != 0 {
-		f.signal.Add(2)
+		f.signal.Add(futexInterrupt)
 		f.ringIfCrowded(bell, index)
-		_ = futexWake(&f.signal, math.MaxInt32) // If this fails, they still wake after semRecheck.
+		futexWake(&f.signal, math.MaxInt32)
 	}
 }
 
@@ -114,9 +122,14 @@ type futexBell struct{ word atomic.Uint32 }
 
 const futexOneRing = 1 << 20 // No index is this high.
 
-func futexBellOf(f *semFile) *futexBell { return &(*futexSlot)(f.slot(0)).bell }
+func futexUnpackBell(word uint32) (rings uint32, index int) {
+	return word / futexOneRing, int(word % futexOneRing)
+}
 
 func (b *futexBell) ring(index int) {
-	futexUpdate(&b.word, func(v uint32) uint32 { return v - v%futexOneRing + futexOneRing + uint32(index) })
-	_ = futexWake(&b.word, math.MaxInt32) // If this fails, listeners still look for themselves.
+	futexUpdate(&b.word, func(word uint32) uint32 {
+		rings, _ := futexUnpackBell(word)
+		return (rings+1)*futexOneRing + uint32(index)
+	})
+	futexWake(&b.word, math.MaxInt32)
 }

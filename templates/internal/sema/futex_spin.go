@@ -33,7 +33,8 @@ func (f *futexSlot) spin() (taken bool) {
 	// With one of Go's processors, a goroutine that would post cannot run
 	// until the runtime notices that this one is asleep in the kernel.
 	if runtime.GOMAXPROCS(0) == 1 {
-		if runtime.Gosched(); f.take() {
+		runtime.Gosched()
+		if f.take() {
 			return true
 		}
 	}
@@ -43,14 +44,17 @@ func (f *futexSlot) spin() (taken bool) {
 		return f.take()
 	}
 	var spent time.Duration
-	if taken = f.watch(); !taken { // The first look is too quick to be worth timing.
+	if taken = f.takeSoon(); !taken { // The first look is too quick to be worth timing.
+		began := semClock()
 		// The number of yields is limited too, because a synctest bubble's clock stands still.
-		for began, yields := semClock(), 0; !taken && spent < spinLimit && yields < 100; spent, yields = semClock()-began, yields+1 {
+		for yields := 0; !taken && spent < spinLimit && yields < 100; yields++ {
 			futexYield() // The poster may be waiting for this very processor.
-			taken = f.watch()
+			taken = f.takeSoon()
+			spent = semClock() - began
 		}
 	}
-	if balance -= spent; taken {
+	balance -= spent
+	if taken {
 		balance += spinLimit
 	}
 	if balance < -spinMaxDebt {
@@ -62,8 +66,8 @@ func (f *futexSlot) spin() (taken bool) {
 	return taken
 }
 
-// watch looks for a count, for about as long as a system call takes.
-func (f *futexSlot) watch() bool {
+// takeSoon looks for a count, for about as long as a system call takes.
+func (f *futexSlot) takeSoon() bool {
 	for i := 0; i < spinLooks && !spinAlone; i++ {
 		if f.take() {
 			return true

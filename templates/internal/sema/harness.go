@@ -20,17 +20,8 @@ func HasTimedWait() bool { return sleepsInKernel() }
 // SleepOnce makes one kernel wait. Wait itself would hide a lost wake-up,
 // since it looks at the count again every so often.
 func (s *Semaphore) SleepOnce(limit time.Duration) (taken bool, err error) {
-	return s.impl.sleepOnce(context.Background(), limit)
+	return s.impl.sleep(context.Background(), limit)
 }
-
-// ObjectsRemain reports whether the system still has a removed set's objects.
-// It is false where those are only memory, or last as long as a handle does.
-func (s *Set) ObjectsRemain() bool {
-	return Kind != "unnamed" && Kind != "win32" && findObject(s.file, 0) == nil
-}
-
-// StateSize returns the bytes of state that a semaphore has outside the kernel.
-func StateSize() int { return backendStateSize() }
 
 // MapFile maps the whole file at path, shared and writable.
 func MapFile(path string) (mem []byte, unmap func(), err error) {

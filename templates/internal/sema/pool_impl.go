@@ -5,7 +5,6 @@ package sema
 import (
 	"container/list"
 	"io/fs"
-	"os"
 	"sync"
 	"sync/atomic"
 )
@@ -20,8 +19,7 @@ import (
 // The bytes that are locked lie beyond the end of the file, because on Windows a
 // lock also keeps others from reading.
 const (
-	poolRemovalByte = 1 << 24                   // held while the file is being deleted
-	poolSeatBytes   = poolRemovalByte + 1       // one for each seat in the queue
+	poolSeatBytes   = semLockByte + 1           // one for each seat in the queue
 	poolPermitBytes = poolSeatBytes + poolSeats // one for each permit
 )
 
@@ -42,9 +40,12 @@ type poolState struct {
 	file *semFile
 	mem  *poolMemory
 
+	path     string // absolute
+	root     semLandmark
+	released bool // guarded by mu
+
 	firstOpen sync.Once
-	users     int        // guarded by poolsMu
-	spare     []*os.File // guarded by poolsMu; see keepLocks
+	users     int // guarded by poolsMu
 
 	mu      sync.Mutex
 	held    map[int]*Permit
@@ -56,27 +57,21 @@ type poolState struct {
 // A poolHandle is one Pool.
 type poolHandle struct {
 	*poolState
-	path   string
-	closed bool // guarded by mu
+	use semUse
 }
 
 // check returns why the pool cannot be used, or nil. Its caller holds mu.
-func (p *poolHandle) check() error {
-	if p.closed {
-		return fs.ErrClosed
-	}
-	return p.file.state()
-}
+func (p *poolHandle) check() error { return p.use.state() }
 
-func (p *poolHandle) tryAcquire() (*Permit, error) {
+func (p *poolHandle) tryAcquire(pool *Pool) (*Permit, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	permit, err := p.admit(nil)
-	return permit, poolError("acquire", p.path, err)
+	permit, err := p.admit(pool, nil)
+	return permit, poolError("acquire", p.use.path, err)
 }
 
 // admit takes a permit for w, or for a newcomer if w is nil, unless someone is ahead.
-func (p *poolHandle) admit(w *poolWaiter) (*Permit, error) {
+func (p *poolHandle) admit(pool *Pool, w *poolWaiter) (*Permit, error) {
 	if err := p.check(); err != nil {
 		return nil, err
 	}
@@ -92,11 +87,11 @@ func (p *poolHandle) admit(w *poolWaiter) (*Permit, error) {
 		err = p.checkRoom(index)
 	}
 	if err != nil {
-		unlockBytes(p.file.fd, poolPermitBytes+int64(index), 1)
+		p.file.unlockBytes(poolPermitBytes+int64(index), 1)
 		return nil, err
 	}
 	p.mem.hint.Store(uint32(index) + 1)
-	p.held[index] = &Permit{pool: p, index: index}
+	p.held[index] = &Permit{pool: pool, index: index}
 	return p.held[index], nil
 }
 
@@ -111,12 +106,12 @@ func (s *poolState) lockFreePermit() (index int, err error) {
 			continue
 		}
 		at := poolPermitBytes + int64(index)
-		if locked, err := lockBytes(s.file.fd, at, 1); locked || err != nil {
+		if locked, err := s.file.lockBytes(at, 1); locked || err != nil {
 			return index, err
 		}
 		// The kernel joins one holder's adjacent locks, so they can all be passed at once.
 		if left := semMin(size-index, size-i) - 1; left > 0 {
-			if other, found := findLock(s.file.fd, at, 1); found {
+			if other, found := s.file.findLock(at, 1); found {
 				i += int(semMin(other.end-at-1, int64(left)))
 			}
 		}
@@ -160,7 +155,7 @@ func (s *poolState) countHolders(start, end int) (n int) {
 // process holds, with that process's ID if the system gives it.
 func (s *poolState) eachLockedPermit(start, end int, fn func(index, pid int)) {
 	for start < end {
-		other, found := findLock(s.file.fd, poolPermitBytes+int64(start), int64(end-start))
+		other, found := s.file.findLock(poolPermitBytes+int64(start), int64(end-start))
 		if !found {
 			return
 		}
@@ -187,17 +182,20 @@ func (p *poolHandle) release(permit *Permit) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.held[permit.index] != permit {
-		return poolError("release", p.path, fs.ErrClosed)
+		return poolError("release", p.use.path, fs.ErrClosed)
 	}
+	err := p.check() // Once the permit is back, the pool can be removed.
 	p.giveBack(permit.index)
 	p.ringFirst()
-	return poolError("release", p.path, p.file.state())
+	return poolError("release", p.use.path, err)
 }
 
 func (s *poolState) giveBack(index int) {
 	delete(s.held, index)
-	unlockBytes(s.file.fd, poolPermitBytes+int64(index), 1)
-	s.mem.hint.Store(uint32(index))
+	s.file.unlockBytes(poolPermitBytes+int64(index), 1)
+	if s.file.state() == nil {
+		s.mem.hint.Store(uint32(index))
+	}
 }
 
 func (p *poolHandle) resize(size int) error {
@@ -212,7 +210,7 @@ func (p *poolHandle) resize(size int) error {
 		p.mem.size.Store(uint32(size))
 		p.ringFirst()
 	}
-	return poolError("resize", p.path, err)
+	return poolError("resize", p.use.path, err)
 }
 
 // poolRaise makes word at least n.
@@ -226,32 +224,7 @@ func (p *poolHandle) status() (PoolStatus, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if err := p.check(); err != nil {
-		return PoolStatus{}, poolError("status", p.path, err)
+		return PoolStatus{}, poolError("status", p.use.path, err)
 	}
 	return PoolStatus{Size: poolLoad(&p.mem.size, MaxLen), Held: p.countHolders(0, poolLoad(&p.mem.largest, MaxLen)), Waiting: p.countWaiting()}, nil
-}
-
-func (p *poolHandle) close() error {
-	p.mu.Lock()
-	if p.closed {
-		p.mu.Unlock()
-		return poolError("close", p.path, fs.ErrClosed)
-	}
-	p.closed = true
-	for e := p.waiters.Front(); e != nil; {
-		w := e.Value.(*poolWaiter)
-		if e = e.Next(); w.pool == p {
-			p.dequeue(w)
-			w.interrupt()
-		}
-	}
-	for index, permit := range p.held {
-		if permit.pool == p {
-			p.giveBack(index)
-		}
-	}
-	p.ringFirst()
-	p.mu.Unlock()
-	p.endUse()
-	return nil
 }

@@ -7,249 +7,169 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
+	"runtime"
 	"sync"
-	"time"
 	"unsafe"
 )
 
-// Creating, opening and removing pools.
-//
-// A pool's file has a set's header, and is made and watched in the same way. It
-// names no system object, and a restart drops all its locks, so a pool is never
-// dead until it is removed.
+// A pool's file names no system object, and a restart drops all its locks, so a
+// pool is never dead until it is removed.
 
-const poolFileSize = semHeaderSize + int64(unsafe.Sizeof(poolMemory{}))
+const poolNoun semNoun = "pool"
 
 // poolABI leaves out the back end, so builds with different ones share a pool.
 func poolABI() string { return "pool " + semPlatform() }
 
 var (
 	poolsMu sync.Mutex
-	pools   []*poolState // those that this process has open
+	pools   = map[*poolState]bool{} // those that this process has open
 )
 
-func findPool(info fs.FileInfo) *poolState {
-	for _, s := range pools {
-		if os.SameFile(s.file.info, info) {
-			return s
-		}
+func newPoolHandle(path string) *poolHandle {
+	p := new(poolHandle)
+	p.use.path = path
+	p.use.contents = semContents{
+		noun:      poolNoun,
+		abi:       poolABI(),
+		newSlot:   newPoolMemory,
+		create:    func(Config) error { return p.attach() },
+		attach:    p.attach,
+		interrupt: p.interrupt,
+		release:   p.detach,
+		check:     func() error { return nil },
+		lost:      func() bool { return false },
+		destroy:   p.destroy,
+		died:      func() {},
 	}
-	return nil
+	return p
 }
 
-// This is an initialiser, and not an init function, so that it comes before any of those.
-var _ = func() bool {
-	closeSemFile = keepLocks
-	return true
-}()
-
-// keepLocks closes a file, unless it is a pool's that this process has open.
-// Where locks belong to the process, closing any of a file's descriptors drops them all.
-func keepLocks(f *semFile) {
-	poolsMu.Lock()
-	defer poolsMu.Unlock()
-	if s := findPool(f.info); s != nil {
-		s.spare = append(s.spare, f.fd)
-	} else {
-		_ = f.fd.Close() // Nothing is buffered, so nothing can be lost.
-	}
-}
-
-// usePool returns this process's state for the pool at path.
-func usePool(path string) (s *poolState, err error) {
-	info, _ := identify(path)
-	if s = sharePool(info, nil); s != nil {
-		return s, nil
-	}
-	f, err := readSemFile(path, os.O_RDWR)
-	if err != nil {
-		return nil, explainFileError(err)
-	}
-	switch {
-	case f.abi() != poolABI():
-		err = fmt.Errorf("%w: it is not a pool for this system, but was made for %q; once no program is using it, run: semaconf remove %s", ErrMismatch, f.abi(), semQuote(path))
-	case f.info.Size() != poolFileSize:
-		err = errSemDamaged("the file is truncated or damaged")
-	default:
-		err = f.mapMemory(poolFileSize)
-	}
-	if err != nil {
-		f.release()
-		return nil, explainFileError(err)
-	}
-	fresh := &poolState{file: f, mem: (*poolMemory)(unsafe.Pointer(&f.mapping.mem[semHeaderSize])), held: map[int]*Permit{}, seat: -1}
-	f.watch()
-	if s = sharePool(f.info, fresh); s != fresh { // Another goroutine has just opened it too.
-		f.endUse(nil)
-	}
-	return s, nil
-}
-
-// sharePool adds a user to the state of the pool that info describes. If this
-// process has none, it adopts fresh, which may be nil.
-func sharePool(info fs.FileInfo, fresh *poolState) *poolState {
-	poolsMu.Lock()
-	defer poolsMu.Unlock()
-	s := findPool(info)
-	if s == nil && fresh != nil {
-		s, pools = fresh, append(pools, fresh)
-	}
-	if s != nil {
-		s.users++
-	}
-	return s
-}
-
-// endUse undoes usePool. The last user closes the files.
-func (s *poolState) endUse() {
-	poolsMu.Lock()
-	if s.users--; s.users > 0 {
-		poolsMu.Unlock()
-		return
-	}
-	for i := range pools {
-		if pools[i] == s {
-			pools[i], pools = pools[len(pools)-1], pools[:len(pools)-1]
-			break
-		}
-	}
-	for _, fd := range s.spare {
-		_ = fd.Close() // Nothing is buffered, so nothing can be lost.
-	}
-	poolsMu.Unlock()
-	s.file.endUse(nil)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.bells != nil {
-		_ = s.bells.Close() // It fails only the second time.
-		s.bells = nil
-	}
+func newPoolMemory(size int) []byte {
+	mem := new(poolMemory)
+	mem.size.Store(uint32(size))
+	mem.largest.Store(uint32(size))
+	return unsafe.Slice((*byte)(unsafe.Pointer(mem)), unsafe.Sizeof(*mem))
 }
 
 func openPool(path string) (*Pool, error) {
-	s, err := usePool(path)
+	p := newPoolHandle(path)
+	return p.start(p.use.open(semDeadline()))
+}
+
+func openOrCreatePool(path string, c Config) (*Pool, error) {
+	p := newPoolHandle(path)
+	return p.start(p.use.openOrCreate(c))
+}
+
+func removePool(path string) error { return removePoolAndBells(path, Remove) }
+
+func removePoolAndBells(path string, removeSet func(string) error) error {
+	p := newPoolHandle(path)
+	p.use.contents.destroy = func(why uint32) error {
+		if err := p.destroy(why); err != nil {
+			return err
+		}
+		if err := removeSet(poolBellPath(path)); !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		return nil
+	}
+	return p.use.remove()
+}
+
+// start hands a pool to the program, unless opening it failed with err.
+func (p *poolHandle) start(err error) (*Pool, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := s.file.state(); err != nil {
-		s.endUse()
-		return nil, fmt.Errorf("%w: %w", fs.ErrNotExist, err)
-	}
-	s.firstOpen.Do(s.openBells)
-	return &Pool{poolHandle{poolState: s, path: path}}, nil
+	p.use.watch()
+	p.firstOpen.Do(p.openBells)
+	pool := &Pool{p}
+	// A permit that is held keeps its Pool reachable, so this never takes one away.
+	runtime.SetFinalizer(pool, (*Pool).closePool)
+	return pool, nil
 }
 
-func openOrCreatePool(path string, c PoolConfig) (pool *Pool, err error) {
-	deadline := semDeadline()
-	err = semRetry(deadline, func() (err error) {
-		if pool, err = openPool(path); !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-		if err := createPool(path, c, deadline); err != nil && !errors.Is(err, errFileExists) {
-			return err
-		}
-		return fmt.Errorf("%w other processes to stop removing the pool", errSemWaiting)
-	})
-	if err == nil && pool.impl.file.isNotPrivate(c.Mode) {
-		err = pool.impl.file.errNotMine()
-		_ = pool.Close() // The refusal is the error to report.
-		return nil, err
-	}
-	return pool, err
+func (p *Pool) closePool() error {
+	runtime.SetFinalizer(p, nil)
+	return poolError("close", p.impl.use.path, p.impl.use.close())
 }
 
-// createPool makes the file of a pool, unless a live one is at path.
-func createPool(path string, c PoolConfig, deadline time.Time) error {
-	draft, unlock, err := lockPath(path, deadline)
-	if err != nil {
-		return err
+// attach shares this process's state for the pool, and gives up the newly opened
+// file if that state has one already.
+func (p *poolHandle) attach() error {
+	f := p.use.file
+	poolsMu.Lock()
+	defer poolsMu.Unlock()
+	for s := range pools {
+		if os.SameFile(s.file.info, f.info) {
+			f.release()
+			p.poolState, p.use.file = s, s.file
+			s.users++
+			return nil
+		}
 	}
-	defer unlock()
-	// A killed RemovePool may have left its work half done.
-	err = destroyPool(path, true, func(string) error { return nil }, deadline)
-	if !errors.Is(err, fs.ErrNotExist) && err != nil {
-		return err
+	path := absolutePath(f.path)
+	p.poolState = &poolState{
+		file: f, mem: (*poolMemory)(unsafe.Pointer(&f.mem[semHeaderSize])), users: 1, held: map[int]*Permit{}, seat: -1,
+		path: path, root: newSemLandmark(filepath.VolumeName(path) + "/"),
 	}
-	_ = Remove(poolBellPath(path)) // An earlier pool's bells may have another mode.
-	f, err := newDraft(draft, path, 1, poolABI(), poolFileSize)
-	if err != nil {
-		return err
-	}
-	defer f.release()
-	mem := (*poolMemory)(unsafe.Pointer(&f.mapping.mem[semHeaderSize]))
-	mem.size.Store(uint32(c.Size))
-	mem.largest.Store(uint32(c.Size))
-	if err = f.publish(draft, c.Mode, deadline); err != nil {
-		_ = os.Remove(draft) // If the draft stays, the next holder of the lock removes it.
-	}
-	return explainFileError(err)
+	pools[p.poolState] = true
+	return nil
 }
 
-// removePool uses removeSet for the bells.
-func removePool(path string, removeSet func(string) error) error {
-	deadline := semDeadline()
-	unlock, err := lockPathToRemove(path, deadline)
-	if err != nil {
-		return err
+func (p *poolHandle) interrupt() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for e := p.waiters.Front(); e != nil; {
+		w := e.Value.(*poolWaiter)
+		e = e.Next()
+		if w.pool.impl == p {
+			p.dequeue(w)
+			w.ended = true
+			w.interrupt()
+		}
 	}
-	defer unlock()
-	return destroyPool(path, false, removeSet, deadline)
 }
 
-// destroyPool marks the pool first and deletes its file last, so that a second
-// call finishes the work of one that was killed. With onlyFinish, that is all it does.
-func destroyPool(path string, onlyFinish bool, removeSet func(string) error, deadline time.Time) error {
-	return semRetry(deadline, func() error {
-		s, err := usePool(path)
-		if err != nil {
-			return err
+// detach gives back the handle's permits. The last handle releases the file.
+func (p *poolHandle) detach() {
+	poolsMu.Lock()
+	defer poolsMu.Unlock()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for index, permit := range p.held {
+		if permit.pool.impl == p {
+			p.giveBack(index)
 		}
-		defer s.endUse()
-		f := s.file
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		if onlyFinish && f.removed.Load() == 0 {
-			return errSemPathTaken
-		} else if !f.isMine() && currentUser() != 0 {
-			return f.errNotMine()
-		}
-		if locked, err := lockBytes(f.fd, poolRemovalByte, 1); err != nil {
-			return err
-		} else if !locked {
-			return fmt.Errorf("%w another process that is removing the pool, which may be stopped", errSemWaiting)
-		}
-		defer unlockBytes(f.fd, poolRemovalByte, 1)
-		if now, _ := identify(path); !os.SameFile(now, f.info) {
-			return fmt.Errorf("%w other processes to stop replacing the pool", errSemWaiting)
-		}
-		if err := s.markRemoved(); err != nil {
-			return err
-		}
-		// Removing the bells wakes the waiters.
-		bellErr := removeSet(poolBellPath(path))
-		if err := deleteFile(path); err != nil {
-			return withoutPath(err)
-		} else if bellErr != nil && !errors.Is(bellErr, fs.ErrNotExist) {
-			return fmt.Errorf("the pool is gone, but its doorbells remain: %w", bellErr)
-		}
-		return nil
-	})
+	}
+	p.ringFirst()
+	p.users--
+	if p.users > 0 {
+		return
+	}
+	delete(pools, p.poolState)
+	p.released = true
+	p.file.release()
+	if p.bells != nil {
+		_ = p.bells.Close() // It fails only the second time.
+		p.bells = nil
+	}
 }
 
-// markRemoved holds every permit while it marks the pool, so no one else has one.
-func (s *poolState) markRemoved() error {
-	if s.file.removed.Load() != 0 {
+// destroy holds every permit while it marks the pool, so no one else has one.
+func (p *poolHandle) destroy(why uint32) error {
+	f := p.use.file
+	if f.state() != nil {
 		return nil
 	}
-	if len(s.held) > 0 {
-		return fmt.Errorf("%w: this process holds a permit", ErrBusy)
-	}
-	if locked, err := lockBytes(s.file.fd, poolPermitBytes, MaxLen); err != nil {
+	if locked, err := f.lockBytes(poolPermitBytes, MaxLen); err != nil {
 		return err
 	} else if !locked {
 		return fmt.Errorf("%w: a permit is held", ErrBusy)
 	}
-	defer unlockBytes(s.file.fd, poolPermitBytes, MaxLen)
-	s.file.markDead(semRemoved)
+	defer f.unlockBytes(poolPermitBytes, MaxLen)
+	p.use.markDead(why)
 	return nil
 }

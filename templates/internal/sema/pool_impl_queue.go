@@ -6,7 +6,6 @@ import (
 	"container/list"
 	"context"
 	"errors"
-	"io/fs"
 	"sync/atomic"
 	"time"
 )
@@ -56,39 +55,40 @@ func (seat *poolSeat) liveTicket() uint32 {
 func isTicketBefore(a, b uint32) bool { return int32(a-b) < 0 }
 
 type poolWaiter struct {
-	pool      *poolHandle
+	pool      *Pool
 	ticket    uint32
 	place     *list.Element // in waiters
 	first     chan struct{} // closed when it is this process's first waiter
 	interrupt func()
 
+	ended  bool // its handle has taken it out of the queue
 	permit *Permit
 	err    error // ErrBusy until the wait is over
 }
 
-func (p *poolHandle) acquire(ctx context.Context) (*Permit, error) {
+func (p *poolHandle) acquire(ctx context.Context, pool *Pool) (*Permit, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	permit, err := p.admit(nil)
+	permit, err := p.admit(pool, nil)
 	if errors.Is(err, ErrBusy) {
-		if permit, err = p.wait(ctx); err != nil && errors.Is(err, ctx.Err()) {
+		if permit, err = p.wait(ctx, pool); err != nil && errors.Is(err, ctx.Err()) {
 			return nil, err
 		}
 	}
-	return permit, poolError("acquire", p.path, err)
+	return permit, poolError("acquire", p.use.path, err)
 }
 
 // wait queues for a permit. It is called with mu held, and lets go of it while it sleeps.
-func (p *poolHandle) wait(caller context.Context) (*Permit, error) {
-	if inSynctest(time.Now()) {
+func (p *poolHandle) wait(caller context.Context, pool *Pool) (*Permit, error) {
+	if inSynctest() {
 		return nil, errSemInSynctest
 	}
 	ctx, interrupt := context.WithCancel(caller)
 	defer interrupt()
-	w := &poolWaiter{pool: p, first: make(chan struct{}), interrupt: interrupt, err: ErrBusy}
+	w := &poolWaiter{pool: pool, first: make(chan struct{}), interrupt: interrupt, err: ErrBusy}
 	for w.ticket == 0 {
 		w.ticket = p.mem.tickets.Add(1)
 	}
@@ -106,14 +106,14 @@ func (p *poolHandle) wait(caller context.Context) (*Permit, error) {
 	recheck = time.AfterFunc(poolRecheck, func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		if p.closed || w.try(caller) {
+		if w.ended || w.try(caller) {
 			interrupt()
 		} else {
 			recheck.Reset(poolRecheck)
 		}
 	})
 	defer recheck.Stop()
-	for rung := false; !p.closed; rung = p.listen(ctx, rung) {
+	for rung := false; !w.ended; rung = p.listen(ctx, rung) {
 		if w.try(caller) {
 			// Another permit may be free too, or this waiter may have used up a ring.
 			if p.dequeue(w); w.permit == nil || p.mem.size.Load() > 1 {
@@ -122,15 +122,15 @@ func (p *poolHandle) wait(caller context.Context) (*Permit, error) {
 			return w.permit, w.err
 		}
 	}
-	return nil, fs.ErrClosed // Close has taken w out of the queue, and released any permit.
+	return nil, p.check()
 }
 
 // try looks for a permit, and reports whether the wait is over.
 func (w *poolWaiter) try(ctx context.Context) bool {
 	if errors.Is(w.err, ErrBusy) {
 		if w.err = ctx.Err(); w.err == nil {
-			w.pool.showTicket(w.ticket)
-			w.permit, w.err = w.pool.admit(w)
+			w.pool.impl.showTicket(w.ticket)
+			w.permit, w.err = w.pool.impl.admit(w.pool, w)
 		}
 	}
 	return !errors.Is(w.err, ErrBusy)
@@ -140,7 +140,7 @@ func (w *poolWaiter) try(ctx context.Context) bool {
 func (s *poolState) showTicket(ticket uint32) {
 	for i := 0; s.seat < 0 && i < poolSeats; i++ {
 		if s.mem.seats[i].liveTicket() == 0 {
-			if locked, _ := lockBytes(s.file.fd, poolSeatBytes+int64(i), 1); locked { // If locks fail, admit says so.
+			if locked, _ := s.file.lockBytes(poolSeatBytes+int64(i), 1); locked { // If locks fail, admit says so.
 				s.seat = i
 				poolRaise(&s.mem.seatsUsed, i+1)
 			}
@@ -162,7 +162,7 @@ func (s *poolState) dequeue(w *poolWaiter) {
 		close(next.Value.(*poolWaiter).first)
 	case next == nil && s.seat >= 0:
 		s.mem.seats[s.seat].ticket.Store(0)
-		unlockBytes(s.file.fd, poolSeatBytes+int64(s.seat), 1)
+		s.file.unlockBytes(poolSeatBytes+int64(s.seat), 1)
 		s.seat = -1
 	}
 }
@@ -196,7 +196,7 @@ func (s *poolState) isAnyoneAhead(w *poolWaiter) bool {
 }
 
 func (s *poolState) isTaken(seat int) bool {
-	_, taken := findLock(s.file.fd, poolSeatBytes+int64(seat), 1)
+	_, taken := s.file.findLock(poolSeatBytes+int64(seat), 1)
 	return taken
 }
 

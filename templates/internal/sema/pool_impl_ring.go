@@ -35,7 +35,7 @@ func poolBellPath(path string) string {
 // openBells gives the pool its bells if it can. They may be hidden by a
 // container, or made by another back end, and the pool works without them.
 func (s *poolState) openBells() {
-	f, path := s.file, poolBellPath(s.file.view.path)
+	f, path := s.file, poolBellPath(s.path)
 	var bells *Set
 	if f.isMine() { // Only the owner makes them, so that the owner can remove them.
 		bells, _ = OpenOrCreate(path, Config{Len: poolBellCount(), Mode: f.info.Mode().Perm()})
@@ -45,18 +45,17 @@ func (s *poolState) openBells() {
 	if bells == nil {
 		return
 	}
-	if f.enter() != nil {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.released || f.state() != nil {
 		// If the pool was removed meanwhile, these bells would be left behind.
-		if _, err := os.Lstat(f.view.path); errors.Is(err, fs.ErrNotExist) {
+		if _, err := os.Lstat(s.path); errors.Is(err, fs.ErrNotExist) {
 			_ = Remove(path)
 		}
 		_ = bells.Close()
 		return
 	}
-	s.mu.Lock()
 	s.bells = bells
-	s.mu.Unlock()
-	_ = f.leave(nil)
 }
 
 // dropBells gives up bells that have failed. If they were deleted from outside,
@@ -69,7 +68,7 @@ func (s *poolState) dropBells(bells *Set, err error) {
 	again := errors.Is(err, ErrRemoved) && s.file.state() == nil
 	go func() {
 		_ = bells.Close()
-		if again && s.file.view.root.unchanged() {
+		if again && s.root.unchanged() {
 			s.openBells()
 		}
 	}()
@@ -79,6 +78,9 @@ func (s *poolState) bellFor(seat int) *Semaphore { return s.bells.At(seat % s.be
 
 // ringFirst tells the first waiter in any process that a permit may be free.
 func (s *poolState) ringFirst() {
+	if s.file.state() != nil {
+		return
+	}
 	seat, _ := s.firstSeat()
 	if seat < 0 || s.bells == nil {
 		return

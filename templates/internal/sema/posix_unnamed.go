@@ -32,15 +32,15 @@ func (s *semState) identity() Identity { return Identity{Offset: int64(semOffset
 
 // The semaphores are in the file, so the system has nothing of its own to lose.
 func findObject(*semFile, int) error { return nil }
-func objectFolder() string           { return "" }
+func objectHome() string             { return "" }
 
-func createObjects(f *semFile, sems []Semaphore, c Config) error {
+func createHandles(f *semFile, sems []semState, c Config) error {
 	if size := backendStateSize(); size > semLineSize-pollSlotSize() {
 		return fmt.Errorf("%w: a sem_t of %d bytes does not fit its slot", errors.ErrUnsupported, size)
 	}
-	_ = attachObjects(f, sems) // For this back end it cannot fail.
+	_ = openHandles(f, sems) // For this back end it cannot fail.
 	for i := range sems {
-		errno := semInit(sems[i].impl.sem, c.Value)
+		errno := semInit(sems[i].sem, c.Value)
 		switch err := callError("sem_init", errno); {
 		case errno == syscall.EPERM && runtime.GOOS == "openbsd": // This is how OpenBSD refuses to share a semaphore.
 			return fmt.Errorf("%w: %w", errors.ErrUnsupported, err)
@@ -53,14 +53,14 @@ func createObjects(f *semFile, sems []Semaphore, c Config) error {
 	return nil
 }
 
-func attachObjects(f *semFile, sems []Semaphore) error {
+func openHandles(f *semFile, sems []semState) error {
 	for i := range sems {
-		sems[i].impl.sem = uintptr(f.slot(i)) + uintptr(pollSlotSize())
+		sems[i].sem = uintptr(f.slot(i)) + uintptr(pollSlotSize())
 	}
 	return nil
 }
 
-func detachObjects([]Semaphore) {}
+func closeHandles([]semState) {}
 
 // destroyObjects does not call sem_destroy, which is undefined while another
 // process may be waiting. The semaphores go with the file.

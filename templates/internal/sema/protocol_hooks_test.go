@@ -134,7 +134,7 @@ func (f *hookedFlag) Store(on bool) {
 
 // hookedWait records in b whether the sleep ends in time by itself.
 func hookedWait(word *hookedWord, value uint32, limit time.Duration) error {
-	if limit <= semRecheck {
+	if limit <= futexRecheck {
 		word.do(stepWait, value, 1)
 	} else {
 		word.do(stepWait, value, 0)
@@ -150,7 +150,7 @@ func hookedWake(word *hookedWord, n int) error {
 // hookedAwait stands in for futexCrowd.await, as a member that is its own listener.
 func hookedAwait(c *futexCrowd, _ int, m futexMember) bool {
 	if rung := c.bell.word.Load(); m.slot.signal.Load() == m.signal {
-		_ = hookedWait(&c.bell.word, rung, semRecheck)
+		_ = hookedWait(&c.bell.word, rung, futexRecheck)
 	}
 	return true
 }

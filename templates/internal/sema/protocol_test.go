@@ -69,7 +69,7 @@ func (r role) call(cast []role) bool {
 		_, taken, _ := s.sleepInCrowd(ctx)
 		return taken
 	}
-	taken, _ := s.sleepOnce(ctx, backendSleepLimit)
+	taken, _ := s.sleep(ctx, backendSleepLimit)
 	return taken
 }
 

@@ -58,7 +58,7 @@ func (s *semState) takeInTurn(waited time.Duration) (taken bool, err error) {
 	if backendSleeps {
 		return s.take()
 	}
-	if claim := (*pollClaim)(s.file.slot(s.index)); claim.admits(waited) {
+	if claim := (*pollClaim)(s.set.file.slot(s.index)); claim.admits(waited) {
 		if taken, err = s.take(); taken {
 			claim.drop()
 		}

@@ -27,7 +27,6 @@ func backendSlotSize() int  { return pollSlotSize() }
 func backendStateSize() int { return 0 }
 
 var (
-	kernel32DLL          = syscall.NewLazyDLL("kernel32.dll")
 	procCreateSemaphore  = kernel32DLL.NewProc("CreateSemaphoreW")
 	procOpenSemaphore    = kernel32DLL.NewProc("OpenSemaphoreW")
 	procReleaseSemaphore = kernel32DLL.NewProc("ReleaseSemaphore")
@@ -89,11 +88,11 @@ func (h *semHeader) wideName(i int) *uint16 {
 	return name
 }
 
-func (s *semState) identity() Identity { return Identity{Name: s.file.name(s.index)} }
+func (s *semState) identity() Identity { return Identity{Name: s.set.file.name(s.index)} }
 
 // No one can take a semaphore away from a process that holds it open.
 func isRemovedErrno(error) bool { return false }
-func objectFolder() string      { return "" }
+func objectHome() string        { return "" }
 
 // accessList returns, as SDDL, who may open a set with the given mode. The default
 // list would not do: an elevated process's shuts out the same user's other processes.
@@ -114,7 +113,7 @@ func accessList(mode fs.FileMode) (string, error) {
 	return "D:(A;;GA;;;" + sid + ")(A;;GA;;;SY)(A;;GA;;;BA)", err // The system and administrators get in too, as root would.
 }
 
-func createObjects(f *semFile, sems []Semaphore, c Config) error {
+func createHandles(f *semFile, sems []semState, c Config) error {
 	list, err := accessList(c.Mode)
 	if err != nil {
 		return err
@@ -127,9 +126,9 @@ func createObjects(f *semFile, sems []Semaphore, c Config) error {
 	defer func() { _, _ = syscall.LocalFree(syscall.Handle(security.SecurityDescriptor)) }()
 	for i := range sems {
 		h, _, err := procCreateSemaphore.Call(uintptr(unsafe.Pointer(security)), uintptr(c.Value), backendMaxValue, uintptr(unsafe.Pointer(f.wideName(i))))
-		sems[i].impl.handle = syscall.Handle(h)
+		sems[i].handle = syscall.Handle(h)
 		if h == 0 || errors.Is(err, syscall.ERROR_ALREADY_EXISTS) { // A name that is taken still gives a handle.
-			detachObjects(sems[:i+1])
+			closeHandles(sems[:i+1])
 			if errors.Is(err, errNoSystemResources) {
 				return fmt.Errorf("%w: CreateSemaphore: %w", ErrExhausted, err)
 			}
@@ -158,19 +157,21 @@ func findObject(f *semFile, i int) error {
 	return err
 }
 
-func attachObjects(f *semFile, sems []Semaphore) (err error) {
+func openHandles(f *semFile, sems []semState) (err error) {
 	for i := range sems {
-		if sems[i].impl.handle, err = openSemaphore(f, i); err != nil {
-			detachObjects(sems[:i])
+		if sems[i].handle, err = openSemaphore(f, i); err != nil {
+			closeHandles(sems[:i])
 			return err
 		}
 	}
 	return nil
 }
 
-func detachObjects(sems []Semaphore) {
+// closeHandles spares those of a set that the program only forgot to close,
+// because they may be all that keeps it alive for other processes.
+func closeHandles(sems []semState) {
 	for i := range sems {
-		if h := sems[i].impl.handle; h != 0 {
+		if h := sems[i].handle; h != 0 && !sems[i].set.forgotten {
 			_ = syscall.CloseHandle(h) // It fails only for a value that is not a handle.
 		}
 	}

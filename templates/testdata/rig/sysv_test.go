@@ -23,8 +23,8 @@ func TestRigKeyInUse(t *testing.T) {
 			t.Errorf("with the first key in use (by another user: %t): %v", otherUsers, err)
 			continue
 		}
-		if set.file.Span != 8 {
-			t.Errorf("the set was split into kernel sets of %d", set.file.Span)
+		if set.impl.file.Span != 8 {
+			t.Errorf("the set was split into kernel sets of %d", set.impl.file.Span)
 		}
 		semMust(t, set.Close())
 		semMust(t, Remove(path))

@@ -17,11 +17,20 @@ import (
 const (
 	errFileExists       = syscall.ERROR_ALREADY_EXISTS
 	errSharingViolation = syscall.Errno(32)
+	errLockViolation    = syscall.Errno(33)
 	errDiskFull         = syscall.Errno(112)
 	errDeletePending    = syscall.Errno(303)
 
+	fileAccessBoth        = syscall.GENERIC_READ | syscall.GENERIC_WRITE
+	fileAccessDelete      = 0x00010000
 	fileFlagDeleteOnClose = 0x04000000
 	fileShareAll          = syscall.FILE_SHARE_READ | syscall.FILE_SHARE_WRITE | syscall.FILE_SHARE_DELETE
+)
+
+var (
+	kernel32DLL    = syscall.NewLazyDLL("kernel32.dll")
+	procLockFile   = kernel32DLL.NewProc("LockFile")
+	procUnlockFile = kernel32DLL.NewProc("UnlockFile")
 )
 
 // Access lists, not owners, decide what a user may do here.
@@ -37,25 +46,34 @@ func linkCount(fd *os.File) int {
 	return int(info.NumberOfLinks)
 }
 
-func openWin32File(path string, share, disposition, flags uint32) (*os.File, error) {
+func openWin32File(path string, access, share, disposition, flags uint32) (*os.File, error) {
 	name, err := syscall.UTF16PtrFromString(path)
 	if err != nil {
 		return nil, err
 	}
-	h, err := syscall.CreateFile(name, syscall.GENERIC_READ|syscall.GENERIC_WRITE, share, nil, disposition, flags|syscall.FILE_FLAG_OPEN_REPARSE_POINT, 0)
+	h, err := syscall.CreateFile(name, access, share, nil, disposition, flags|syscall.FILE_FLAG_OPEN_REPARSE_POINT, 0)
 	if err != nil {
 		return nil, err
 	}
 	return os.NewFile(uintptr(h), path), nil
 }
 
-// openNoFollow always opens for reading and writing, and lets others rename the file.
+// openNoFollow lets others rename the file.
 func openNoFollow(path string, flag int) (*os.File, error) {
-	if flag&os.O_CREATE != 0 {
-		return openWin32File(path, fileShareAll, syscall.CREATE_NEW, 0)
+	access := uint32(syscall.GENERIC_READ)
+	if flag&os.O_RDWR != 0 {
+		access = fileAccessBoth
 	}
-	return openWin32File(path, fileShareAll, syscall.OPEN_EXISTING, syscall.FILE_FLAG_BACKUP_SEMANTICS)
+	if flag&os.O_CREATE != 0 {
+		return openWin32File(path, access, fileShareAll, syscall.CREATE_NEW, 0)
+	}
+	return openWin32File(path, access, fileShareAll, syscall.OPEN_EXISTING, syscall.FILE_FLAG_BACKUP_SEMANTICS)
 }
+
+// Locks belong to a handle, so handles can be opened and closed freely.
+func openOrReuse(path string, flag int) (*os.File, error) { return openNoFollow(path, flag) }
+
+func (f *semFile) closeDescriptor() { _ = f.fd.Close() } // Nothing is buffered, so nothing can be lost.
 
 // identify describes the file at path, for os.SameFile. After os.Lstat, that would
 // open the file again without sharing it, which can fail while it is mapped.
@@ -98,14 +116,24 @@ func publishFile(draft, path string) error {
 	return syscall.MoveFile(from, to)
 }
 
+// checkDeletable asks for the right to delete the file at path. That is refused
+// while another program has it open without sharing that right.
+func checkDeletable(path, _ string) error {
+	fd, err := openWin32File(path, fileAccessDelete, fileShareAll, syscall.OPEN_EXISTING, 0)
+	if err != nil {
+		return err
+	}
+	return fd.Close()
+}
+
 // deleteFile frees the name at once. A mapped file cannot be deleted, so it
 // is moved aside, to vanish when its last user closes it.
 func deleteFile(path string) error {
-	aside := filepath.Join(filepath.Dir(path), fmt.Sprintf(".sema-%016x.old", newSemHeader(1, 0, semABI()).Token))
+	aside := filepath.Join(filepath.Dir(path), fmt.Sprintf(".sema-%016x.old", newSemHeader(1, 0, "").Token))
 	if err := publishFile(path, aside); err != nil {
 		return err
 	}
-	fd, err := openWin32File(aside, fileShareAll, syscall.OPEN_EXISTING, fileFlagDeleteOnClose)
+	fd, err := openWin32File(aside, fileAccessBoth, fileShareAll, syscall.OPEN_EXISTING, fileFlagDeleteOnClose)
 	if err != nil {
 		return err
 	}
@@ -117,14 +145,24 @@ func absolutePath(path string) string {
 	return path
 }
 
-// lock has nothing to do, because here all users share one lock for a path.
-func (*semFile) lock() (unlock func(), err error) { return func() {}, nil }
+// lockBytes locks n bytes, unless any of them is locked already. LockFile never waits.
+func (f *semFile) lockBytes(start, n int64) (locked bool, err error) {
+	ok, _, err := procLockFile.Call(f.fd.Fd(), uintptr(start), 0, uintptr(n), 0)
+	if uint32(ok) != 0 || errors.Is(err, errLockViolation) {
+		return uint32(ok) != 0, nil
+	}
+	return false, os.NewSyscallError("LockFile", err)
+}
+
+func (f *semFile) unlockBytes(start, n int64) {
+	_, _, _ = procUnlockFile.Call(f.fd.Fd(), uintptr(start), 0, uintptr(n), 0) // It fails only for bytes that are not locked.
+}
 
 // lockFile takes the lock called name, by opening a file that it shares with no one.
 func lockFile(name string, deadline time.Time) (unlock func(), err error) {
 	denied := 0
 	err = semRetry(deadline, func() error {
-		fd, err := openWin32File(name, 0, syscall.OPEN_ALWAYS, fileFlagDeleteOnClose)
+		fd, err := openWin32File(name, fileAccessBoth, 0, syscall.OPEN_ALWAYS, fileFlagDeleteOnClose)
 		switch {
 		case err == nil:
 			unlock = func() { _ = fd.Close() }
@@ -135,14 +173,15 @@ func lockFile(name string, deadline time.Time) (unlock func(), err error) {
 		default:
 			return fmt.Errorf("cannot write in %s: %w", filepath.Dir(name), explainFileError(err))
 		}
-		return fmt.Errorf("%w the process that has locked %s, which may be stopped", errSemWaiting, name)
+		return semWaitingFor("the process that has locked %s, which may be stopped", name)
 	})
 	return unlock, err
 }
 
 // explainFileError names the limit behind a failure to make or map a file.
 func explainFileError(err error) error {
-	if err = withoutPath(err); errors.Is(err, errDiskFull) && !errors.Is(err, ErrExhausted) {
+	err = withoutPath(err)
+	if errors.Is(err, errDiskFull) {
 		return fmt.Errorf("%w: %w: %w", ErrExhausted, err, errSemNoRoom)
 	}
 	return err

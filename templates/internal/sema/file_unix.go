@@ -11,6 +11,8 @@ import (
 	"syscall"
 )
 
+// The calls on files that every Unix has.
+
 const errFileExists = syscall.EEXIST
 
 func currentUser() uint32 { return uint32(os.Geteuid()) }
@@ -29,16 +31,7 @@ func linkCount(fd *os.File) int {
 // openNoFollow neither follows a symbolic link nor hangs on a FIFO, as other
 // users can plant both in a shared folder.
 func openNoFollow(path string, flag int) (*os.File, error) {
-	fd, err := os.OpenFile(path, flag|syscall.O_NOFOLLOW|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0o600)
-	if err == nil || errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrExist) {
-		return fd, withoutPath(err)
-	}
-	if info, statErr := os.Lstat(path); statErr == nil && info.Mode()&fs.ModeSymlink != 0 {
-		return nil, fmt.Errorf("%w: it is a symbolic link: %w", ErrMismatch, withoutPath(err))
-	} else if statErr == nil && !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%w: it is not a regular file: %w", ErrMismatch, withoutPath(err))
-	}
-	return nil, withoutPath(err)
+	return os.OpenFile(path, flag|syscall.O_NOFOLLOW|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0o600)
 }
 
 func mapShared(fd *os.File, size int) ([]byte, error) {
@@ -48,13 +41,9 @@ func mapShared(fd *os.File, size int) ([]byte, error) {
 
 func unmapShared(mem []byte) { _ = syscall.Munmap(mem) } // It fails only for memory that is not a mapping.
 
-// publishFile renames draft to path, which must not exist.
+// publishFile gives draft the name path, which must not exist.
 func publishFile(draft, path string) error {
 	err := os.Link(draft, path)
-	if err == nil {
-		_ = os.Remove(draft) // If the draft stays, the next holder of the lock removes it.
-		return nil
-	}
 	// Android and some file systems have no hard links.
 	// There the lock must do, though it keeps out only this user's processes.
 	if errors.Is(err, fs.ErrPermission) || errors.Is(err, errors.ErrUnsupported) {
@@ -66,29 +55,39 @@ func publishFile(draft, path string) error {
 	return errors.Unwrap(err)
 }
 
+// checkDeletable rehearses deleting the file at path, on a second name for it.
+// A file that is a mount point cannot be given one. Where no file can, it learns nothing.
+func checkDeletable(path, secondName string) error {
+	err := os.Link(path, secondName)
+	if err == nil {
+		return withoutPath(os.Remove(secondName))
+	} else if errors.Is(err, syscall.EXDEV) {
+		return fmt.Errorf("%w: the file is a mount point", syscall.EBUSY)
+	}
+	return nil
+}
+
 func deleteFile(path string) error { return os.Remove(path) }
 
 // absolutePath does not clean the path, which would change the meaning of ".." after a link.
 func absolutePath(path string) string {
-	if !filepath.IsAbs(path) {
-		if dir, err := syscall.Getwd(); err == nil {
-			return dir + "/" + path
-		}
-		return "" // The watcher then never finds anything at the path.
+	if filepath.IsAbs(path) {
+		return path
 	}
-	return path
+	if dir, err := syscall.Getwd(); err == nil {
+		return dir + "/" + path
+	}
+	return "" // The watcher then never finds anything at the path.
 }
 
 // explainFileError names the limit behind a failure to make or map a file.
 func explainFileError(err error) error {
 	var limit string
 	switch err = withoutPath(err); {
-	case errors.Is(err, ErrExhausted):
-		return err
 	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
 		return fmt.Errorf("%w: %w: %w", ErrExhausted, err, errSemNoRoom)
 	case errors.Is(err, syscall.EFBIG):
-		limit = "the set's file is over the limit on file size (ulimit -f)"
+		limit = "the file is over the limit on file size (ulimit -f)"
 	case errors.Is(err, syscall.EMFILE), errors.Is(err, syscall.ENFILE):
 		limit = "the limit on open files (ulimit -n) is reached"
 	case errors.Is(err, syscall.ENOMEM):
@@ -97,14 +96,6 @@ func explainFileError(err error) error {
 		return err
 	}
 	return fmt.Errorf("%w: %w: %s", ErrExhausted, err, limit)
-}
-
-// callError describes a failed call. It returns nil if errno is zero.
-func callError(call string, errno syscall.Errno) error {
-	if errno == 0 {
-		return nil
-	}
-	return os.NewSyscallError(call, errno)
 }
 
 // identify describes the file at path, for os.SameFile.

@@ -41,7 +41,7 @@ type SemaphoreDescription struct {
 
 // IsOtherBackends reports whether path holds a set that this build cannot use.
 func IsOtherBackends(path string) bool {
-	f, err := readSemFile(path, os.O_RDONLY)
+	f, err := readSemFile(semSetNoun, path, os.O_RDONLY)
 	if err != nil {
 		return false
 	}
@@ -49,18 +49,18 @@ func IsOtherBackends(path string) bool {
 	if f.kind() == "pool" { // Any back end can use a pool, but only one can remove its bells.
 		return IsOtherBackends(poolBellPath(path))
 	}
-	return !f.isThisBackends()
+	return f.abi() != semABI()
 }
 
 // Describe describes the set at path.
 func Describe(path string) (*Description, error) {
-	f, err := readSemFile(path, os.O_RDONLY)
+	f, err := readSemFile(semSetNoun, path, os.O_RDONLY)
 	if err != nil {
 		return nil, semError("inspect", path, err)
 	}
 	defer f.release()
 	d := &Description{
-		Path: path, Type: "set", Kind: f.kind(), ABI: f.abi(), Owner: f.owner, Mode: fmt.Sprintf("%04o", f.info.Mode().Perm()),
+		Path: path, Type: "set", Kind: f.kind(), ABI: f.abi(), Owner: f.owner(), Mode: fmt.Sprintf("%04o", f.info.Mode().Perm()),
 		Created: time.Unix(f.Created, 0).UTC(),
 	}
 	if f.kind() == "pool" {
@@ -70,7 +70,7 @@ func Describe(path string) (*Description, error) {
 	for i := range d.Semaphores {
 		d.Semaphores[i].Index = i
 	}
-	if f.isThisBackends() {
+	if f.abi() == semABI() {
 		err = describeOwn(f, d.Semaphores)
 	} else {
 		err = describeOther(f, d.Semaphores)
@@ -90,48 +90,54 @@ func Describe(path string) (*Description, error) {
 
 // describeOwn is like Open, except that it never marks the set as dead.
 func describeOwn(header *semFile, all []SemaphoreDescription) error {
+	set := newSemSet(header.path)
+	set.file = header
 	for i := range all {
-		describeObject(&semState{file: header, index: i}, &all[i], false)
+		describeObject(&semState{set: set, index: i}, &all[i], false)
 	}
-	f, err := openSemFile(header.path)
-	if err != nil {
-		return err
+	set.contents.attach = func() error {
+		if !os.SameFile(set.file.info, header.info) {
+			return errors.New("it was replaced while it was being read")
+		}
+		return attachWithoutMarking(set)
 	}
-	defer f.release()
-	if !os.SameFile(f.info, header.info) {
-		return errors.New("it was replaced while it was being read")
+	if err := set.open(semDeadline()); err != nil {
+		return withoutNotExist(err)
 	}
-	sems := newSet(f).sems
-	if err = f.join(semDeadline()); err == nil {
-		err = attachObjects(f, sems)
-	}
-	if err != nil {
-		return err
-	}
-	defer detachObjects(sems)
-	for i := range sems {
-		if n, err := sems[i].impl.count(); err == nil {
+	defer set.release()
+	for i := range set.states {
+		if n, err := set.states[i].count(); err == nil {
 			all[i].Count = &n
 		}
-		describeObject(&sems[i].impl, &all[i], true)
+		describeObject(&set.states[i], &all[i], true)
 	}
 	return nil
 }
 
+// withoutNotExist drops the fs.ErrNotExist that Open puts before a dead set's error.
+func withoutNotExist(err error) error {
+	var reason *semCausedError
+	if errors.Is(err, ErrRemoved) && errors.As(err, &reason) {
+		return reason
+	}
+	return err
+}
+
 // RemoveAny removes a pool, or a set of any back end.
 func RemoveAny(path string) error {
-	if f, err := readSemFile(path, os.O_RDONLY); err == nil {
-		if f.release(); f.kind() == "pool" {
-			return poolError("remove", path, removePool(path, RemoveAny))
+	if f, err := readSemFile(semSetNoun, path, os.O_RDONLY); err == nil {
+		f.release()
+		if f.kind() == "pool" {
+			return poolError("remove", path, removePoolAndBells(path, RemoveAny))
 		}
 	}
 	if !IsOtherBackends(path) {
 		return Remove(path)
 	}
 	deadline := semDeadline()
-	if _, unlock, err := lockPath(path, deadline); err == nil { // The lock on the set's own file is enough.
+	draft, unlock, err := lockPath(path, deadline)
+	if err == nil { // The lock on the set's own file is enough.
 		defer unlock()
 	}
-	open := func(path string) (*semFile, error) { return readSemFile(path, os.O_RDWR) }
-	return semError("remove", path, withLockedSet(path, open, deadline, removeOther))
+	return semError("remove", path, semRetry(deadline, func() error { return removeOther(path, draft) }))
 }

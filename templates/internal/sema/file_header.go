@@ -5,7 +5,6 @@ package sema
 import (
 	"bytes"
 	"encoding/binary"
-	"fmt"
 	"hash/crc32"
 	"hash/maphash"
 	"io"
@@ -15,8 +14,8 @@ import (
 	"unsafe"
 )
 
-// A set's file is a header, then a slot for each semaphore if the back end
-// keeps state there.
+// A shared file is a header and then its slots. A set has a slot for each
+// semaphore, which is empty if the back end keeps nothing there. A pool has one.
 const (
 	semMagic      = "SEMACONF"
 	semFormat     = 1
@@ -35,15 +34,15 @@ type semHeader struct {
 	Magic    [8]byte
 	Format   uint32
 	Len      uint32
-	ABI      [48]byte // builds can share a set only if this is equal
+	ABI      [48]byte // builds can share the file only if this is equal
 	Token    uint64   // random; the system's names for the objects come from it
 	Created  int64    // Unix time, for people to read
 	Boot     [16]byte // the start of the kernel's boot ID, if it has one
-	Owner    uint32   // the user who made the set
+	Owner    uint32   // the user who made the file
 	Span     uint32   // System V: the semaphores in each kernel set
 	_        [16]byte
 	Checksum uint32 // CRC-32 of all that precedes it
-	_        uint32 // not zero once the set is removed
+	_        uint32 // not zero once the file is dead
 }
 
 func newSemHeader(n int, owner uint32, abi string) semHeader {
@@ -60,8 +59,7 @@ func newSemHeader(n int, owner uint32, abi string) semHeader {
 	return h
 }
 
-func semABI() string { return backendABI() + " " + semPlatform() }
-
+// semPlatform is how every ABI ends.
 func semPlatform() string {
 	order, one := "be", uint16(1)
 	if *(*byte)(unsafe.Pointer(&one)) == 1 {
@@ -69,8 +67,6 @@ func semPlatform() string {
 	}
 	return runtime.GOOS + " " + order
 }
-
-func semFileSize(n int) int64 { return semHeaderSize + int64(n)*int64(backendSlotSize()) }
 
 func (h *semHeader) encode() []byte {
 	var buf bytes.Buffer
@@ -81,34 +77,29 @@ func (h *semHeader) encode() []byte {
 	return b
 }
 
-// readSemHeader reads the header of any set, whichever back end made it.
-func readSemHeader(r io.Reader) (semHeader, error) {
-	var h semHeader
+// readSemHeader reads the header of any set or pool, whichever back end made it.
+func readSemHeader(noun semNoun, r io.Reader) (h semHeader, err error) {
 	b, err := io.ReadAll(io.LimitReader(r, semHeaderSize))
-	if err != nil {
-		return h, err
-	}
-	if len(b) == 0 {
-		return h, fmt.Errorf("%w: the file is empty, so it was not made by Create; unless another program uses it as a lock, it can be deleted", ErrMismatch)
-	}
-	if !bytes.HasPrefix(b, []byte(semMagic)) {
-		return h, fmt.Errorf("%w: the file was not made by Create", ErrMismatch)
-	}
-	if binary.Read(bytes.NewReader(b), binary.LittleEndian, &h) != nil {
-		return h, errSemDamaged("the file is truncated")
-	}
-	if h.Format > semFormat {
-		return h, fmt.Errorf("%w: the file has the later format version %d and this build reads %d; upgrade semaconf and generate again", ErrMismatch, h.Format, semFormat)
-	}
-	if h.Format == 0 || h.Len == 0 || h.Len > MaxLen || !bytes.Equal(h.encode()[:semRemovedOffset], b[:semRemovedOffset]) {
-		return h, errSemDamaged("the file's header is damaged")
+	switch {
+	case err != nil:
+		return h, withoutPath(err)
+	case len(b) == 0:
+		return h, noun.mismatch("the file is empty; unless another program uses it as a lock, it can be deleted")
+	case !bytes.HasPrefix(b, []byte(semMagic)):
+		return h, noun.mismatch("the file holds something else")
+	case binary.Read(bytes.NewReader(b), binary.LittleEndian, &h) != nil:
+		return h, noun.damaged("the file is truncated")
+	case h.Format > semFormat:
+		return h, noun.mismatch("the file has the later format version %d and this build reads %d; upgrade semaconf and generate again", h.Format, semFormat)
+	case h.Format == 0, h.Len == 0, h.Len > MaxLen, !bytes.HasPrefix(b, h.encode()[:semRemovedOffset]):
+		return h, noun.damaged("the file's header is damaged")
 	}
 	return h, nil
 }
 
 func (h *semHeader) abi() string { return strings.TrimRight(string(h.ABI[:]), "\x00") }
 
-// kind returns the kind of semaphore in the set, which is the first word of its ABI.
+// kind returns "pool" or a kind of semaphore, which is the first word of the ABI.
 func (h *semHeader) kind() string {
 	kind, _, _ := strings.Cut(h.abi(), " ")
 	return kind
@@ -116,17 +107,3 @@ func (h *semHeader) kind() string {
 
 // namesObjects reports whether the system has objects that belong to the file.
 func (h *semHeader) namesObjects() bool { return h.kind() != "unnamed" && h.kind() != "pool" }
-
-func (h *semHeader) isThisBackends() bool { return h.abi() == semABI() }
-
-// checkUsable reports whether this build's back end can use the set at path.
-func (h *semHeader) checkUsable(path string) error {
-	if !h.isThisBackends() {
-		return fmt.Errorf("%w: it was made for %q and this build uses %q; once no program is using it, run: semaconf remove %s", ErrMismatch, h.abi(), semABI(), semQuote(path))
-	}
-	return nil
-}
-
-func errSemDamaged(how string) error {
-	return fmt.Errorf("%w: %s; once no program is using it, delete it", ErrMismatch, how)
-}

@@ -9,8 +9,8 @@ import (
 
 // describeObject adds a semaphore's system name and, if it is attached, its waiters.
 func describeObject(s *semState, d *SemaphoreDescription, attached bool) {
-	if span := int(s.file.Span); span > 0 {
-		d.Key = fmt.Sprintf("0x%08x", s.file.key(s.index/span))
+	if span := int(s.set.file.Span); span > 0 {
+		d.Key = fmt.Sprintf("0x%08x", s.set.file.key(s.index/span))
 	}
 	if !attached {
 		return

@@ -29,7 +29,7 @@ func TestFormat1(t *testing.T) {
 		"unnamed futex": "unnamed futex 128", "unnamed libc": "unnamed glibc 64-bit 128", "named libc": "named glibc 64-bit 0",
 		"sysv syscall": "sysv 0", "sysv libc": "sysv 0",
 	}[Kind+" "+Via]
-	if got := fmt.Sprint(backendABI(), " ", backendSlotSize()); backendSleeps && got != layout {
+	if got := fmt.Sprint(backendABI(), " ", backendSlotSize()); HasTimedWait() && got != layout {
 		t.Errorf("the ABI and slot size are %q, want %q", got, layout)
 	}
 }
@@ -40,7 +40,7 @@ func FuzzHeader(f *testing.F) {
 	f.Add(good.encode()[:40])
 	f.Add([]byte(semMagic + strings.Repeat("\xff", 200)))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		h, err := readSemHeader(bytes.NewReader(data))
+		h, err := readSemHeader(semSetNoun, bytes.NewReader(data))
 		switch {
 		case err != nil && !errors.Is(err, ErrMismatch):
 			t.Errorf("got error %v, want ErrMismatch", err)

@@ -44,10 +44,10 @@ func checkOther(f *semFile) error {
 		return f.errChangedOwner()
 	case word != [4]byte{}:
 		return ErrRemoved
-	case missing && (noShm != nil || !f.excludeUsers()):
-		return errSemHidden
-	case missing, f.predatesBoot() && f.excludeUsers():
-		return errSemGone
+	case missing && (noShm != nil || !f.tryLockExclusive()):
+		return errSemHidden()
+	case missing, f.predatesBoot() && f.tryLockExclusive():
+		return f.noun.gone()
 	}
 	return err
 }
@@ -103,17 +103,31 @@ func countIn(state [8]byte, abi string) *int {
 	return &n
 }
 
-func removeOther(f *semFile) error {
+// removeOther is semUse.destroy for another back end's set.
+func removeOther(path, draft string) error {
+	f, err := readSemFile(semSetNoun, path, os.O_RDWR)
+	if err != nil {
+		return err
+	}
+	defer f.release()
+	unlock, err := f.lockAt(path)
+	if err != nil {
+		return err
+	}
+	defer unlock()
 	if !f.isMine() && currentUser() != 0 {
 		return f.errNotMine()
 	}
 	if err := checkOther(f); err != nil && !errors.Is(err, ErrRemoved) {
 		return err
 	}
+	if err := checkDeletable(path, draft); err != nil {
+		return err
+	}
 	if err := f.mapMemory(semHeaderSize); err != nil {
 		return err
 	}
-	f.removed.CompareAndSwap(0, semRemoved)
+	f.removed.Load().CompareAndSwap(0, semRemoved)
 	for i := 0; i < int(f.Len) && f.kind() == "named" && !f.changedOwner(); i++ {
 		if err := os.Remove(f.otherFile(i)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err

@@ -1,0 +1,102 @@
+//go:build unix && sema
+
+package sema
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"syscall"
+	"time"
+)
+
+// Record locks are the only kind of file lock that every Unix has. Linux and macOS
+// also have a form that belongs to an open file instead of to the whole process,
+// and that excludes the older form. It is used wherever the kernel accepts it.
+
+// fcntlSetOpenFileLock is F_OFD_SETLK, or zero if the system does not have it.
+var fcntlSetOpenFileLock = map[string]int{"linux": 37, "android": 37, "darwin": 90}[runtime.GOOS]
+
+// setLock locks or unlocks some bytes, without waiting.
+func (f *semFile) setLock(kind int16, start, n int64) error {
+	lock := &syscall.Flock_t{Type: kind, Start: start, Len: n}
+	if fcntlSetOpenFileLock != 0 {
+		if err := syscall.FcntlFlock(f.fd.Fd(), fcntlSetOpenFileLock, lock); !errors.Is(err, syscall.EINVAL) {
+			return err
+		}
+	}
+	return f.setProcessLock(lock)
+}
+
+// lockBytes locks n bytes, unless any of them is locked through another descriptor.
+func (f *semFile) lockBytes(start, n int64) (locked bool, err error) {
+	err = f.setLock(syscall.F_WRLCK, start, n)
+	if errors.Is(err, syscall.EAGAIN) || errors.Is(err, syscall.EACCES) || errors.Is(err, syscall.EINTR) {
+		return false, nil
+	}
+	return err == nil, os.NewSyscallError("fcntl", err)
+}
+
+// unlockBytes can fail only if the kernel has no memory to split a lock. The bytes
+// then stay locked until the file is closed, which admits no one wrongly.
+func (f *semFile) unlockBytes(start, n int64) { _ = f.setLock(syscall.F_UNLCK, start, n) }
+
+// lockFile takes the lock called name. The file exists only while the lock is
+// held, or after its holder was killed.
+func lockFile(name string, deadline time.Time) (unlock func(), err error) {
+	err = semRetry(deadline, func() (err error) {
+		unlock, err = tryLockFile(name)
+		return err
+	})
+	return unlock, err
+}
+
+func tryLockFile(name string) (func(), error) {
+	f, err := openDescriptor(name, os.O_RDWR|os.O_CREATE|os.O_EXCL)
+	made := err == nil
+	if errors.Is(err, fs.ErrExist) {
+		f, err = openLockFile(name)
+	} else if err != nil {
+		err = fmt.Errorf("cannot write in %s: %w", filepath.Dir(name), err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	unlock, err := f.lockAt(name)
+	if err == nil {
+		return func() {
+			_ = os.Remove(name) // If the file stays, the next holder uses it.
+			unlock()
+			f.closeDescriptor()
+		}, nil
+	}
+	if made && !errors.As(err, new(semObstacle)) {
+		_ = os.Remove(name) // Locks do not work here, so no one can be holding the file.
+	}
+	f.closeDescriptor()
+	return nil, err
+}
+
+// openLockFile opens a lock's file that another caller has made.
+func openLockFile(name string) (f *semFile, err error) {
+	info, err := os.Lstat(name)
+	switch {
+	case err != nil:
+	case !info.Mode().IsRegular() || info.Size() != 0:
+		return nil, fmt.Errorf("%w: %s is not a lock file; delete it", fs.ErrPermission, name)
+	case fileOwner(info) != currentUser():
+		// Its maker may be another user who has our ID in their own container.
+		return nil, semWaitingFor("%s, which is another user's (%w); if no process is creating or removing the file, delete it", name, fs.ErrPermission)
+	default:
+		f, err = openDescriptor(name, os.O_RDWR)
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, semWaitingFor("a turn at %s", name)
+	} else if err != nil {
+		return nil, fmt.Errorf("lock file %s: %w", name, withoutPath(err))
+	}
+	return f, nil
+}
