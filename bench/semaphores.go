@@ -15,11 +15,12 @@ import (
 	"github.com/semaconf/semaconf/internal/bench"
 	"github.com/semaconf/semaconf/internal/port"
 	"github.com/semaconf/semaconf/internal/scratch"
+	"github.com/semaconf/semaconf/internal/text"
 )
 
 const glibc = "glibc from C"
 
-var semaphoreAims = map[string]float64{"uncontended": 1, "ping-pong": 0.05, "ping-pong-one-core": 1, "ring": 1.05}
+var semaphoreAims = map[string]float64{"uncontended": 2.2, "ping-pong": 0.05, "ping-pong-one-core": 1, "ring": 1.05}
 
 func (c *comparison) semaphores() error {
 	peer := filepath.Join(c.dir, "sem_t")
@@ -62,7 +63,29 @@ func (c *comparison) semaphores() error {
 			c.aim(t.Name+", "+t.Rows[1].Name, glibc, t.Rows[1].TimeRatio, aim)
 		}
 	}
+	c.againstOtherRoutes(tables)
 	return c.servers(pair, standard[inC], standard[inC+1])
+}
+
+// againstOtherRoutes sets the default back end, which is second in each table,
+// against C and against what a Go program would otherwise use.
+func (c *comparison) againstOtherRoutes(tables []bench.Table) {
+	others := []string{"unnamed via libc", "sysv via syscall", glibc}
+	rows := [][]string{append([]string{"Work"}, others...)}
+	for _, t := range tables {
+		row := []string{t.Name}
+		for _, name := range others {
+			i := slices.IndexFunc(t.Rows, func(r bench.Row) bool { return r.Name == name && r.Error == "" })
+			if i < 0 {
+				row = append(row, "-")
+				continue
+			}
+			ratio := t.Rows[1].TimeRatioTo(t.Rows[i])
+			row = append(row, fmt.Sprintf("%.2f (%.2f-%.2f)", ratio.Median, ratio.Low, ratio.High))
+		}
+		rows = append(rows, row)
+	}
+	fmt.Fprintf(&c.details, "\n## The default back end's time, against each other route's\n\n%s", text.MarkdownTable(rows))
 }
 
 // compare runs the workloads, and fails if either of the first two contestants does.

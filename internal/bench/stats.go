@@ -73,7 +73,7 @@ func (r *Row) summarise(base Row) {
 	r.OpsPerSec = r.median(func(_ int, s sample) float64 { return 1e9 / s.nsPerOp() })
 	r.CPUPerOp = r.median(func(_ int, s sample) float64 { return s.cpuPerOp() }).Median
 	r.Slept = r.median(func(_ int, s sample) float64 { return s.slept() }).Median
-	r.TimeRatio = r.median(func(i int, s sample) float64 { return s.nsPerOp() / base.samples[i].nsPerOp() })
+	r.TimeRatio = r.TimeRatioTo(base)
 	r.CPURatio = r.median(func(i int, s sample) float64 { return s.cpuPerOp() / base.samples[i].cpuPerOp() })
 	var latencies []float64
 	for _, s := range r.samples {
@@ -111,6 +111,11 @@ func (t *Table) summarise() {
 	if t.Conclusion = "There is nothing to compare it with."; len(unlike) > 0 {
 		t.Conclusion = fmt.Sprintf("Against %s: %s.", t.Rows[first].Name, strings.Join(unlike, "; "))
 	}
+}
+
+// TimeRatioTo compares the row's time for an operation with base's, round by round.
+func (r Row) TimeRatioTo(base Row) Interval {
+	return r.median(func(round int, s sample) float64 { return s.nsPerOp() / base.samples[round].nsPerOp() })
 }
 
 // WakeRatio compares the row's median time to wake with base's, round by round.
