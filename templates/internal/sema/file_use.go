@@ -51,6 +51,9 @@ func (u *semUse) state() error {
 	return u.file.state()
 }
 
+// isUsable reports whether state returns nil, and is small enough to be inlined.
+func (u *semUse) isUsable() bool { return u.ended.Load() == nil && u.file.removed.Load().Load() == 0 }
+
 // end makes calls through u fail, waiting ones included.
 func (u *semUse) end(why error) {
 	u.ended.Store(&why)

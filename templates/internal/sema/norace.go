@@ -6,3 +6,8 @@ package sema
 
 func raceRelease() {}
 func raceAcquire() {}
+
+// semLeaveQuickly is a plain store, because on x86 an atomic one costs as much as
+// the call that it ends. It cannot be seen too early: it follows an atomic load or
+// a system call, which no later store overtakes. Seen late, it only delays Close.
+func semLeaveQuickly(call *uint32) { *call = 0 }

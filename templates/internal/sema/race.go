@@ -11,3 +11,6 @@ var raceEdge atomic.Uint32
 
 func raceRelease() { raceEdge.Add(1) }
 func raceAcquire() { raceEdge.Load() }
+
+// The detector knows only of the ordering that an atomic store gives.
+func semLeaveQuickly(call *uint32) { atomic.StoreUint32(call, 0) }

@@ -23,9 +23,10 @@ type semSet struct {
 
 // semState is this process's side of one semaphore.
 type semState struct {
-	// calls counts those that may be using the mapping or the system's handle.
+	// These count the calls that may be using the mapping or the system's handle.
 	// Each semaphore has its own, so that its users do not slow those of others.
-	calls atomic.Int32
+	calls     atomic.Int32
+	quickCall uint32 // 0 or 1; see enterQuickly
 
 	semHandle
 	set   *semSet
@@ -116,7 +117,7 @@ func (s *semSet) makeStates() {
 // the use has ended or is seen here, since both sides write before they read.
 func (s *semSet) release() {
 	for i := range s.states {
-		for waited := time.Duration(0); s.states[i].calls.Load() != 0; waited += semShortestPause {
+		for waited := time.Duration(0); s.states[i].inCall(); waited += semShortestPause {
 			time.Sleep(semPause(waited, time.Millisecond))
 		}
 	}
@@ -132,10 +133,16 @@ func (f *semFile) slot(i int) unsafe.Pointer { return unsafe.Pointer(&f.mem[semS
 // used. Either way, leave must follow.
 func (s *semState) enter() bool {
 	s.calls.Add(1)
-	return s.set.ended.Load() == nil && s.set.file.removed.Load().Load() == 0
+	return s.set.isUsable()
 }
 
 func (s *semState) leave() { s.calls.Add(-1) }
+
+// enterQuickly counts one Wait or Post at a time, and reports whether it is this one.
+// If so, semLeaveQuickly must follow. Together they cost half as much as enter and leave.
+func (s *semState) enterQuickly() bool { return atomic.CompareAndSwapUint32(&s.quickCall, 0, 1) }
+
+func (s *semState) inCall() bool { return s.calls.Load() != 0 || atomic.LoadUint32(&s.quickCall) != 0 }
 
 // semDo runs call between enter and leave.
 func semDo[T any](s *semState, call func() (T, error)) (result T, err error) {
@@ -159,13 +166,15 @@ func (r *semRef) wait(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	taken := r.enter() && r.takeQuickly()
-	r.leave()
-	if !taken {
-		return r.waitSlowly(ctx)
+	if s, set := r.semState, r.set; s.enterQuickly() {
+		taken := set.isUsable() && s.takeQuickly()
+		semLeaveQuickly(&s.quickCall)
+		if taken {
+			raceAcquire()
+			return nil
+		}
 	}
-	raceAcquire()
-	return nil
+	return r.waitSlowly(ctx)
 }
 
 func (r *semRef) waitSlowly(ctx context.Context) error {
@@ -179,12 +188,17 @@ func (r *semRef) waitSlowly(ctx context.Context) error {
 
 func (r *semRef) post() (err error) {
 	raceRelease()
-	if r.enter() {
-		err = r.give()
-	} else {
-		err = r.set.state()
+	s, set := r.semState, r.set
+	if !s.enterQuickly() {
+		_, err = semDo(s, func() (bool, error) { return false, s.give() })
+		return r.finish("post", err)
 	}
-	r.leave()
+	if set.isUsable() {
+		err = s.explain(s.give())
+	} else {
+		err = set.state()
+	}
+	semLeaveQuickly(&s.quickCall)
 	return r.finish("post", err)
 }
 

@@ -127,7 +127,7 @@ func (*semSet) wakeEveryone()    {}
 
 func (*semState) takeQuickly() bool { return false }
 
-func (s *semState) give() error { return s.explain(s.sysPost()) }
+func (s *semState) give() error { return s.sysPost() }
 
 func (s *semState) sleepInKernel(_ context.Context, limit time.Duration) (bool, error) {
 	return s.sysSleep(limit)
