@@ -71,7 +71,7 @@ func Generated(dir string) (names []string) {
 			continue
 		}
 		// The prefixes also cover files from other versions of semaconf.
-		if couldEmit(name) || strings.HasPrefix(name, "sema_impl_") || strings.HasPrefix(name, "sema_pool") || strings.HasPrefix(name, "sema_conformance_") {
+		if couldEmit(name) || hasAnyPrefix(name, "sema_impl_", "sema_pool", "sema_external", "sema_conformance_") {
 			if data, ours, _ := read(dir, name); ours && (couldEmit(name) || isMarked(data)) {
 				names = append(names, name)
 			}

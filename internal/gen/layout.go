@@ -4,7 +4,6 @@ package gen
 
 import (
 	"cmp"
-	"fmt"
 	"go/build/constraint"
 	"slices"
 	"strings"
@@ -21,95 +20,83 @@ const (
 	fallbackTemplate = "none.go"
 )
 
-// A plan with permits also has these two, whatever its back ends.
-const (
-	poolTemplate         = "pool.go"
-	poolFallbackTemplate = "pool_none.go"
-)
-
 // implName is the file that holds the plan's first back end.
 const implName = "sema_impl.go"
 
-// readingOrder lists the families of templates from the API down to the system.
-// A family that is not listed comes last.
-var readingOrder = []string{"set", "system", "futex", "sysv", "posix", "libc", "pool", "conformance"}
-
-// A Layout says which templates go into which files, for one plan. It does no I/O.
+// A Layout says which templates are written for one plan, and under what names
+// and constraints. It does no I/O.
 type Layout struct {
 	choices []config.Choice
 	permits bool
-	units   []*unit
+	outputs []output
 }
 
-// A unit is one file of the output: the templates that share a build constraint.
-type unit struct {
+// An output is one template as one file of the generated package.
+type output struct {
 	name       string
 	constraint constraint.Expr // nil if the file is built everywhere
-	parts      []scratch.Source
+	template   scratch.Source
 }
 
 // NewLayout lays out a plan, with pools and the conformance suite if the settings ask for them.
 func NewLayout(choices []config.Choice, s *config.Settings) Layout {
 	l := Layout{choices: choices, permits: s.Permits()}
-	joinable := map[string]*unit{}
-	for _, f := range templates() {
+	first := firstBackend(choices)
+	for _, f := range scratch.Sources(scratch.SemaDir) {
 		name := outputName(f)
-		expr, used := l.constraint(f)
-		isTest := strings.HasSuffix(name, "_test.go")
-		if !used || isTest && !s.Flags.Tests {
+		if name == "" || strings.HasSuffix(name, "_test.go") && !s.Flags.Tests {
 			continue
 		}
-		key := fmt.Sprint(expr, isTest, f.IsGo(), strings.HasPrefix(f.Name, "pool"))
-		if expr == nil || joinable[key] == nil {
-			joinable[key] = &unit{name: name, constraint: expr}
-			l.units = append(l.units, joinable[key])
+		if f.Name == first.Template() {
+			name = implName
 		}
-		joinable[key].parts = append(joinable[key].parts, f)
-	}
-	for _, b := range port.AllBackends {
-		if slices.ContainsFunc(choices, func(c config.Choice) bool { return c.Backend == b }) {
-			l.unitWith(b.Template()).name = implName
-			return l
+		if expr, used := l.constraint(f); used {
+			l.outputs = append(l.outputs, output{name, expr, f})
 		}
 	}
-	l.units = append(l.units, &unit{name: implName, constraint: not(generating), parts: []scratch.Source{noBackend}})
+	if first.Template() == "" {
+		l.outputs = append(l.outputs, output{implName, not(generating), noBackend})
+	}
 	return l
 }
 
+// firstBackend returns the back end that goes into implName, or zero if the plan has none.
+func firstBackend(choices []config.Choice) port.Backend {
+	for _, b := range port.AllBackends {
+		if slices.ContainsFunc(choices, func(c config.Choice) bool { return c.Backend == b }) {
+			return b
+		}
+	}
+	return port.Backend{}
+}
+
+// noBackend stands in for a back end's template, because every package has a file called implName.
 var noBackend = scratch.Source{Name: "empty.go", Body: []byte(`package sema
 
 // No target has a back end, so every build gets the fallback in sema_impl_none.go.
 `)}
 
-// templates returns those that can be part of the output, in reading order.
-func templates() []scratch.Source {
-	rank := func(f scratch.Source) int {
-		if i := slices.IndexFunc(readingOrder, func(family string) bool { return strings.HasPrefix(f.Name, family) }); i >= 0 {
-			return i
-		}
-		return len(readingOrder)
-	}
-	all := slices.DeleteFunc(slices.Clone(scratch.Sources(scratch.SemaDir)), func(f scratch.Source) bool { return outputName(f) == "" })
-	slices.SortFunc(all, func(a, b scratch.Source) int {
-		return cmp.Or(rank(a)-rank(b), cmp.Compare(strings.TrimSuffix(a.Name, "_test.go"), strings.TrimSuffix(b.Name, "_test.go")))
-	})
-	return all
-}
-
-// outputName returns the name of a file that starts with template f,
-// or "" if f is never part of the output.
+// outputName returns the name of the file that f becomes, or "" if f is never
+// part of the output. It only adds to the front of a name, so a suffix such as
+// _linux means to the go command what it meant in the template.
 func outputName(f scratch.Source) string {
 	switch {
 	case f.Name == apiTemplate:
 		return f.Name
-	case f.Name == defaultsTemplate, strings.HasPrefix(f.Name, "conformance"), strings.HasPrefix(f.Name, "pool") && !f.IsTest():
-		return "sema_" + f.Name
 	case f.Name == "harness.go":
 		return "sema_conformance_harness_test.go"
-	case f.Name == "doc.go", f.IsTest(), strings.HasPrefix(f.Name, "harness_"):
+	case hasAnyPrefix(f.Name, "conformance"):
+		return "sema_" + f.Name
+	case f.Name == "doc.go", f.IsTest(), hasAnyPrefix(f.Name, "harness", "operator"):
 		return ""
+	case f.Name == defaultsTemplate, hasAnyPrefix(f.Name, "pool", "external"):
+		return "sema_" + f.Name
 	}
 	return "sema_impl_" + f.Name
+}
+
+func hasAnyPrefix(name string, prefixes ...string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
 
 // The go generate command lists a package's files before it runs semaconf, and
@@ -117,48 +104,52 @@ func outputName(f scratch.Source) string {
 // later run might delete is excluded by it.
 var generating = tag("generate")
 
+// unplanned stands for every port that has no back end.
+var unplanned = config.Choice{Port: port.Port{OS: "other", Arch: "other"}}
+
 // constraint returns a template's constraint in the output, and whether the plan uses the template.
 func (l Layout) constraint(f scratch.Source) (expr constraint.Expr, used bool) {
+	with, without := l.portsWith(f, true), l.portsWith(f, false)
+	switch {
+	case f.Name == apiTemplate, f.Name == defaultsTemplate, f.Name == fallbackTemplate && without == nil:
+		return nil, true
+	case f.Name == fallbackTemplate:
+		return or(not(without), generating), true
+	case f.Constraint != nil && !strings.Contains(f.Constraint.String(), "sema"): // The template suits every back end.
+		return and(f.Constraint, not(generating)), true
+	case !l.uses(unplanned, f): // The template needs a back end.
+		return and(with, not(generating)), with != nil
+	case without != nil: // The template stands in for a back end.
+		return and(not(without), not(generating)), true
+	}
+	return not(generating), true
+}
+
+// portsWith returns the constraint for the ports whose back end does use f, or
+// for those whose back end does not. It is nil if there are none.
+func (l Layout) portsWith(f scratch.Source, uses bool) constraint.Expr {
 	var plain, cgo []port.Port
 	for _, c := range l.choices {
 		switch {
-		case c.Backend.Kind == port.None, f.Name != fallbackTemplate && f.Name != poolFallbackTemplate && !l.uses(c, f):
+		case c.Backend.Kind == port.None, l.uses(c, f) != uses:
 		case c.Cgo:
 			cgo = append(cgo, c.Port)
 		default:
 			plain = append(plain, c.Port)
 		}
 	}
-	switch ports := constraintFor(plain, cgo); {
-	case f.Constraint == nil, f.Name == fallbackTemplate && ports == nil:
-		return nil, true
-	case f.Name == fallbackTemplate:
-		return or(not(ports), generating), true
-	case f.Name == poolTemplate, f.Name == poolFallbackTemplate && ports == nil:
-		return not(generating), l.permits
-	case f.Name == poolFallbackTemplate:
-		return and(not(ports), not(generating)), l.permits
-	case !strings.Contains(f.Constraint.String(), "sema"): // The template suits every back end and port.
-		return and(f.Constraint, not(generating)), true
-	default:
-		return and(ports, not(generating)), ports != nil
-	}
+	return constraintFor(plain, cgo)
 }
 
 func (l Layout) uses(c config.Choice, f scratch.Source) bool {
 	return f.Matches(c.Port, scratch.Tags(c.Backend, c.Link, l.permits)...)
 }
 
-func (l Layout) unitWith(template string) *unit {
-	return l.units[slices.IndexFunc(l.units, func(u *unit) bool {
-		return slices.ContainsFunc(u.parts, func(f scratch.Source) bool { return f.Name == template })
-	})]
-}
-
 // BackendFile returns the name and constraint of the file that holds b, which must be in the plan.
 func (l Layout) BackendFile(b port.Backend) (string, constraint.Expr) {
-	u := l.unitWith(cmp.Or(b.Template(), fallbackTemplate))
-	return u.name, u.constraint
+	template := cmp.Or(b.Template(), fallbackTemplate)
+	o := l.outputs[slices.IndexFunc(l.outputs, func(o output) bool { return o.template.Name == template })]
+	return o.name, o.constraint
 }
 
 // Planned returns the source files that a build for p must select, sorted.
@@ -170,9 +161,9 @@ func (l Layout) Planned(p port.Port, cgo bool) (names []string) {
 			choice = c
 		}
 	}
-	for _, u := range l.units {
-		if slices.ContainsFunc(u.parts, func(f scratch.Source) bool { return l.uses(choice, f) }) {
-			names = append(names, u.name)
+	for _, o := range l.outputs {
+		if l.uses(choice, o.template) {
+			names = append(names, o.name)
 		}
 	}
 	slices.Sort(names)

@@ -66,9 +66,9 @@ func TestExactlyOneBackend(t *testing.T) {
 
 var declaredKind = regexp.MustCompile(`backendKind += "(\w+)"`)
 
-func selected(files []File, p port.Port, cgo bool) (names, kinds []string) {
+func selected(files []File, p port.Port, cgo bool, tags ...string) (names, kinds []string) {
 	for _, f := range files {
-		ctx := build.Context{GOOS: p.OS, GOARCH: p.Arch, CgoEnabled: cgo, Compiler: "gc"}
+		ctx := build.Context{GOOS: p.OS, GOARCH: p.Arch, CgoEnabled: cgo, Compiler: "gc", BuildTags: tags}
 		ctx.OpenFile = func(string) (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(f.Data)), nil }
 		if match, _ := ctx.MatchFile("", f.Name); match {
 			names = append(names, f.Name)
@@ -96,20 +96,111 @@ func TestOnlyTheStandardLibraryIsImported(t *testing.T) {
 	}
 }
 
-// A reviewer has to read all of the output, so it must not grow unnoticed.
-func TestOutputStaysSmall(t *testing.T) {
-	for target, most := range map[string]int{"js": 7, "linux": 7, "all": 30} {
-		s, err := config.ParseSettings("", "")
-		testenv.Must(t, errors.Join(err, s.SetFlags(config.Flags{Targets: []string{target}})))
-		choices, err := config.Plan(s, &config.Lock{})
-		testenv.Must(t, err)
+// eachPlan renders plans for each kind of back end, with pools and tests.
+func eachPlan(t *testing.T, test func(t *testing.T, l Layout, files []File)) {
+	for name, flags := range map[string]config.Flags{
+		"no back end": {Targets: []string{"js"}},
+		"linux":       {Targets: []string{"linux/amd64"}},
+		"defaults":    {},
+		"sysv":        {Prefer: []string{port.SysV}},
+		"sysv libc":   {Prefer: []string{port.SysV}, Via: port.Libc},
+		"unnamed":     {Prefer: []string{port.Unnamed}, Via: port.Libc},
+		"named":       {Prefer: []string{port.Named}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			flags.Tests, flags.Permits = true, true
+			s, err := config.ParseSettings("", "")
+			testenv.Must(t, errors.Join(err, s.SetFlags(flags)))
+			choices, err := config.Plan(s, &config.Lock{})
+			testenv.Must(t, err)
+			l := NewLayout(choices, s)
+			files, err := l.Files("sema")
+			testenv.Must(t, err)
+			test(t, l, slices.DeleteFunc(files, func(f File) bool { return f.Name == TableName }))
+		})
+	}
+}
+
+// A reviewer has to read all of the output, one file at a time.
+func TestNoFileIsLong(t *testing.T) {
+	const most = 600
+	check := func(t *testing.T, name string, data []byte) {
+		if lines := bytes.Count(data, []byte("\n")); lines > most && !strings.HasSuffix(name, "_test.go") {
+			t.Errorf("%s has %d lines, want at most %d", name, lines, most)
+		}
+	}
+	eachPlan(t, func(t *testing.T, _ Layout, files []File) {
+		for _, f := range files {
+			check(t, f.Name, f.Data)
+		}
+	})
+	for _, f := range scratch.Sources(scratch.SemaDir) { // Some are written only once a probe has passed.
+		if name := outputName(f); name != "" {
+			check(t, name, f.Body)
+		}
+	}
+}
+
+var header = regexp.MustCompile(`^// Code generated .*\n\n(//go:build .*\n\n)?`)
+
+func TestEachFileIsOneTemplate(t *testing.T) {
+	eachPlan(t, func(t *testing.T, l Layout, files []File) {
+		templates := map[string]scratch.Source{implName: noBackend}
+		for _, f := range scratch.Sources(scratch.SemaDir) {
+			if f.Name == firstBackend(l.choices).Template() {
+				templates[implName] = f
+			} else {
+				templates[outputName(f)] = f
+			}
+		}
 		var names []string
-		for _, u := range NewLayout(choices, s).units {
-			names = append(names, u.name)
+		for _, f := range files {
+			names = append(names, f.Name)
+			got, want := header.ReplaceAll(f.Data, nil), templates[f.Name].Body
+			if templates[f.Name].Name == defaultsTemplate {
+				got = regexp.MustCompile(`(?s)\[\]Platform\{\n.*\n\t\}`).ReplaceAll(got, []byte("[]Platform{}"))
+			}
+			if !bytes.Equal(got, want) {
+				t.Errorf("%s is not its template:\n%.1000s", f.Name, Change{Name: f.Name, Old: append([]byte{}, want...), New: got}.Diff())
+			}
+			delete(templates, f.Name) // A second file of this name then fails.
 		}
-		if len(names) > most {
-			t.Errorf("--target %s gives %d files, want at most %d: %s", target, len(names), most, names)
+		testenv.Contains(t, strings.Join(names, " "), "sema.go", "sema_impl.go", "sema_defaults.go", "sema_impl_none.go", "sema_pool.go")
+	})
+}
+
+// The go generate command fails if a file that it has listed is deleted.
+func TestGoGenerateListsOnlyFilesThatStay(t *testing.T) {
+	eachPlan(t, func(t *testing.T, l Layout, files []File) {
+		for _, c := range l.choices {
+			for _, tags := range [][]string{{"generate"}, {"generate", "race"}} {
+				if names, _ := selected(files, c.Port, true, tags...); !slices.Equal(names, []string{"sema.go", "sema_defaults.go", "sema_impl_none.go"}) {
+					t.Fatalf("on %s, the tags %s pick %s", c.Port, tags, names)
+				}
+			}
 		}
-		testenv.Contains(t, strings.Join(names, " "), "sema.go", "sema_impl.go", "sema_defaults.go", "sema_impl_none.go")
+	})
+}
+
+func TestOutputNames(t *testing.T) {
+	for template, want := range map[string]string{
+		"sema.go":                   "sema.go",
+		"defaults.go":               "sema_defaults.go",
+		"pool.go":                   "sema_pool.go",
+		"pool_lock_windows.go":      "sema_pool_lock_windows.go",
+		"external_linux.go":         "sema_external_linux.go",
+		"file_linux.go":             "sema_impl_file_linux.go",
+		"libc_darwin.s":             "sema_impl_libc_darwin.s",
+		"conformance_linux_test.go": "sema_conformance_linux_test.go",
+		"harness.go":                "sema_conformance_harness_test.go",
+		"harness_futex.go":          "",
+		"operator.go":               "",
+		"operator_pool.go":          "",
+		"doc.go":                    "",
+		"pool_test.go":              "",
+	} {
+		if got := outputName(scratch.Source{Name: template}); got != want {
+			t.Errorf("%s becomes %q, want %q", template, got, want)
+		}
 	}
 }

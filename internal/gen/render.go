@@ -1,10 +1,10 @@
 package gen
 
 import (
+	"bytes"
 	"fmt"
 	"go/format"
 	"regexp"
-	"strings"
 )
 
 // mark is on the first line of every generated file, inside a comment.
@@ -21,53 +21,28 @@ type File struct {
 
 // Files renders the package, and the table for people.
 func (l Layout) Files(pkg string) (files []File, err error) {
-	for _, u := range l.units {
-		data, err := l.render(u, pkg)
+	for _, o := range l.outputs {
+		data, err := l.render(o, pkg)
 		if err != nil {
 			return nil, err
 		}
-		files = append(files, File{u.name, data})
+		files = append(files, File{o.name, data})
 	}
 	return append(files, File{TableName, []byte("<!-- " + mark + " -->\n\n" + Markdown(l.choices))}), nil
 }
 
-// The templates are formatted by gofmt, so these patterns are enough to find their imports.
-var (
-	plainImports = regexp.MustCompile(`(?m)^import (?:\(\n([^)]*)\)|("[a-z].*"))\n\n`)
-	cgoImport    = regexp.MustCompile(`(?s)^.*\nimport "C"\n`)
-)
-
-// render joins a unit's templates, with the imports of them all at the top.
-// It formats only what it writes itself, because the templates are formatted already.
-func (l Layout) render(u *unit, pkg string) (out []byte, err error) {
-	var imports []string
-	var preambles, bodies string
-	for _, f := range u.parts {
-		body := strings.TrimPrefix(string(f.Body), "package sema\n")
-		if match := plainImports.FindStringSubmatch(body); match != nil {
-			imports = append(imports, strings.Split(strings.TrimSpace(match[1]+match[2]), "\n\t")...)
-			body = strings.Replace(body, match[0], "", 1)
-		}
-		if strings.Contains(body, `import "C"`) {
-			preamble := cgoImport.FindString(body)
-			preambles, body = preambles+preamble, body[len(preamble):]
-		}
-		bodies += body
+// render gives a template its header, constraint and package clause. Only the
+// defaults table needs formatting, because the templates are formatted already.
+func (l Layout) render(o output, pkg string) ([]byte, error) {
+	out := []byte("// " + mark + "\n\n")
+	if o.constraint != nil {
+		out = fmt.Appendf(out, "//go:build %s\n\n", o.constraint)
 	}
-	out = []byte("// " + mark + "\n\n")
-	if u.constraint != nil {
-		out = fmt.Appendf(out, "//go:build %s\n\n", u.constraint)
+	out = append(out, packageClause.ReplaceAllLiteral(o.template.Body, []byte("package "+pkg))...)
+	if o.template.Name == defaultsTemplate {
+		return format.Source(bytes.Replace(out, []byte("[]Platform{}"), []byte(goTable(l.choices)), 1))
 	}
-	if !u.parts[0].IsGo() {
-		return append(out, bodies...), nil
-	}
-	out = fmt.Appendf(out, "package %s\n%s\n", pkg, preambles)
-	if len(imports) > 0 { // Formatting sorts the list and drops repeats.
-		out = fmt.Appendf(out, "import (\n%s\n)\n", strings.Join(imports, "\n"))
-	}
-	if u.parts[0].Name == defaultsTemplate {
-		return format.Source(append(out, strings.Replace(bodies, "[]Platform{}", goTable(l.choices), 1)...))
-	}
-	out, err = format.Source(out)
-	return append(out, bodies...), err
+	return out, nil
 }
+
+var packageClause = regexp.MustCompile(`(?m)^package sema$`)

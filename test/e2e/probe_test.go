@@ -185,7 +185,7 @@ func TestFindsLinkFlags(t *testing.T) {
 		// With this compiler, sem_open links only beside -lrt.
 		p = p.with("CC=" + script(t, `case " $* " in *" -lrt "*) exec gcc "$@";; esac; exec gcc -Wl,--wrap=sem_open "$@"`))
 		testenv.Contains(t, p.semaconf(0, "generate --target host --require named").Stdout, "named via libc on "+host+"... works (with -lrt)")
-		testenv.Contains(t, p.read("sema_impl.go"), "#cgo LDFLAGS: -lrt", "#cgo LDFLAGS: -pthread")
+		testenv.Contains(t, fmt.Sprint(p.files()), "#cgo LDFLAGS: -lrt", "#cgo LDFLAGS: -pthread")
 		tool := p.buildSemtool(filepath.Join(p.root, "semtool"))
 		wake(t, tool, tool)
 	})
