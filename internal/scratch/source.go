@@ -2,8 +2,6 @@ package scratch
 
 import (
 	"bytes"
-	"crypto/sha256"
-	"fmt"
 	"go/build/constraint"
 	"io/fs"
 	"path"
@@ -13,7 +11,6 @@ import (
 
 	"github.com/semaconf/semaconf"
 	"github.com/semaconf/semaconf/internal/port"
-	"github.com/semaconf/semaconf/internal/probe"
 )
 
 // ModulePath is the path of this module, which scratch modules also use.
@@ -33,7 +30,7 @@ type Source struct {
 	Body []byte // all that follows the build constraint
 
 	Constraint constraint.Expr // nil if it has none
-	sum        func() []byte   // of Body
+	sum        func() string   // of its tokens
 }
 
 // Sources returns the embedded files in a folder, sorted by name.
@@ -42,16 +39,20 @@ func Sources(dir string) []Source { return sources()[dir] }
 var sources = sync.OnceValue(func() map[string][]Source {
 	byDir := map[string][]Source{}
 	for _, name := range append(must(fs.Glob(semaconf.Files, "internal/*/*.*")), must(fs.Glob(semaconf.Files, "templates/internal/*/*.*"))...) {
-		// A checkout on Windows may have changed the line ends.
-		f := Source{Name: path.Base(name), Body: bytes.ReplaceAll(must(semaconf.Files.ReadFile(name)), []byte("\r\n"), []byte("\n"))}
-		if first, rest, _ := bytes.Cut(f.Body, []byte("\n\n")); constraint.IsGoBuild(string(first)) {
-			f.Constraint, f.Body = must(constraint.Parse(string(first))), rest
-		}
-		f.sum = sync.OnceValue(func() []byte { sum := sha256.Sum256(f.Body); return sum[:] })
-		byDir[path.Dir(name)] = append(byDir[path.Dir(name)], f)
+		byDir[path.Dir(name)] = append(byDir[path.Dir(name)], newSource(path.Base(name), must(semaconf.Files.ReadFile(name))))
 	}
 	return byDir
 })
+
+func newSource(name string, data []byte) Source {
+	// A checkout on Windows may have changed the line ends.
+	f := Source{Name: name, Body: bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))}
+	if first, rest, _ := bytes.Cut(f.Body, []byte("\n\n")); constraint.IsGoBuild(string(first)) {
+		f.Constraint, f.Body = must(constraint.Parse(string(first))), rest
+	}
+	f.sum = sync.OnceValue(func() string { return sumOf(f.tokens()) })
+	return f
+}
 
 // must is for reading what was embedded, which only a bug can make fail.
 func must[T any](v T, err error) T {
@@ -86,23 +87,4 @@ func Tags(b port.Backend, link []string, permits bool) []string {
 		tags = append(tags, "sema_permits")
 	}
 	return tags
-}
-
-// Digest identifies the code of a back end on a port: that of the templates
-// which a program that uses it is built from.
-func Digest(p port.Port, b port.Backend, permits bool) string {
-	hash, tags := sha256.New(), Tags(b, nil, permits)
-	for _, f := range Sources(SemaDir) {
-		if !f.IsTest() && !strings.HasPrefix(f.Name, "harness") && f.Matches(p, tags...) {
-			hash.Write(f.sum())
-		}
-	}
-	return fmt.Sprintf("%.6x", hash.Sum(nil))
-}
-
-// Outdated reports whether r is about other code than today's. A result that
-// tested pools too is also good for a plan that has no permits.
-func Outdated(r probe.Result, permits bool) bool {
-	p, _ := port.Parse(r.Target)
-	return r.Digest != Digest(p, r.Backend(), true) && (permits || r.Digest != Digest(p, r.Backend(), false))
 }
