@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"runtime/pprof"
@@ -277,6 +278,42 @@ func TestSemaPoolChildInheritsNothing(t *testing.T) {
 	semMust(t, permit.Release())
 	child.line()
 	child.finish()
+}
+
+// The idler does nothing until its input ends.
+var semIdler = newSemRole("idler", func(string, int) error {
+	fmt.Println("idle")
+	awaitSemParent()
+	return nil
+})
+
+// This holder starts an idler, which shares its input and output and outlives it.
+var semHolderWithChild = newSemRole("holder-with-child", func(path string, _ int) error {
+	pool, err := OpenPool(path)
+	if err != nil {
+		return err
+	}
+	if _, err = pool.TryAcquire(); err != nil {
+		return err
+	}
+	self, err := SelfCommand()
+	if err != nil {
+		return err
+	}
+	child := exec.Command(self[0], append(self[1:], path, "0")...)
+	child.Env = append(os.Environ(), semRoleEnv+"="+semIdler)
+	child.Stdin, child.Stdout = os.Stdin, os.Stdout
+	return child.Run()
+})
+
+func TestSemaPoolChildKeepsNoDeadHoldersPermit(t *testing.T) {
+	pool, path := newSemTestPool(t, 1)
+	holder := startSemChild(t, semHolderWithChild, path, 0)
+	holder.line()
+	semWantBusy(t, "while the holder lives", pool)
+	semMust(t, holder.cmd.Process.Kill())
+	semWantStatus(t, pool, PoolStatus{Size: 1})
+	holder.kill() // Only now does the idler's input end.
 }
 
 var semPoolCrowd = newSemRole("pool-crowd", func(path string, n int) error {
