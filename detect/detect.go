@@ -55,7 +55,7 @@ func Probe(ctx context.Context, target string, opts Options) ([]Result, error) {
 		return nil, fmt.Errorf("detect: target %q is not a GOOS/GOARCH pair that Go knows", target)
 	}
 	found, err := scratch.Probe(ctx, p, scratch.ProbeOptions(opts))
-	if err != nil && !errors.Is(err, scratch.ErrNoGo) { // The results say so themselves if Go cannot build.
+	if err != nil && !errors.Is(err, scratch.ErrNoGo) { // If Go cannot build, each result already says so.
 		return nil, cmp.Or(ctx.Err(), fmt.Errorf("detect: %w", err))
 	}
 	var results []Result

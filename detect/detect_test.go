@@ -28,7 +28,8 @@ func TestBadArguments(t *testing.T) {
 func TestNothingIsBuiltThatCannotRun(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
 	results, err := Probe(t.Context(), "aix/ppc64", Options{})
-	if testenv.Must(t, err); len(results) != 3 {
+	testenv.Must(t, err)
+	if len(results) != 3 {
 		t.Fatalf("%d results, want 3", len(results))
 	}
 	for _, r := range results {

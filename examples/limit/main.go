@@ -43,7 +43,8 @@ func run(args []string) (status int, err error) {
 	} else if err != nil {
 		return 125, nil // Parse has said what is wrong.
 	}
-	if args = flags.Args(); len(args) < 3 || args[1] != "--" || *size < 1 {
+	args = flags.Args()
+	if len(args) < 3 || args[1] != "--" || *size < 1 {
 		return 125, errors.New("usage: limit [-n N] [-resize] [-timeout D] PATH -- COMMAND [ARG...], with N at least 1")
 	}
 
@@ -100,8 +101,9 @@ func runCommand(cmd *exec.Cmd) (int, error) {
 			_ = cmd.Process.Signal(sig) // The command may just have ended.
 		}
 	}()
-	if err := cmd.Wait(); cmd.ProcessState == nil {
-		return 125, err
+	waitErr := cmd.Wait()
+	if cmd.ProcessState == nil {
+		return 125, waitErr
 	}
 	return exitStatus(cmd.ProcessState), nil
 }

@@ -46,7 +46,7 @@ type Options struct {
 	Length time.Duration // of one round of one contestant
 }
 
-// Defaults take under a minute for five back ends.
+// Defaults are options with which five back ends take under a minute.
 var Defaults = Options{Procs: 20, Rounds: 9, Length: 80 * time.Millisecond}
 
 // Check refuses options that cannot give a sound result.

@@ -31,9 +31,13 @@ func (r Report) Format(format string) string {
 			fmt.Fprintf(&b, "\n%s\n%s%s%s", title, text.Wrap("", t.About), text.Columns(t.cells()), text.Wrap("", t.Conclusion))
 		}
 		for _, row := range t.Rows {
-			if failed := row.Name + " failed: " + row.Error; row.Error != "" && format == "markdown" {
+			if row.Error == "" {
+				continue
+			}
+			failed := row.Name + " failed: " + row.Error
+			if format == "markdown" {
 				b.WriteString("\n" + text.Markdown(failed) + "\n")
-			} else if row.Error != "" {
+			} else {
 				b.WriteString(text.Wrap("", failed))
 			}
 		}
@@ -87,7 +91,7 @@ func Duration(ns float64) string {
 	return scaled(ns, " ns", " µs", " ms", " s")
 }
 
-// benchstat has a line for each round, in the form of "go test -bench".
+// benchstat returns a line for each round, in the form of "go test -bench".
 func (r Report) benchstat() string {
 	var b strings.Builder
 	p, _ := port.Parse(r.Target)

@@ -55,7 +55,8 @@ func runRound(ctx context.Context, c Contestant, w Workload, length time.Duratio
 		}
 	}
 	if w.Busy {
-		defer occupyCores()()
+		stop := occupyCores()
+		defer stop()
 	}
 	for _, w := range slices.Backward(workers) { // Process 0 starts the work, so it is told last.
 		_, _ = io.WriteString(w.in, "go\n") // If the worker is dead, the next read fails.
@@ -109,8 +110,11 @@ func (s *sample) add(line string) error {
 	if len(figures) < 5 {
 		return fmt.Errorf("a worker printed %q", text.Clip(line, 80))
 	}
-	s.ops, s.waits, s.cpu, s.sleeps = s.ops+figures[0], s.waits+figures[1], s.cpu+figures[3], s.sleeps+figures[4]
+	s.ops += figures[0]
+	s.waits += figures[1]
 	s.elapsed = max(s.elapsed, figures[2])
+	s.cpu += figures[3]
+	s.sleeps += figures[4]
 	s.latencies = append(s.latencies, figures[5:]...)
 	return nil
 }
@@ -133,7 +137,8 @@ func startWorker(ctx context.Context, command []string) (w *worker, err error) {
 		return nil, err
 	}
 	w.out = bufio.NewReader(out)
-	// A worker is asked to end, and kept from Ctrl-C, so that it removes its set.
+	// A worker must live to remove its set. So it is asked to end rather than killed,
+	// and Ctrl-C does not reach it.
 	probe.OwnGroup(w.cmd)
 	w.cmd.Cancel, w.cmd.WaitDelay = w.in.Close, 5*time.Second
 	return w, w.cmd.Start()

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// minRounds is the fewest whose range holds the true median 95% of the time.
+// minRounds is the fewest rounds whose range holds the true median 95% of the time.
 const minRounds = 6
 
 // An Interval is a median, and a range that holds the true one with at least
@@ -23,11 +23,13 @@ func Median(values []float64) Interval {
 	sorted := slices.Sorted(slices.Values(values))
 	n := len(sorted)
 	// Each value falls below the true median as a fair coin falls heads.
-	// Trim both ends while the chance of having trimmed it away stays small.
+	// So values are trimmed from both ends for as long as the chance of having
+	// trimmed away the true median stays small.
 	trim, term := 0, math.Pow(0.5, float64(n))
 	for tail := term; ; trim++ {
 		term *= float64(n-trim) / float64(trim+1)
-		if tail += term; tail > 0.025 {
+		tail += term
+		if tail > 0.025 {
 			break
 		}
 	}
@@ -79,7 +81,8 @@ func (r *Row) summarise(base Row) {
 	for _, s := range r.samples {
 		latencies = append(latencies, s.latencies...)
 	}
-	if slices.Sort(latencies); len(latencies) > 0 {
+	slices.Sort(latencies)
+	if len(latencies) > 0 {
 		r.WakeP50, r.WakeP99 = latencies[len(latencies)/2], latencies[len(latencies)*99/100]
 	}
 }
@@ -108,7 +111,8 @@ func (t *Table) summarise() {
 	if len(alike) > 0 {
 		unlike = append(unlike, "no measurable difference for "+strings.Join(alike, ", "))
 	}
-	if t.Conclusion = "There is nothing to compare it with."; len(unlike) > 0 {
+	t.Conclusion = "There is nothing to compare it with."
+	if len(unlike) > 0 {
 		t.Conclusion = fmt.Sprintf("Against %s: %s.", t.Rows[first].Name, strings.Join(unlike, "; "))
 	}
 }

@@ -8,14 +8,14 @@ import (
 )
 
 // readDescriptors counts doctor's own descriptors, as an estimate of the user's program's.
-// Both are Go programs, which raise their soft limit to the hard one.
+// Both programs are written in Go, and so raise their soft limit to the hard one.
 func readDescriptors(each int64) (resource, error) {
 	var limit syscall.Rlimit
 	if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit); err != nil {
 		return nil, err
 	}
 	open, _ := os.ReadDir("/dev/fd") // The listing includes the descriptor that reads it.
-	// Create holds the set's file and a lock, and opens one more for a moment.
+	// Create keeps the set's file and a lock's file open, and opens a third for a moment.
 	const fixed = 3
 	return counted{"descriptors in a process", int64(min(limit.Cur, noLimit)), max(int64(len(open))-1, 3), fixed, each, "ulimit -n %d  # at least; for a service, see LimitNOFILE"}, nil
 }

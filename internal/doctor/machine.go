@@ -75,7 +75,8 @@ func (m machine) resources(kind, dir string) (all []resource, err error) {
 		return nil, fmt.Errorf("%s has no %s semaphores; name another kind with --kind", m.port, kind)
 	}
 	add := func(r resource, readErr error) {
-		if all = append(all, r); readErr != nil && err == nil {
+		all = append(all, r)
+		if readErr != nil && err == nil {
 			err = fmt.Errorf("cannot read this machine's limits for %s semaphores: %w", kind, readErr)
 		}
 	}

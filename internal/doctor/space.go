@@ -12,8 +12,8 @@ type space struct {
 	dir                  string
 	problem              string // why nothing can be made there
 	block                int64
-	bytes, freeBytes     int64 // bytes is 0 if there is no limit
-	inodes, freeInodes   int64 // likewise
+	bytes, freeBytes     int64 // bytes is 0 if their number has no limit
+	inodes, freeInodes   int64 // inodes is 0 if their number has no limit
 	inMemory             bool
 	fileEach, filesFixed int64 // files, each of a block
 	slot                 int64 // bytes for each semaphore in the set's own file; -1 if that is elsewhere
@@ -30,7 +30,8 @@ func readShm(m machine) (resource, error) {
 // readSetFolder reads the room for the set's file. Create also needs names for a lock and a draft.
 func readSetFolder(m machine, dir, kind string) (resource, error) {
 	s, err := readSpace(m, dir)
-	if s.filesFixed = 3; kind == port.Unnamed {
+	s.filesFixed = 3
+	if kind == port.Unnamed {
 		s.slot = slotSize
 	}
 	return s, err

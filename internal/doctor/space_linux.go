@@ -28,7 +28,8 @@ func readSpace(_ machine, dir string) (space, error) {
 	if err := syscall.Statfs(dir, &fs); err != nil {
 		return s, fmt.Errorf("%s: %w", dir, err)
 	}
-	s.block, s.inMemory = max(int64(fs.Bsize), 1), fs.Type == tmpfsMagic //nolint:unconvert // its type varies by port
+	s.block = max(int64(fs.Bsize), 1) //nolint:unconvert // The field's type varies by port.
+	s.inMemory = fs.Type == tmpfsMagic
 	s.bytes, s.freeBytes = int64(fs.Blocks)*s.block, int64(fs.Bavail)*s.block
 	s.inodes, s.freeInodes = int64(fs.Files), int64(fs.Ffree)
 	return s, nil

@@ -34,14 +34,16 @@ func (m machine) readSysV() (sysv, error) {
 	case prefix != "":
 		s.mni, errs[0] = m.sysctl(prefix + "semmni")
 		s.mns, errs[1] = m.sysctl(prefix + "semmns")
-		if s.msl = 60; m.port.OS != "netbsd" { // NetBSD's SEMMSL is fixed when the kernel is built.
+		if m.port.OS == "netbsd" {
+			s.msl = 60 // NetBSD's SEMMSL is fixed when the kernel is built.
+		} else {
 			s.msl, errs[2] = m.sysctl(prefix + "semmsl")
 		}
 	case m.port.HasTag("solaris"):
 		s.mni, errs[0] = m.resourceControl("project.max-sem-ids")
 		s.msl, errs[1] = m.resourceControl("process.max-sem-nsems")
 	case m.port.OS == "aix":
-		s.mni, s.msl = 1048576, 65535 // fixed, by IBM's manual
+		s.mni, s.msl = 1048576, 65535 // IBM's manual gives these as fixed.
 	default:
 		return s, errors.New("it has no System V limits to read")
 	}
@@ -98,7 +100,8 @@ const linuxMaxSets = 32768
 // fills each kernel set, and counts one more semaphore in each for its mark.
 func (s sysv) needed(n int64) (msl, mns, mni int64) {
 	span := min(n, maxSpan, s.msl-1)
-	if msl = 2; span < 1 || s.port.HasTag("linux") && s.usedSets+ceilDiv(n, span) > linuxMaxSets {
+	msl = 2
+	if span < 1 || s.port.HasTag("linux") && s.usedSets+ceilDiv(n, span) > linuxMaxSets {
 		span = min(n, maxSpan)
 		msl = span + 1
 	}

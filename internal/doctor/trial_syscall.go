@@ -20,7 +20,8 @@ var semgetCalls = map[string][]uintptr{
 func semgetRefusal() string {
 	call := []uintptr{221} // The three BSDs agree on this number.
 	if port.Host().HasTag("linux") {
-		if call = semgetCalls[runtime.GOARCH]; call == nil {
+		call = semgetCalls[runtime.GOARCH]
+		if call == nil {
 			return ""
 		}
 	}

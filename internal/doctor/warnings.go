@@ -49,7 +49,7 @@ func (m machine) removesIPC() bool {
 		files = append(files, dropIns[name])
 	}
 	_, err := os.Stat(filepath.Join(m.root, "run/systemd/system"))
-	on := err == nil // it is the default wherever systemd runs
+	on := err == nil // RemoveIPC is on by default wherever systemd runs.
 	for _, file := range files {
 		content, _ := os.ReadFile(file)
 		for line := range strings.Lines(string(content)) {

@@ -81,7 +81,8 @@ func Exit(ctx context.Context, console *text.Console, program string, err error)
 func Format(flags *flag.FlagSet, formats ...string) *string {
 	format, choices := formats[0], strings.Join(formats, ", ")
 	flags.Func("format", "the `FORMAT` to print: "+choices+" (default "+format+")", func(word string) error {
-		if format = strings.ToLower(strings.TrimSpace(word)); !slices.Contains(formats, format) {
+		format = strings.ToLower(strings.TrimSpace(word))
+		if !slices.Contains(formats, format) {
 			return errors.New("the formats are " + choices)
 		}
 		return nil

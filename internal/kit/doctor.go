@@ -42,7 +42,7 @@ func declareDoctor(flags *flag.FlagSet) func(context.Context, Host, []string) er
 			}
 			req.Default = plan.Kind
 		}
-		req.Self, _ = host.Self() // Without it, doctor goes by the limits alone.
+		req.Self, _ = host.Self() // If it cannot start itself again, doctor goes by the limits alone.
 		report, err := doctor.Examine(req)
 		switch {
 		case err != nil:

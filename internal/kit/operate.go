@@ -18,7 +18,8 @@ import (
 const otherBackend = 3
 
 // operate carries out an action of templates/internal/operator on each path.
-// So a set is opened and removed by the same code that programs use on it.
+// That program is built from the templates, so a set is opened and removed by the
+// same code that programs use on it.
 func operate(ctx context.Context, host Host, action string, paths []string) error {
 	commands, done, err := host.Programs(ctx, "operator")
 	if err != nil {

@@ -74,7 +74,7 @@ func (k Kit) probeCommand() Command {
 	return Command{Use: "probe", Short: `Probe this machine, and print a result for "semaconf import" (the default)`, Declare: declare}
 }
 
-// probe goes one back end at a time, as the machine's limits may be tiny.
+// probe tries one back end at a time, as the machine's limits may be tiny.
 func (k Kit) probe(ctx context.Context, report func(string, ...any), f ProbeFlags) (all []probe.Result, err error) {
 	if f.Timeout < 0 {
 		return nil, fmt.Errorf("--timeout %v is negative", f.Timeout)

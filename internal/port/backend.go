@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// The kinds of semaphore.
+// These are the kinds of semaphore.
 const (
 	Unnamed = "unnamed"
 	SysV    = "sysv"
@@ -100,7 +100,8 @@ func (p Port) NeedsCgo(b Backend) bool {
 }
 
 // MustProve reports whether b may be chosen for p only once it has run there.
-// These ports had a default before they had a futex, and nothing may change that unseen.
+// On these ports the futex has never run, and another back end is the default.
+// Only a result from a real machine may change that default.
 func (p Port) MustProve(b Backend) bool {
 	return b.Via == "futex" && p.hasAnyTag("darwin openbsd netbsd dragonfly")
 }
@@ -122,7 +123,8 @@ func LinkFlagsFor(kind string, probed, fromSettings []string) []string {
 // with any punctuation: "UNNAMED_POSIX", "System V".
 func KindNamed(word string) (kind string, ok bool) {
 	word = strings.NewReplacer("_", "", "-", "", " ", "").Replace(strings.ToLower(word))
-	switch word = strings.TrimSuffix(strings.TrimPrefix(word, "posix"), "posix"); word {
+	word = strings.TrimSuffix(strings.TrimPrefix(word, "posix"), "posix")
+	switch word {
 	case "systemv", "sys5", "system5":
 		return SysV, true
 	case "windows":

@@ -13,7 +13,8 @@ import (
 func OwnGroup(cmd *exec.Cmd) {
 	setGroup(cmd)
 	cmd.Cancel = func() error { return killGroup(cmd) }
-	// A daemon that the command starts, such as wineserver, keeps its pipes open.
+	// A daemon that the command starts, such as wineserver, keeps the command's pipes
+	// open, so Wait must not wait for them to close.
 	cmd.WaitDelay = 500 * time.Millisecond
 }
 

@@ -45,7 +45,8 @@ func (j Job) judge(rep report, ran outcome) Result {
 	r := j.Result
 	r.Step = cmp.Or(PlainName(rep["step"]), "start")
 	if emulator := PlainName(rep["emulator"]); emulator != "" {
-		if r.Emulated = true; r.Runner == Native {
+		r.Emulated = true
+		if r.Runner == Native {
 			r.Runner = emulator
 		}
 	}

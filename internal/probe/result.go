@@ -16,7 +16,7 @@ import (
 // A Verdict is what a probe found.
 type Verdict string
 
-// The verdicts. Package detect, which is public, documents each one.
+// These are the verdicts. Package detect, which is public, documents each one.
 const (
 	Works       Verdict = "works"
 	Unsupported Verdict = "unsupported"

@@ -85,7 +85,8 @@ func SplitCommand(command string) (words []string, err error) {
 		} else if i := strings.IndexAny(s, space); i >= 0 {
 			word, rest = s[:i], s[i:]
 		}
-		words, s = append(words, word), rest
+		words = append(words, word)
+		s = rest
 	}
 	return words, nil
 }

@@ -25,7 +25,8 @@ type Job struct {
 	Timeout time.Duration
 }
 
-// running is read-locked by each probe that is running.
+// running is read-locked by each probe that is running, so that a probe can have
+// the machine to itself by taking the write lock.
 var running sync.RWMutex
 
 // Supervise runs the probe and returns its verdict. If the probe runs out of

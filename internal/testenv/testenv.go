@@ -151,7 +151,7 @@ func Preload(t testing.TB, source string) string {
 	return "LD_PRELOAD=" + CompileC(t, "#define _GNU_SOURCE\n#include <dlfcn.h>\n#include <errno.h>\n#include <semaphore.h>\n"+source, "-shared", "-fPIC", "-ldl")
 }
 
-// Bodies for Preload.
+// These are C sources for Preload.
 const (
 	// MacSemInit fails as macOS's does.
 	MacSemInit = `int sem_init(sem_t *s, int shared, unsigned n) { errno = ENOSYS; return -1; }`

@@ -19,7 +19,8 @@ func Wine(t testing.TB) []string {
 	Need(t, "wine")
 	prefix := t.TempDir()
 	sh := Shell{T: t, Env: []string{"WINEPREFIX=" + prefix, "WINEDEBUG=-all", "WINEDLLOVERRIDES=mscoree,mshtml,winemenubuilder.exe="}}
-	// A server started here, with no pipes of ours, outlasts each program.
+	// The server outlasts each program. It is started here so that it inherits no pipe
+	// that a test would wait on.
 	Must(t, sh.Command(Need(t, "wineserver"), "--persistent").Run())
 	t.Cleanup(func() {
 		_ = sh.Command("wineserver", "--kill").Run()

@@ -63,8 +63,9 @@ func run() (status int, err error) {
 		})
 	}
 	copying.Wait()
-	if err := cmd.Wait(); cmd.ProcessState.ExitCode() < 0 {
-		return 2, err
+	waitErr := cmd.Wait()
+	if cmd.ProcessState.ExitCode() < 0 {
+		return 2, waitErr
 	}
 	return cmd.ProcessState.ExitCode(), nil
 }

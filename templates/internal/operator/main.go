@@ -57,7 +57,7 @@ func run(action, path string) error {
 	return show(d)
 }
 
-// shown is how many semaphores the text has. The JSON has them all.
+// shown is how many semaphores the text output lists. The JSON lists them all.
 const shown = 20
 
 func show(d *sema.Description) error {

@@ -51,7 +51,7 @@ func (p *prober) measure() (each usage, kernelSets int, err error) {
 }
 
 func (p *prober) costs() error {
-	debug.SetGCPercent(-1) // Otherwise a finalizer could unmap an earlier set during the count.
+	debug.SetGCPercent(-1) // Otherwise a finalizer could close some other file during the count.
 	each, kernelSets, err := p.measure()
 	for try := 0; try < 5 && err == nil && min(each.descriptors, each.mappings) < 0; try++ {
 		each, kernelSets, err = p.measure()

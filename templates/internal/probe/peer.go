@@ -97,7 +97,7 @@ func (p *peer) post() error {
 }
 
 func (p *peer) finish() error {
-	_ = p.in.Close() // Wait reports what matters
+	_ = p.in.Close() // If the peer has failed, Wait reports it.
 	return p.cmd.Wait()
 }
 

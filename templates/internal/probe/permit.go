@@ -55,4 +55,4 @@ func holdPermit(path string) {
 }
 
 // removePool destroys the pool's bells directly, because RemovePool may refuse where locks misbehave.
-func removePool(dir string) { _ = sema.Remove(sema.BellsOf(filepath.Join(dir, "pool"))) } // They are usually gone already.
+func removePool(dir string) { _ = sema.Remove(sema.BellsOf(filepath.Join(dir, "pool"))) } // The bells are usually gone already.

@@ -73,7 +73,8 @@ func (p *prober) createAgain() error {
 func (p *prober) wantCount(want int) error {
 	s := p.set.At(0)
 	n, err := s.Value()
-	if p.hasValue = !errors.Is(err, errors.ErrUnsupported); p.hasValue && err != nil {
+	p.hasValue = !errors.Is(err, errors.ErrUnsupported)
+	if p.hasValue && err != nil {
 		return err
 	} else if p.hasValue && n != want {
 		return broken("the count reads %d when it should be %d", n, want)
@@ -93,7 +94,7 @@ func (p *prober) wantCount(want int) error {
 func (p *prober) timedWait() error {
 	const limit = 2 * time.Millisecond
 	if sema.HasTimedWait() {
-		// A signal can cut one sleep short, but not all of them.
+		// A signal can cut one sleep short, so there are several tries.
 		for try := 0; ; try++ {
 			began := time.Now()
 			if taken, err := p.set.At(0).SleepOnce(limit); err != nil {

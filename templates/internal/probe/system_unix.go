@@ -13,7 +13,7 @@ import (
 	"github.com/semaconf/semaconf/templates/internal/sema"
 )
 
-// countDescriptors counts those below 256, by filling the gaps between them.
+// countDescriptors counts the open descriptors below 256, by filling the gaps between them.
 // Asking about each would miss macOS's semaphores, for which fstat says EBADF.
 func countDescriptors() int {
 	const limit = 256
@@ -23,10 +23,11 @@ func countDescriptors() int {
 		if err != nil {
 			break
 		}
-		gaps, last = append(gaps, fd), fd
+		gaps = append(gaps, fd)
+		last = fd
 	}
 	for _, fd := range gaps {
-		_ = syscall.Close(fd) // It is only a copy.
+		_ = syscall.Close(fd) // The descriptor is only a duplicate.
 	}
 	return limit + 1 - len(gaps)
 }

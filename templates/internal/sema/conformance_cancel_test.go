@@ -20,7 +20,7 @@ func TestSemaCancel(t *testing.T) {
 	defer stop()
 	semWantErr(t, "Wait past its deadline", s.Wait(brief), context.DeadlineExceeded)
 
-	// A context that has served before must still end a wait.
+	// A context that earlier waits have used must still end a wait when it is cancelled.
 	ctx, cancel := context.WithCancel(context.Background())
 	for i := 0; i < 3; i++ {
 		served := startSemWaiters(ctx, t, s, 1)
@@ -85,7 +85,7 @@ func TestSemaCancelLosesNoCount(t *testing.T) {
 	}
 }
 
-// The crowd is n goroutines spread over the set. They are cancelled amid posts.
+// This role spreads n waiting goroutines over the set, and cancels them amid posts.
 var semCrowd = newSemSetRole("crowd", func(set *Set, _ string, n int) error {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()

@@ -101,7 +101,8 @@ func startSemChild(t *testing.T, role, path string, n int, setUp ...func(*exec.C
 // line returns the next line that the child prints.
 func (c *semChild) line() string {
 	c.t.Helper()
-	defer c.limitTime()()
+	killer := c.killIfStuck()
+	defer killer.Stop()
 	if !c.stdout.Scan() {
 		c.t.Fatalf("child printed no line: %v: %s", c.cmd.Wait(), &c.stderr)
 	}
@@ -111,15 +112,17 @@ func (c *semChild) line() string {
 // finish closes the child's input and waits for it to succeed.
 func (c *semChild) finish() {
 	c.t.Helper()
-	defer c.limitTime()()
+	killer := c.killIfStuck()
+	defer killer.Stop()
 	_ = c.stdin.Close()
 	if err := c.cmd.Wait(); err != nil {
 		c.t.Fatalf("child: %v: %s", err, &c.stderr)
 	}
 }
 
-func (c *semChild) limitTime() (stop func() bool) {
-	return time.AfterFunc(2*semAmple, func() { _ = c.cmd.Process.Kill() }).Stop
+// killIfStuck kills the child unless the timer is stopped in time.
+func (c *semChild) killIfStuck() *time.Timer {
+	return time.AfterFunc(2*semAmple, func() { _ = c.cmd.Process.Kill() })
 }
 
 func (c *semChild) kill() {

@@ -171,7 +171,8 @@ func raceSemCreators(t *testing.T, procs int) {
 		var taken bool
 		_, err := fmt.Sscan(c.line(), &token, &taken)
 		semMust(t, err)
-		if sets[token] = true; taken {
+		sets[token] = true
+		if taken {
 			winners++
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"unsafe"
 )
 
-// The POSIX calls by dynamic import, which needs no cgo.
+// These functions make the POSIX calls by dynamic import, which needs no cgo.
 
 func errnoOf(_ int32, errno syscall.Errno) syscall.Errno { return errno }
 

@@ -19,7 +19,8 @@ func (h *semHeader) posixName(i int) string {
 
 // backingFile returns where the given C library keeps a semaphore, if in a file.
 func backingFile(name, libc string) string {
-	switch name = name[1:]; runtime.GOOS {
+	name = name[1:] // The file's name lacks the leading slash.
+	switch runtime.GOOS {
 	case "linux":
 		if libc == "glibc" {
 			return "/dev/shm/sem." + name

@@ -51,7 +51,7 @@ func (c *pollClaim) admits(waited time.Duration) bool {
 	return true
 }
 
-// drop ends the claim once someone whom it admitted has a count.
+// drop ends the claim. It is called when a caller that was admitted has taken a count.
 func (c *pollClaim) drop() { c.arrived.Store(0) }
 
 func (s *semState) takeInTurn(waited time.Duration) (taken bool, err error) {

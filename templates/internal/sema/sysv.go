@@ -39,7 +39,7 @@ func backendABI() string {
 func backendSlotSize() int  { return pollSlotSize() }
 func backendStateSize() int { return 0 }
 
-// The same in every sys/ipc.h and sys/sem.h.
+// These values are the same in every system's sys/ipc.h and sys/sem.h.
 const (
 	ipcExcl   = 0o2000
 	ipcNoWait = 0o4000
@@ -115,7 +115,7 @@ func isRemovedErrno(err error) bool {
 	return errors.Is(err, syscall.EIDRM) || errors.Is(err, syscall.EINVAL)
 }
 
-// key is positive, so it is never IPC_PRIVATE and fits any key_t.
+// key returns a kernel set's key. It is positive, so it is never IPC_PRIVATE and fits any key_t.
 func (h *semHeader) key(set int) int32 { return int32((h.Token>>16+uint64(set))%(1<<31-1)) + 1 }
 
 func (h *semHeader) mark() uint16 { return uint16(h.Token%backendMaxValue) + 1 }

@@ -20,7 +20,7 @@ static int sema_semget(int key, int n, int flags) {
 }
 
 static int sema_semctl(int id, int num, int cmd, void *ptr) {
-	union { void *ptr; int val; } arg = {ptr}; // only some systems declare union semun
+	union { void *ptr; int val; } arg = {ptr}; // Only some systems declare union semun.
 	int n = semctl(id, num, cmd, arg);
 	return n < 0 ? -errno : n;
 }

@@ -11,6 +11,6 @@ const (
 	semSetVal = 16
 	semSetAll = 17
 
-	ipcOwnerOffset   = 4 // of a user ID in struct semid_ds
+	ipcOwnerOffset   = 4 // where struct semid_ds has a user ID
 	sysvHasTimedWait = true
 )

@@ -80,7 +80,7 @@ func (h *semHandle) count() (int, error) {
 	return int(info.count), nil
 }
 
-// name is global so that services and every logged-on user find the same object.
+// name returns a global name, so that services and every logged-on user find the same object.
 func (h *semHeader) name(i int) string { return fmt.Sprintf(`Global\sema-%016x-%d`, h.Token, i) }
 
 func (h *semHeader) wideName(i int) *uint16 {
@@ -167,7 +167,7 @@ func openHandles(f *semFile, sems []semState) (err error) {
 	return nil
 }
 
-// closeHandles spares those of a set that the program only forgot to close,
+// closeHandles spares the handles of a set that the program only forgot to close,
 // because they may be all that keeps it alive for other processes.
 func closeHandles(sems []semState) {
 	for i := range sems {

@@ -51,7 +51,7 @@ func run(args []string) (err error) {
 	}
 	path, boardPath := filepath.Join(args[1], "set"), filepath.Join(args[1], "board")
 	if w.index == 0 {
-		defer func() { _ = sema.RemoveFolder(args[1]) }() // The program that made it may have been killed.
+		defer func() { _ = sema.RemoveFolder(args[1]) }() // The program that made the folder may have been killed.
 		if err := os.WriteFile(boardPath, make([]byte, unsafe.Sizeof(board{})), 0o600); err != nil {
 			return err
 		}
@@ -69,7 +69,7 @@ func run(args []string) (err error) {
 	}
 	w.board = (*board)(unsafe.Pointer(&mem[0]))
 
-	// Servers wait with a context that can be cancelled, so the workloads do.
+	// Servers wait with a context that can be cancelled, so the workloads use one too.
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	w.ctx = ctx

@@ -25,7 +25,8 @@ func (w *worker) pairs() error {
 		if err := w.post(pair+w.index, true); err != nil || last {
 			return err
 		}
-		if w.ops++; w.index == 0 {
+		w.ops++
+		if w.index == 0 {
 			if err := w.wait(pair + 1); err != nil {
 				return err
 			}
@@ -48,12 +49,12 @@ func (w *worker) goroutines() error {
 // An operation is the waking of one of process 0's goroutines, each of which
 // waits on its own semaphore. They answer through semaphore 0.
 func (w *worker) crowd() error {
-	const settle = 200 * time.Microsecond // long enough for the last one to be asleep again
+	const settle = 200 * time.Microsecond // This is long enough for the last goroutine to be asleep again.
 	n := w.set.Len() - 1
 	if w.index == 0 {
 		return w.waitInCrowd(n)
 	}
-	for i := 0; ; i = (i + 617) % n { // The stride is prime, so each gets a turn.
+	for i := 0; ; i = (i + 617) % n { // The stride is prime, so each semaphore gets a turn.
 		if err := w.set.At(0).Wait(w.ctx); err != nil {
 			return err
 		}
@@ -78,7 +79,7 @@ func (w *worker) waitInCrowd(n int) (err error) {
 			defer stop()
 			for w.board.stop.Load() == 0 {
 				err := w.set.At(i).Wait(ctx)
-				if err == nil { // Only one is awake at a time, so they can share w.
+				if err == nil { // Only one goroutine is awake at a time, so they can share w.
 					w.waits++
 					w.record(w.board.stamps[i].Load())
 					err = w.post(0, false)

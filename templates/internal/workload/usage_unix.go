@@ -11,5 +11,5 @@ import (
 func usage() (cpu time.Duration, sleeps int64) {
 	var u syscall.Rusage
 	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &u)                        // It fails only for a bad argument.
-	return time.Duration(u.Utime.Nano() + u.Stime.Nano()), int64(u.Nvcsw) //nolint:unconvert // its type varies by port
+	return time.Duration(u.Utime.Nano() + u.Stime.Nano()), int64(u.Nvcsw) //nolint:unconvert // The field's type varies by port.
 }

@@ -15,7 +15,7 @@ const (
 	maxSems      = 4096
 	maxLatencies = 4096
 
-	// Steps of busy work, each of about a nanosecond.
+	// These are amounts of busy work, in steps of about a nanosecond.
 	lockedSteps = 500
 	freeSteps   = 1500
 	flushSteps  = 20000
@@ -148,7 +148,8 @@ func (w *worker) ring() error {
 // on its own semaphore, and its forerunner hands the lock on by posting to it.
 func (w *worker) lockQueue() error {
 	const granted = 1 << 31
-	// A waiter and its forerunner meet at the ticket's place; the second clears it.
+	// A waiter and its forerunner meet at the ticket's place on the board.
+	// Whichever of them comes second clears that place.
 	place := func(ticket uint32) *word { return &w.board.queue[ticket%maxProcs] }
 	for ; !w.over(); w.ops++ {
 		ticket := w.board.tickets.Add(1) - 1
