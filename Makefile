@@ -7,9 +7,9 @@ GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 APIDIFF_VERSION := v0.0.0-20261121134650-e1094eeca1b5
 APIDIFF := bin/apidiff-$(APIDIFF_VERSION)/apidiff
 
-# The commit of the last release, which "make compat" compares with.
-RELEASE := 6198255
-RELEASED := bin/release-$(RELEASE)
+# The commit of each release, which "make compat" compares with.
+RELEASES := 6198255 9ea4731
+RELEASED := $(RELEASES:%=bin/release-%)
 MODULE := github.com/semaconf/semaconf
 
 SOAK_OPS ?= 10000000
@@ -56,10 +56,10 @@ test-install: ## Install from a git URL and from a module zip, and run the main 
 	go mod download
 	go test -count=1 -tags install -run TestInstall ./test/e2e
 
-compat: $(RELEASED)/semaconf $(APIDIFF) ## Show that programs and files from the last release still work
-	$(APIDIFF) -m -incompatible $(RELEASED)/api $(MODULE) > $(RELEASED)/incompatible
-	@! grep . $(RELEASED)/incompatible
-	SEMACONF_RELEASE=$(abspath $(RELEASED)) go test -count=1 -tags compat -run TestRelease ./test/e2e
+compat: $(RELEASED:%=%/semaconf) $(APIDIFF) ## Show that programs and files from every release still work
+	for release in $(RELEASED); do $(APIDIFF) -m -incompatible $$release/api $(MODULE) > $$release/incompatible || exit; done
+	@! grep . $(RELEASED:%=%/incompatible)
+	SEMACONF_RELEASES='$(RELEASED)' go test -count=1 -tags compat -run TestRelease ./test/e2e
 
 matrix: ## Link every port, check its constants, and run those that can run here
 	go test -count=1 -timeout 1h -tags matrix $(MATRIX_FLAGS) ./test/matrix
@@ -81,10 +81,10 @@ bench: ## The figures in docs/performance.md
 clean:
 	rm -rf bin
 
-$(RELEASED)/semaconf: $(APIDIFF)
+bin/release-%/semaconf: $(APIDIFF)
 	mkdir -p $(@D)
 	set -e; source=$$(mktemp -d); trap 'rm -rf "$$source"' EXIT; \
-	git archive $(RELEASE) | tar -x -C "$$source"; cd "$$source"; \
+	git archive $* | tar -x -C "$$source"; cd "$$source"; \
 	$(abspath $(APIDIFF)) -m -w $(abspath $(@D))/api $(MODULE); \
 	go build -o $(abspath $@) ./cmd/semaconf
 

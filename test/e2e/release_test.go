@@ -18,20 +18,43 @@ import (
 	"github.com/semaconf/semaconf/internal/testenv"
 )
 
-// These tests hold today's semaconf to what the last release did.
+// These tests hold today's semaconf to what each release did.
 
-// released returns p with the release's semaconf, which "make compat" builds.
-func released(p project) project {
-	dir := os.Getenv("SEMACONF_RELEASE")
-	if dir == "" {
-		testenv.Lacks(p.T, `the release's semaconf; run "make compat"`)
+// A release is the folder in which "make compat" has built that release's semaconf.
+type release string
+
+func releases(t *testing.T) (all []release) {
+	for _, dir := range strings.Fields(os.Getenv("SEMACONF_RELEASES")) {
+		all = append(all, release(filepath.Join(testenv.Root(), dir)))
 	}
-	p.command = filepath.Join(dir, "semaconf")
+	if len(all) == 0 {
+		testenv.Lacks(t, `each release's semaconf; run "make compat"`)
+	}
+	return all
+}
+
+// forEach runs an isolated test for each release.
+func forEach(t *testing.T, all []release, test func(t *testing.T, r release)) {
+	for _, r := range all {
+		t.Run(filepath.Base(string(r)), func(t *testing.T) {
+			testenv.Isolate(t, func(t *testing.T) { test(t, r) })
+		})
+	}
+}
+
+// in returns p with the release's semaconf.
+func (r release) in(p project) project {
+	p.command = filepath.Join(string(r), "semaconf")
 	return p
+}
+
+func (r release) hasPools(t *testing.T) bool {
+	return strings.Contains(r.in(project{Shell: testenv.Shell{T: t}}).semaconf(0, "generate --help").Stdout, "--permits")
 }
 
 var (
 	listedCommand = regexp.MustCompile(`(?m)^  ([a-z]+)  +[A-Z]`)
+	kitCommand    = regexp.MustCompile(`(?m)^  KIT ([a-z]+)`)
 	listedFlag    = regexp.MustCompile(`(?m)^ +((?:-\w, )?--?[a-z][a-z-]*)( \w)?`)
 )
 
@@ -50,16 +73,21 @@ func wantFlags(t *testing.T, what, old, now string) (found int) {
 	return found
 }
 
-func TestReleaseFlags(t *testing.T) {
-	t.Parallel()
+func TestReleaseFlags(t *testing.T) { forEach(t, releases(t), keepsFlags) }
+
+func keepsFlags(t *testing.T, r release) {
 	p, found := newProject(t), 0
-	old := released(p)
+	old := r.in(p)
 	for _, m := range listedCommand.FindAllStringSubmatch(old.semaconf(0, "--help").Stdout, -1) {
 		found += wantFlags(t, m[1], old.semaconf(0, m[1]+" --help").Stdout, p.semaconf(0, m[1]+" --help").Stdout)
 	}
 	old.semaconf(0, "kit --target host -o old")
 	p.semaconf(0, "kit --target host -o new")
-	for _, command := range []string{"probe", "doctor", "bench"} {
+	commands := []string{"probe"} // It is the default, so the list may leave out its name.
+	for _, m := range kitCommand.FindAllStringSubmatch(old.Run("./old", "--help"), -1) {
+		commands = append(commands, m[1])
+	}
+	for _, command := range commands {
 		found += wantFlags(t, "a kit's "+command, old.Run("./old", command, "--help"), p.Run("./new", command, "--help"))
 	}
 	if found < 55 {
@@ -91,9 +119,9 @@ func TestReleaseLockGivesTheSamePlan(t *testing.T) {
 		{"--target linux,darwin --require sysv", "platforms: {linux/arm: {via: libc}}"},
 	} {
 		t.Run(c.flags, func(t *testing.T) {
-			testenv.Isolate(t, func(t *testing.T) {
+			forEach(t, releases(t), func(t *testing.T, r release) {
 				p := newProject(t)
-				old := released(p)
+				old := r.in(p)
 				p.write("platforms.yaml", c.settings)
 				p.write("../bsd.json", resultFile("freebsd/amd64", "broken", "native"))
 				old.semaconf(0, "generate "+c.flags)
@@ -107,7 +135,7 @@ func TestReleaseLockGivesTheSamePlan(t *testing.T) {
 					t.Errorf("the plan has changed (-release +now):\n%s", diff)
 				}
 				for line := range strings.Lines(lock) {
-					if !strings.HasPrefix(line, "format ") {
+					if !strings.HasPrefix(line, "format ") && !strings.HasPrefix(line, "revision ") {
 						testenv.Contains(t, p.read("semaconf.lock"), line)
 					}
 				}
@@ -118,9 +146,28 @@ func TestReleaseLockGivesTheSamePlan(t *testing.T) {
 	}
 }
 
+// One "go generate" gives just what it would have given in an empty folder.
+func TestReleaseOutputIsUpgraded(t *testing.T) {
+	forEach(t, releases(t), func(t *testing.T, r release) {
+		plans := []string{"", "--target js", "--target linux/amd64", "--tests --via libc --prefer unnamed", "--tests --prefer named", "--prefer sysv"}
+		if r.hasPools(t) {
+			plans = append(plans, "--tests --permits", "--permits --target linux/amd64", "--permits --target js")
+		}
+		for _, flags := range plans {
+			upgraded, fresh := newProject(t), newProject(t)
+			r.in(upgraded).semaconf(0, quickly+" "+flags)
+			for _, p := range []project{upgraded, fresh} {
+				p.write("doc.go", "//go:generate semaconf "+quickly+" "+flags+"\npackage sema\n")
+				p.Run("go", "generate")
+			}
+			upgraded.wantFiles(fresh.files())
+		}
+	})
+}
+
 func TestReleaseKitResultIsImported(t *testing.T) {
-	testenv.Isolate(t, func(t *testing.T) {
-		p, old := newProject(t), released(newProject(t))
+	forEach(t, releases(t), func(t *testing.T, r release) {
+		p, old := newProject(t), r.in(newProject(t))
 		old.semaconf(0, "kit --target host -o ../kit")
 		result := testenv.Write(t, filepath.Join(p.root, "result.json"), old.Run("../kit"))
 		old.semaconf(0, "import "+result)
@@ -136,8 +183,8 @@ func TestReleaseKitResultIsImported(t *testing.T) {
 func TestReleaseSharesALiveSet(t *testing.T) {
 	for backend, flags := range backendFlags {
 		t.Run(backend, func(t *testing.T) {
-			testenv.Isolate(t, func(t *testing.T) {
-				p := released(newProject(t))
+			forEach(t, releases(t), func(t *testing.T, r release) {
+				p := r.in(newProject(t))
 				p.semaconf(0, "generate --no-probe --target linux "+flags)
 				old, now := p.buildSemtool(filepath.Join(p.root, "old")), semtool(t, backend)
 				wake(t, old, now)
