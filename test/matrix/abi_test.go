@@ -37,12 +37,12 @@ var cNames = map[string]string{
 	"semaphoreQueryState": "(SEMAPHORE_ALL_ACCESS & 3 & ~SEMAPHORE_MODIFY_STATE)", "semaphoreModifyState": "SEMAPHORE_MODIFY_STATE",
 	"errTooManyPosts": "ERROR_TOO_MANY_POSTS", "errNoSystemResources": "ERROR_NO_SYSTEM_RESOURCES", "errFileExists": "ERROR_ALREADY_EXISTS",
 	"errSharingViolation": "ERROR_SHARING_VIOLATION", "errLockViolation": "ERROR_LOCK_VIOLATION", "errDiskFull": "ERROR_DISK_FULL", "errDeletePending": "ERROR_DELETE_PENDING",
-	"fileFlagDeleteOnClose": "FILE_FLAG_DELETE_ON_CLOSE", "fileShareAll": "(FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE)",
+	"fileAccessDelete": "DELETE", "fileFlagDeleteOnClose": "FILE_FLAG_DELETE_ON_CLOSE", "fileShareAll": "(FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE)",
 }
 
 // ownConstant matches those that are semaconf's own choice. Any constant that
 // is neither here nor in cNames fails the test, so none can go unchecked.
-var ownConstant = regexp.MustCompile(`^(Max(Len|Value)|backend.*|sem(Format|HeaderSize|RemovedOffset|LineSize|Recheck|Removed|Gone)|futex(Armed|Dead|OneRing)|spin.*|poll.*|pool.*|sysvMaxSpan)$`)
+var ownConstant = regexp.MustCompile(`^(Max(Len|Value)|backend.*|sem(Format|HeaderSize|RemovedOffset|LineSize|Recheck|Removed|Gone|Truncated|LockByte)|futex(Armed|Dead|OneRing|Interrupt)|spin.*|poll.*|pool.*|sysvMaxSpan)$`)
 
 // typeCheck reads files for their constants and struct layouts.
 func typeCheck(t *testing.T, p port.Port, files map[string]string) *types.Scope {
