@@ -19,7 +19,7 @@ linters:
       - path: templates/internal/sema/(libc_\w+|posix_dynamic)\.go
         linters: [unused]
       # The fallback has no operations, so it does not call these.
-      - path: templates/internal/sema/set_(no)?race\.go
+      - path: templates/internal/sema/(no)?race\.go
         linters: [unused]
 
 issues:
