@@ -16,7 +16,7 @@ var futexListeners = make(chan struct{}, 8)
 // listener also looks at its crowd, and more often just after that has found a post.
 const (
 	futexScanSoonest = time.Millisecond
-	futexScanLatest  = 100 * time.Millisecond
+	futexScanLatest  = 250 * time.Millisecond // Each return from the kernel keeps Go's monitor thread busy for a while.
 )
 
 // A futexCrowd is this process's waiters on one set that found no thread free.
