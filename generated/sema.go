@@ -67,7 +67,7 @@ type Config struct {
 //
 // Sets and their semaphores are safe for use by many goroutines.
 type Set struct {
-	file *semFile
+	impl *semOwner
 	sems []Semaphore
 }
 
@@ -78,7 +78,7 @@ type Set struct {
 // other. As in POSIX, a count has no owner, so one taken by a process that
 // dies is not given back.
 type Semaphore struct {
-	impl semState
+	impl semRef
 }
 
 // An Identity tells a program in another language where to find a semaphore.
@@ -137,7 +137,8 @@ func (s *Set) At(i int) *Semaphore { return &s.sems[i] }
 
 // Close ends this use of the set and leaves it in place for others.
 // Calls through s, waiting ones included, then return [fs.ErrClosed].
-func (s *Set) Close() error { return s.file.close(s.sems) }
+// The set's descriptor and memory have been given back when Close returns.
+func (s *Set) Close() error { return s.impl.closeSet() }
 
 // Wait takes one from the count, blocking until it can or until ctx is done,
 // when it returns ctx.Err(). An error means that nothing was taken.

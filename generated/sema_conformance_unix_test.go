@@ -53,7 +53,7 @@ var semRunOutOfFiles = newSemRole("no-files", func(path string, _ int) error {
 	for f, err := os.Open(os.DevNull); err == nil; f, err = os.Open(os.DevNull) {
 		held = append(held, f)
 	}
-	// Fail at each descriptor that Create needs in turn, until it has them all.
+	// Create is made to fail at each descriptor that it needs in turn, until it has them all.
 	for i, f := range held {
 		_, err := Create(path, Config{})
 		if err == nil && i > 0 {
@@ -87,7 +87,7 @@ func TestSemaInterrupted(t *testing.T) {
 	timed := make(chan error, 1)
 	go func() { timed <- set.At(1).Wait(ctx) }()
 
-	// A deadline that each signal started afresh would never come.
+	// If each signal started the deadline afresh, this wait would never end.
 	for giveUp := time.Now().Add(semAmple); len(timed) == 0 && time.Now().Before(giveUp); {
 		interruptSemThreads()
 		time.Sleep(time.Millisecond)

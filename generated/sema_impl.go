@@ -6,11 +6,7 @@ package sema
 
 import (
 	"context"
-	"math"
-	"runtime"
-	"sync"
 	"sync/atomic"
-	"syscall"
 	"time"
 	"unsafe"
 )
@@ -23,66 +19,98 @@ const (
 	backendKind     = "unnamed"
 	backendVia      = "futex"
 	backendMaxValue = 1<<30 - 1
-
-	backendSleeps       = true
-	backendSleepLimit   = semRecheck
-	backendHasQuickPath = true
-	backendThreads      = 16 // The rest of the ration is for futexListeners.
+	backendThreads  = 16 // The rest of the ration is for futexListeners.
 )
 
-func backendABI() string    { return "unnamed futex" }
-func backendSlotSize() int  { return semLineSize }
-func backendStateSize() int { return int(unsafe.Sizeof(futexSlot{})) }
+// futexRecheck is the longest that a waiter sleeps. It then looks at the count, in
+// case a poster died after it raised the count and before it sent the wake-up.
+const futexRecheck = time.Second
+
+// A running process takes a count long before a sleeping one can wake, which is
+// quick but can starve the sleeper. So a waiter that has been overtaken for
+// futexPatience says so in the slot, and newcomers then join the kernel's queue
+// behind it. In case it has died, they leave a count alone for only futexCourtesy.
+const (
+	futexPatience = 50 * time.Millisecond
+	futexCourtesy = 20 * time.Millisecond
+)
+
+func backendABI() string               { return "unnamed futex" }
+func backendSlotSize() int             { return semLineSize }
+func backendSleepLimit() time.Duration { return futexRecheck }
+
+func backendNewSlot(value int) []byte {
+	words := new([semLineSize / 4]uint32)
+	words[0] = uint32(value) // The count comes first in a futexSlot.
+	return (*[semLineSize]byte)(unsafe.Pointer(words))[:]
+}
+
+type semObjects struct {
+	bell  *futexBell
+	crowd futexCrowd
+}
 
 type semHandle struct {
-	slot    *futexSlot
-	sleeper *futexSleeper // made by the first sleep
-	crowd   *futexCrowd
+	slot   *futexSlot
+	asleep atomic.Bool // the head of the queue is in sleepInKernel
 
-	// overtaken is when the last wait began that was woken and found the count gone.
-	overtaken time.Duration
+	lastDone <-chan struct{} // the Done channel of the last sleep's context
+	unwatch  func() bool     // ends a lasting watch on that context
 }
 
-// The quick paths skip enter, which would double their cost. Instead they keep
-// the file's mapping alive for as long as they use the slot.
-
-func (s *semState) takeQuickly() bool {
-	mapped, slot := s.file.quick.Load(), s.slot
-	if mapped != nil {
-		// One comparison rules out zero, a dead set, and a count above MaxValue.
-		if n := slot.count.Load(); n-1 < backendMaxValue && slot.starved.Load() == 0 && slot.count.CompareAndSwap(n, n-1) {
-			return true
-		}
+func (s *semSet) attachObjects() error {
+	s.makeStates()
+	for i := range s.states {
+		s.states[i].slot = (*futexSlot)(s.file.slot(i))
 	}
-	runtime.KeepAlive(mapped)
-	return false
+	s.bell = &s.states[0].slot.bell
+	return nil
 }
 
-func (s *semState) give() error {
-	return semInline(func() error {
-		mapped, slot := s.file.quick.Load(), s.slot
-		if mapped == nil {
-			return s.finishPost(nil, 0)
-		}
-		if n := slot.count.Add(1); n > backendMaxValue || slot.signal.Load()&futexArmed != 0 {
-			return s.finishPost(mapped, n)
-		}
-		return nil
-	})
+func (s *semSet) detachObjects() {
+	for i := range s.states {
+		s.states[i].endWatch()
+	}
 }
 
-// finishPost wakes a waiter, or refuses a post that raised the count too far, to n.
-func (s *semState) finishPost(mapped *semMapping, n uint32) (err error) {
-	defer runtime.KeepAlive(mapped)
-	if mapped != nil && n <= backendMaxValue {
-		return s.fail("post", s.slot.wake(s.crowd.bell, s.index))
-	} else if mapped != nil {
-		s.slot.trim()
+// The semaphores are only words in the file, so the system has nothing of its
+// own to make, to lose or to destroy.
+
+func (s *semSet) createObjects(Config) error { return s.attachObjects() }
+func (*semSet) checkObjects() error          { return nil }
+func (*semSet) lostObjects() bool            { return false }
+func (*semState) explain(err error) error    { return err }
+func destroyObjects(*semFile, bool) error    { return nil }
+
+func (s *semSet) endObjects(why uint32) error {
+	s.markDead(why)
+	return nil
+}
+
+func (s *semSet) wakeEveryone() {
+	bell := &(*futexSlot)(s.file.slot(0)).bell
+	for i := 0; i < int(s.file.Len); i++ {
+		slot := (*futexSlot)(s.file.slot(i))
+		slot.count.Store(futexDead)
+		slot.wakeAll(bell, i)
 	}
-	if err = s.file.state(); err == nil {
-		err = ErrOverflow
+}
+
+func (s *semSet) interruptSleeps() {
+	for i := range s.states {
+		if state := &s.states[i]; state.calls.Load() != 0 && s.file.state() == nil {
+			state.slot.wakeAll(s.bell, i)
+			s.bell.ring(i) // The call may be a listener whose crowd has gone.
+		}
 	}
-	return s.fail("post", err)
+}
+
+func (s *semState) identity() Identity { return Identity{Offset: int64(semSlotOffset(s.index))} }
+
+func (h *semHandle) takeQuickly() bool {
+	// One comparison rules out zero, a dead set, and a count above MaxValue.
+	n := h.slot.count.Load()
+	return n-1 < backendMaxValue && h.slot.starved.Load() == 0 && h.slot.count.CompareAndSwap(n, n-1)
 }
 
 func (h *semHandle) take() (bool, error) { return h.slot.take(), nil }
@@ -94,6 +122,25 @@ func (h *semHandle) takeInTurn(waited time.Duration) (bool, error) {
 	return h.slot.spin(), nil
 }
 
+func (s *semState) give() error {
+	if s.slot.count.Add(1) > backendMaxValue {
+		return s.refusePost()
+	}
+	if s.slot.signal.Load()&futexArmed != 0 {
+		s.slot.wake(s.set.bell, s.index)
+	}
+	return nil
+}
+
+// refusePost undoes a post that raised the count too far.
+func (s *semState) refusePost() error {
+	s.slot.trim()
+	if err := s.set.state(); err != nil {
+		return err
+	}
+	return ErrOverflow
+}
+
 func (h *semHandle) zero() error {
 	futexUpdate(&h.slot.count, func(n uint32) uint32 { return n & futexDead })
 	return nil
@@ -103,183 +150,12 @@ func (h *semHandle) count() (int, error) {
 	return int(semMin(h.slot.count.Load()&^futexDead, backendMaxValue)), nil
 }
 
-func (s *semState) identity() Identity { return Identity{Offset: int64(semSlotOffset(s.index))} }
-
-// wakeEveryone makes the set's waiters in every process look at why they wait.
-func wakeEveryone(f *semFile, dead bool) {
-	for i := 0; i < int(f.Len); i++ {
-		slot := (*futexSlot)(f.slot(i))
-		if dead {
-			slot.count.Store(futexDead)
-		}
-		slot.wakeAll(futexBellOf(f), i)
+func (s *semState) sleepInKernel(ctx context.Context, limit time.Duration) (bool, error) {
+	if stop := s.watchContext(ctx); stop != nil {
+		defer stop()
 	}
-}
-
-func createObjects(f *semFile, sems []Semaphore, c Config) error {
-	for i := range sems {
-		(*futexSlot)(f.slot(i)).count.Store(uint32(c.Value))
-	}
-	return attachObjects(f, sems)
-}
-
-func attachObjects(f *semFile, sems []Semaphore) error {
-	crowd := &futexCrowd{file: f, bell: futexBellOf(f)}
-	for i := range sems {
-		sems[i].impl.slot, sems[i].impl.crowd = (*futexSlot)(f.slot(i)), crowd
-	}
-	return nil
-}
-
-// The semaphores are only words in the file, so the system has nothing of its
-// own to destroy or to lose.
-func destroyObjects(*semFile, bool) error { return nil }
-func detachObjects([]Semaphore)           {}
-func findObject(*semFile, int) error      { return nil }
-func objectFolder() string                { return "" }
-func isRemovedErrno(error) bool           { return false }
-
-// futexListeners rations the threads that listen for bells.
-var futexListeners = make(chan struct{}, 8)
-
-// Programs from semaconf's first release ring no bell, and nor does a poster that
-// dies. So a timer looks at a crowd too, and more often just after it finds a post.
-const (
-	futexScanSoonest = time.Millisecond
-	futexScanLatest  = 100 * time.Millisecond
-)
-
-// A futexCrowd is this process's waiters on one set that found no thread free.
-// They wait in Go, while one goroutine sleeps on the set's bell for them all.
-type futexCrowd struct {
-	file *semFile
-	bell *futexBell
-
-	mu      sync.Mutex
-	members map[int]futexMember // by index; nil when no one is listening
-}
-
-type futexMember struct {
-	slot   *futexSlot
-	signal uint32 // what the slot's signal was when it fell asleep
-	woken  chan struct{}
-}
-
-// sleepInCrowd is sleep without a thread. It reports that it did not sleep if
-// too many other sets have crowds.
-func (s *semState) sleepInCrowd(ctx context.Context) (slept, taken bool, err error) {
-	slept = true
-	taken, err = s.sleepWith(ctx, semRecheck, func(signal uint32, _ time.Duration) error {
-		s.slot.crowded.Add(1)
-		slept = s.crowd.await(s.index, futexMember{s.slot, signal, make(chan struct{})})
-		s.slot.crowded.Add(^uint32(0))
-		return nil
-	})
-	return slept, taken, err
-}
-
-// await returns once the member's signal has changed, as it also does for
-// cancellation and Close. It reports false if there is no thread to listen with.
-func (c *futexCrowd) await(index int, m futexMember) bool {
-	c.mu.Lock()
-	rung := c.bell.word.Load()
-	if m.slot.signal.Load() != m.signal {
-		c.mu.Unlock()
-		return true
-	}
-	if c.members == nil {
-		select {
-		case futexListeners <- struct{}{}:
-			c.members = map[int]futexMember{}
-			go c.listen(rung, c.file.mapping)
-		default:
-			c.mu.Unlock()
-			return false
-		}
-	}
-	c.members[index] = m
-	c.mu.Unlock()
-	<-m.woken
-	return true
-}
-
-// listen wakes members for each ring after the one heard, until none is left.
-func (c *futexCrowd) listen(heard uint32, mapped *semMapping) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	defer c.scanNowAndThen()()
-	for len(c.members) > 0 {
-		c.mu.Unlock()
-		runtime.Gosched() // A member that has been woken can run on this thread at once.
-		if futexWait(&c.bell.word, heard, semRecheck) != nil {
-			time.Sleep(futexScanSoonest) // If the call is refused, this loop polls.
-		}
-		c.mu.Lock()
-		if now := c.bell.word.Load(); now-now%futexOneRing == heard-heard%futexOneRing+futexOneRing {
-			heard = now
-			c.wake(int(now % futexOneRing))
-		} else if now != heard { // There were several rings, and only the last is on record.
-			heard = now
-			c.scan()
-		}
-	}
-	c.members = nil
-	<-futexListeners
-	runtime.KeepAlive(mapped)
-}
-
-// scanNowAndThen starts the timer. It and stop are called with mu held.
-func (c *futexCrowd) scanNowAndThen() (stop func()) {
-	var timer *time.Timer
-	period, ended := futexScanSoonest, false
-	timer = time.AfterFunc(period, func() {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		if ended {
-			return
-		}
-		if period = semMin(period+period/4, futexScanLatest); c.scan() {
-			period = futexScanSoonest
-		}
-		if timer.Reset(period); len(c.members) == 0 {
-			c.bell.ring(0) // This lets the listener end.
-		}
-	})
-	return func() {
-		ended = true
-		timer.Stop()
-	}
-}
-
-// scan wakes each member that has a reason to wake, and reports whether there was one.
-func (c *futexCrowd) scan() (found bool) {
-	for index, m := range c.members {
-		if m.slot.signal.Load() != m.signal || m.slot.count.Load() != 0 {
-			c.wake(index)
-			found = true
-		}
-	}
-	return found
-}
-
-func (c *futexCrowd) wake(index int) {
-	if m, ok := c.members[index]; ok {
-		delete(c.members, index)
-		close(m.woken)
-	}
-}
-
-// A running process takes a count long before a sleeping one can wake, which is
-// quick but can starve the sleeper. So a waiter that has been overtaken for
-// futexPatience says so in the slot, and newcomers then join the kernel's queue
-// behind it. In case it has died, they leave a count alone for only futexCourtesy.
-const (
-	futexPatience = 50 * time.Millisecond
-	futexCourtesy = 20 * time.Millisecond
-)
-
-// sleep waits in the kernel once, for at most limit.
-func (s *semState) sleep(ctx context.Context, limit time.Duration) (bool, error) {
+	s.asleep.Store(true)
+	defer s.asleep.Store(false)
 	return s.sleepWith(ctx, limit, func(signal uint32, limit time.Duration) error {
 		return futexWait(&s.slot.signal, signal, limit)
 	})
@@ -287,19 +163,11 @@ func (s *semState) sleep(ctx context.Context, limit time.Duration) (bool, error)
 
 // sleepWith is one round of waiting. It calls block to sleep while the slot's signal is unchanged.
 func (s *semState) sleepWith(ctx context.Context, limit time.Duration, block func(signal uint32, limit time.Duration) error) (taken bool, err error) {
-	if s.sleeper == nil {
-		s.sleeper = &futexSleeper{crowd: s.crowd, slot: s.slot, index: s.index}
-		s.file.sleepers.add(s.sleeper)
-	}
-	slot, sleeper := s.slot, s.sleeper
-	if stop := sleeper.watch(ctx); stop != nil {
-		defer stop()
-	}
-	starved := s.overtaken != 0 && s.overtaken == s.began && semClock()-s.began > futexPatience
+	slot := s.slot
+	starved := s.queue.lostRace && semClock()-s.queue.began > futexPatience
 	if starved {
 		slot.starved.Add(1)
 	}
-	sleeper.asleep.Store(true)
 	slot.waiters.Add(1)
 
 	signal := slot.arm()
@@ -308,11 +176,11 @@ func (s *semState) sleepWith(ctx context.Context, limit time.Duration, block fun
 	if courteous {
 		limit = semMin(limit, futexCourtesy)
 	}
-	if (empty || courteous) && ctx.Err() == nil && s.file.state() == nil {
+	if (empty || courteous) && ctx.Err() == nil && s.set.state() == nil {
 		err = block(signal, limit)
 	}
 	if err == nil {
-		err = s.file.state()
+		err = s.set.state()
 	}
 	// Courtesy must not make a Wait miss its deadline while there is a count.
 	taken = err == nil && (courteous || ctx.Err() == nil) && slot.take()
@@ -322,270 +190,48 @@ func (s *semState) sleepWith(ctx context.Context, limit time.Duration, block fun
 		futexUpdate(&slot.starved, func(n uint32) uint32 { return n - semMin(n, 1) })
 	case courteous && taken:
 		slot.starved.Store(0) // Those who were ahead have been served, or have died.
-	case !taken && slot.signal.Load() != signal:
-		s.overtaken = s.began
+	case !taken && slot.wasPosted(signal):
+		s.queue.lostRace = true
 	}
 	if slot.waiters.Add(^uint32(0)) != 0 {
-		if slot.arm(); slot.count.Load() != 0 {
-			_ = slot.wake(s.crowd.bell, s.index) // If this fails, the next waiter still wakes after semRecheck.
+		slot.arm()
+		if slot.count.Load() != 0 {
+			slot.wake(s.set.bell, s.index)
 		}
 	}
-	sleeper.asleep.Store(false)
 	return taken, err
 }
 
-// A futexSleeper lets a context or Close end this process's sleep on one
-// semaphore. It does not refer to the Semaphore, so that a long-lived context
-// cannot keep a dropped set from being collected.
-type futexSleeper struct {
-	crowd  *futexCrowd
-	slot   *futexSlot
-	index  int
-	asleep atomic.Bool
-
-	lastDone <-chan struct{} // the Done channel of the last sleep's context
-	unwatch  func() bool     // ends a lasting watch on that context
-}
-
-// watch arranges for ctx to interrupt the coming sleep, and returns a function
+// watchContext arranges for ctx to interrupt the coming sleep, and returns a function
 // that undoes this. Doing so costs a tenth as much as the sleep itself. So when
-// one context is used twice in a row the watch stays, and watch returns nil.
-func (z *futexSleeper) watch(ctx context.Context) (stop func() bool) {
+// one context is used twice in a row the watch stays, and watchContext returns nil.
+func (s *semState) watchContext(ctx context.Context) (stop func() bool) {
 	done := ctx.Done()
-	again := done == z.lastDone
-	if done == nil || again && z.unwatch != nil {
+	again := done == s.lastDone
+	if done == nil || again && s.unwatch != nil {
 		return nil
 	}
-	z.endWatch()
-	z.lastDone = done
-	if stop = context.AfterFunc(ctx, z.interrupt); again {
-		z.unwatch, stop = stop, nil
+	s.endWatch()
+	s.lastDone = done
+	stop = context.AfterFunc(ctx, func() { s.interrupt(ctx) })
+	if again {
+		s.unwatch, stop = stop, nil
 	}
 	return stop
 }
 
-func (z *futexSleeper) endWatch() {
-	if z.unwatch != nil {
-		z.unwatch()
-		z.unwatch = nil
+func (h *semHandle) endWatch() {
+	if h.unwatch != nil {
+		h.unwatch()
+		h.unwatch = nil
 	}
 }
 
-// interrupt ends the sleep, if there is one.
-func (z *futexSleeper) interrupt() {
-	if z.asleep.Load() {
-		if mapped := z.crowd.file.quick.Load(); mapped != nil {
-			z.slot.wakeAll(z.crowd.bell, z.index)
-			runtime.KeepAlive(mapped)
-		}
+// interrupt ends the sleep of a waiter whose context is done. A futex cannot wake
+// one chosen sleeper, so it wakes all. After a deadline the sleep ends by itself.
+func (s *semState) interrupt(ctx context.Context) {
+	defer s.leave()
+	if s.enter() && s.asleep.Load() && semSleepLimit(ctx, futexRecheck) > 0 {
+		s.slot.wakeAll(s.set.bell, s.index)
 	}
-}
-
-// semSleepers lists the sleepers of one open set, for Close.
-type semSleepers struct {
-	mu  sync.Mutex
-	all []*futexSleeper
-}
-
-func (l *semSleepers) add(z *futexSleeper) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.all = append(l.all, z)
-}
-
-func (l *semSleepers) each(do func(*futexSleeper)) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for _, z := range l.all {
-		do(z)
-	}
-}
-
-func (l *semSleepers) interrupt()      { l.each((*futexSleeper).interrupt) }
-func (l *semSleepers) forgetContexts() { l.each((*futexSleeper).endWatch) }
-
-// futexError returns nil for the usual ends of a sleep: a changed word, a signal and a time-out.
-func futexError(call string, errno syscall.Errno) error {
-	if errno == syscall.EAGAIN || errno == syscall.EINTR || errno == syscall.ETIMEDOUT {
-		return nil
-	}
-	return callError(call, errno)
-}
-
-// futexSlot is the shared state of one semaphore.
-//
-// A waiter sets futexArmed, looks at the count, and sleeps unless signal has
-// changed. A poster raises the count and then looks at futexArmed. So either
-// the waiter sees the count or the poster sees the flag.
-//
-// The poster clears the flag as it wakes a waiter. Later posters then make no
-// system call, and a waiter that has died costs only that one call. Since the
-// flag is now clear, each waiter that leaves must set it again for any that
-// remain, and must wake the next if the count is still positive. If a process
-// dies between these steps, the others wake by themselves within semRecheck.
-type futexSlot struct {
-	count   atomic.Uint32 // the count, and the futexDead bit
-	signal  atomic.Uint32 // the futex word: a sequence number, and the futexArmed bit
-	waiters atomic.Uint32 // waiters, including any that died while they waited
-	crowded atomic.Uint32 // those of them that listen for the bell; see futexCrowd
-	starved atomic.Uint32 // those of them that newcomers must not overtake
-	bell    futexBell     // used only in a set's first slot
-}
-
-const (
-	futexArmed = 1
-
-	// futexDead marks the count of a removed set,
-	// so that the fast paths have only one word to look at.
-	futexDead = 1 << 31
-)
-
-func (f *futexSlot) take() bool {
-	for {
-		n := f.count.Load()
-		if int32(n) <= 0 {
-			return false
-		}
-		if f.count.CompareAndSwap(n, semMin(n, backendMaxValue)-1) {
-			return true
-		}
-	}
-}
-
-// futexUpdate replaces a word by change(word).
-func futexUpdate(word *atomic.Uint32, change func(n uint32) uint32) {
-	for {
-		if n := word.Load(); word.CompareAndSwap(n, change(n)) {
-			return
-		}
-	}
-}
-
-// trim takes back what refused posts have added. Until it does, a count above
-// MaxValue means MaxValue, so those posts have no effect on any other call.
-func (f *futexSlot) trim() {
-	futexUpdate(&f.count, func(n uint32) uint32 {
-		if n >= futexDead {
-			return futexDead
-		}
-		return semMin(n, backendMaxValue)
-	})
-}
-
-// arm asks for a wake-up and returns the value to sleep on.
-func (f *futexSlot) arm() uint32 {
-	for {
-		v := f.signal.Load()
-		if v&futexArmed != 0 || f.signal.CompareAndSwap(v, v|futexArmed) {
-			return v | futexArmed
-		}
-	}
-}
-
-// wake wakes a sleeper if any asked for it. The slot is number index in the bell's set.
-func (f *futexSlot) wake(bell *futexBell, index int) error {
-	for {
-		v := f.signal.Load()
-		if v&futexArmed == 0 {
-			return nil
-		}
-		// Adding one clears the flag and carries into the sequence number.
-		if f.signal.CompareAndSwap(v, v+1) {
-			f.ringIfCrowded(bell, index)
-			return futexWake(&f.signal, 1)
-		}
-	}
-}
-
-// wakeAll makes every waiter in every process look again at why it waits.
-// It ignores futexArmed, which is clear while a woken waiter is on its way.
-func (f *futexSlot) wakeAll(bell *futexBell, index int) {
-	if f.waiters.Load() != 0 {
-		f.signal.Add(2)
-		f.ringIfCrowded(bell, index)
-		_ = futexWake(&f.signal, math.MaxInt32) // If this fails, they still wake after semRecheck.
-	}
-}
-
-func (f *futexSlot) ringIfCrowded(bell *futexBell, index int) {
-	if f.crowded.Load() != 0 {
-		bell.ring(index)
-	}
-}
-
-// A futexBell is a futex word for a whole set. Its low bits hold the index that
-// was last rung for, and the rest count the rings.
-type futexBell struct{ word atomic.Uint32 }
-
-const futexOneRing = 1 << 20 // No index is this high.
-
-func futexBellOf(f *semFile) *futexBell { return &(*futexSlot)(f.slot(0)).bell }
-
-func (b *futexBell) ring(index int) {
-	futexUpdate(&b.word, func(v uint32) uint32 { return v - v%futexOneRing + futexOneRing + uint32(index) })
-	_ = futexWake(&b.word, math.MaxInt32) // If this fails, listeners still look for themselves.
-}
-
-// A waiter may be better off looking again for a moment than going to sleep.
-// That depends on how busy the machine is, so the whole process keeps one balance
-// of the time that spinning has saved and wasted. It does not spin while that is
-// negative, and each wait then adds spinAllowance, so that it tries again now and then.
-const (
-	spinLimit     = 12 * time.Microsecond // about what a sleep and a wake-up cost
-	spinAllowance = 50 * time.Nanosecond
-	spinMaxCredit = 10 * time.Millisecond // enough to ride out one preemption
-	spinMaxDebt   = 5 * time.Millisecond
-	spinLooks     = 400 // between yields of the processor
-)
-
-var (
-	spinBalance atomic.Int32 // in nanoseconds; a race may lose an update, which does no harm
-	spinAlone   = runtime.NumCPU() == 1
-)
-
-// spin is how a newcomer tries for a count. It reports whether it took one.
-func (f *futexSlot) spin() (taken bool) {
-	if f.starved.Load() != 0 {
-		return false
-	}
-	// With one of Go's processors, a goroutine that would post cannot run
-	// until the runtime notices that this one is asleep in the kernel.
-	if runtime.GOMAXPROCS(0) == 1 {
-		if runtime.Gosched(); f.take() {
-			return true
-		}
-	}
-	balance := time.Duration(spinBalance.Load())
-	if balance < 0 {
-		spinBalance.Store(int32(balance + spinAllowance))
-		return f.take()
-	}
-	var spent time.Duration
-	if taken = f.watch(); !taken { // The first look is too quick to be worth timing.
-		// The number of yields is limited too, because a synctest bubble's clock stands still.
-		for began, yields := semClock(), 0; !taken && spent < spinLimit && yields < 100; spent, yields = semClock()-began, yields+1 {
-			futexYield() // The poster may be waiting for this very processor.
-			taken = f.watch()
-		}
-	}
-	if balance -= spent; taken {
-		balance += spinLimit
-	}
-	if balance < -spinMaxDebt {
-		balance = -spinMaxDebt
-	}
-	if balance <= spinMaxCredit {
-		spinBalance.Store(int32(balance))
-	}
-	return taken
-}
-
-// watch looks for a count, for about as long as a system call takes.
-func (f *futexSlot) watch() bool {
-	for i := 0; i < spinLooks && !spinAlone; i++ {
-		if f.take() {
-			return true
-		}
-	}
-	return f.take()
 }

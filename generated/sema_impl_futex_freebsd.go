@@ -26,13 +26,12 @@ func sleepsInKernel() bool { return true }
 func futexWait(word *atomic.Uint32, value uint32, limit time.Duration) error {
 	ts := syscall.NsecToTimespec(int64(limit))
 	_, _, errno := syscall.Syscall6(sysUmtxOp, uintptr(unsafe.Pointer(word)), umtxOpWaitUint, uintptr(value), unsafe.Sizeof(ts), uintptr(unsafe.Pointer(&ts)), 0)
-	return futexError("_umtx_op", errno)
+	return sleepError("_umtx_op", errno)
 }
 
 // futexWake uses a raw call, which Go's scheduler is not told of, because it never blocks.
-func futexWake(word *atomic.Uint32, n int) error {
-	_, _, errno := syscall.RawSyscall6(sysUmtxOp, uintptr(unsafe.Pointer(word)), umtxOpWake, uintptr(n), 0, 0, 0)
-	return callError("_umtx_op", errno)
+func futexWake(word *atomic.Uint32, n int) {
+	_, _, _ = syscall.RawSyscall6(sysUmtxOp, uintptr(unsafe.Pointer(word)), umtxOpWake, uintptr(n), 0, 0, 0)
 }
 
 func futexYield() { _, _, _ = syscall.RawSyscall(syscall.SYS_SCHED_YIELD, 0, 0, 0) }

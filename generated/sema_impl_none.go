@@ -23,8 +23,8 @@ const (
 )
 
 type (
-	semFile  struct{}
-	semState struct{}
+	semOwner struct{}
+	semRef   struct{}
 )
 
 func noBackend() error {
@@ -51,11 +51,11 @@ func removeSet(string) error                       { return noBackend() }
 
 // Nothing can reach these methods, since there is no Set to call them on.
 
-func (*semFile) close([]Semaphore) error { return noBackend() }
+func (*semOwner) closeSet() error { return noBackend() }
 
-func (*semState) wait(context.Context) error { return noBackend() }
-func (*semState) tryWait() (bool, error)     { return false, noBackend() }
-func (*semState) post() error                { return noBackend() }
-func (*semState) reset() error               { return noBackend() }
-func (*semState) value() (int, error)        { return 0, noBackend() }
-func (*semState) identity() Identity         { return Identity{} }
+func (*semRef) wait(context.Context) error { return noBackend() }
+func (*semRef) tryWait() (bool, error)     { return false, noBackend() }
+func (*semRef) post() error                { return noBackend() }
+func (*semRef) reset() error               { return noBackend() }
+func (*semRef) value() (int, error)        { return 0, noBackend() }
+func (*semRef) identity() Identity         { return Identity{} }

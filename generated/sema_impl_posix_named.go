@@ -5,8 +5,6 @@
 package sema
 
 import (
-	"crypto/sha256"
-	"encoding/base32"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -34,7 +32,7 @@ func backendABI() string {
 
 func backendSlotSize() int { return pollSlotSize() }
 
-func (s *semState) identity() Identity { return Identity{Name: s.file.posixName(s.index)} }
+func (s *semState) identity() Identity { return Identity{Name: s.set.file.posixName(s.index)} }
 
 // findObject asks by name, since an open semaphore outlives its name.
 func findObject(f *semFile, i int) error {
@@ -52,16 +50,16 @@ func explainMissing(errno syscall.Errno) error {
 	if errno != syscall.ENOENT {
 		return explainSemOpen(errno)
 	}
-	if dir := objectFolder(); dir != "" {
+	if dir := objectHome(); dir != "" {
 		if _, err := os.Stat(dir); err != nil {
 			return fmt.Errorf("%w: named semaphores are kept in %s, which cannot be reached from here", ErrMismatch, dir)
 		}
 	}
-	return errSemGone
+	return semSetNoun.gone()
 }
 
-// objectFolder returns the folder in which the C library keeps semaphores, if it has one.
-func objectFolder() string {
+// objectHome returns the folder in which the C library keeps semaphores, if it has one.
+func objectHome() string {
 	dir, _ := filepath.Split(backingFile("/name", libcName()))
 	return dir
 }
@@ -72,7 +70,8 @@ func objectFolder() string {
 // set would take quadratic time. There the semaphore's file is mapped a second
 // time and glibc's own mapping is closed at once.
 func (h *semHandle) adopt(sem uintptr, name string) {
-	if h.sem = sem; libcName() != "glibc" {
+	h.sem = sem
+	if libcName() != "glibc" {
 		return
 	}
 	fd, err := syscall.Open(backingFile(name, libcName()), syscall.O_RDWR|syscall.O_NOFOLLOW|syscall.O_CLOEXEC, 0)
@@ -111,11 +110,11 @@ func unlinkNamed(name string) error {
 	return nil
 }
 
-func createObjects(f *semFile, sems []Semaphore, c Config) (err error) {
+func createHandles(f *semFile, sems []semState, c Config) (err error) {
 	made := 0
 	defer func() {
 		if err != nil {
-			detachObjects(sems[:made])
+			closeHandles(sems[:made])
 			for i := 0; i < made; i++ {
 				_ = unlinkNamed(f.posixName(i)) // The earlier error is the one to report.
 			}
@@ -127,7 +126,7 @@ func createObjects(f *semFile, sems []Semaphore, c Config) (err error) {
 		if errno != 0 {
 			return explainSemOpen(errno)
 		}
-		sems[i].impl.adopt(sem, name)
+		sems[i].adopt(sem, name)
 		made++
 		// sem_open applies the umask, which cannot be lifted for one thread alone.
 		if file := backingFile(name, libcName()); file != "" {
@@ -139,21 +138,21 @@ func createObjects(f *semFile, sems []Semaphore, c Config) (err error) {
 	return nil
 }
 
-func attachObjects(f *semFile, sems []Semaphore) error {
+func openHandles(f *semFile, sems []semState) error {
 	for i := range sems {
 		sem, errno := openNamed(f.posixName(i), 0, 0, 0)
 		if errno != 0 {
-			detachObjects(sems[:i])
+			closeHandles(sems[:i])
 			return explainMissing(errno)
 		}
-		sems[i].impl.adopt(sem, f.posixName(i))
+		sems[i].adopt(sem, f.posixName(i))
 	}
 	return nil
 }
 
-func detachObjects(sems []Semaphore) {
+func closeHandles(sems []semState) {
 	for i := range sems {
-		if h := &sems[i].impl; h.mem != nil {
+		if h := &sems[i]; h.mem != nil {
 			unmapShared(h.mem)
 		} else {
 			semClose(h.sem)
@@ -189,30 +188,4 @@ func explainSemOpen(errno syscall.Errno) error {
 		return err
 	}
 	return fmt.Errorf("%w: %w: %s", ErrExhausted, err, limit)
-}
-
-// posixName returns the name of semaphore i. It has 14 bytes, the most that old NetBSD
-// allows. The owner is hashed into it, so that a user cannot write a header which
-// names another user's semaphores.
-func (h *semHeader) posixName(i int) string {
-	sum := sha256.Sum256([]byte(fmt.Sprint(h.Token, h.Owner, i)))
-	return "/" + base32.StdEncoding.EncodeToString(sum[:10])[:13]
-}
-
-// backingFile returns where the given C library keeps a semaphore, if in a file.
-func backingFile(name, libc string) string {
-	switch name = name[1:]; runtime.GOOS {
-	case "linux":
-		if libc == "glibc" {
-			return "/dev/shm/sem." + name
-		}
-		return "/dev/shm/" + name
-	case "freebsd":
-		return "/tmp/SEMD" + name
-	case "dragonfly":
-		return "/var/run/sem/" + name
-	case "solaris", "illumos":
-		return "/tmp/.SEMD" + name
-	}
-	return ""
 }

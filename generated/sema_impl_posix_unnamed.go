@@ -34,15 +34,15 @@ func (s *semState) identity() Identity { return Identity{Offset: int64(semOffset
 
 // The semaphores are in the file, so the system has nothing of its own to lose.
 func findObject(*semFile, int) error { return nil }
-func objectFolder() string           { return "" }
+func objectHome() string             { return "" }
 
-func createObjects(f *semFile, sems []Semaphore, c Config) error {
+func createHandles(f *semFile, sems []semState, c Config) error {
 	if size := backendStateSize(); size > semLineSize-pollSlotSize() {
 		return fmt.Errorf("%w: a sem_t of %d bytes does not fit its slot", errors.ErrUnsupported, size)
 	}
-	_ = attachObjects(f, sems) // For this back end it cannot fail.
+	_ = openHandles(f, sems) // For this back end it cannot fail.
 	for i := range sems {
-		errno := semInit(sems[i].impl.sem, c.Value)
+		errno := semInit(sems[i].sem, c.Value)
 		switch err := callError("sem_init", errno); {
 		case errno == syscall.EPERM && runtime.GOOS == "openbsd": // This is how OpenBSD refuses to share a semaphore.
 			return fmt.Errorf("%w: %w", errors.ErrUnsupported, err)
@@ -55,30 +55,15 @@ func createObjects(f *semFile, sems []Semaphore, c Config) error {
 	return nil
 }
 
-func attachObjects(f *semFile, sems []Semaphore) error {
+func openHandles(f *semFile, sems []semState) error {
 	for i := range sems {
-		sems[i].impl.sem = uintptr(f.slot(i)) + uintptr(pollSlotSize())
+		sems[i].sem = uintptr(f.slot(i)) + uintptr(pollSlotSize())
 	}
 	return nil
 }
 
-func detachObjects([]Semaphore) {}
+func closeHandles([]semState) {}
 
 // destroyObjects does not call sem_destroy, which is undefined while another
 // process may be waiting. The semaphores go with the file.
 func destroyObjects(*semFile, bool) error { return nil }
-
-const libcSemSize = 48 // from usr/src/head/semaphore.h in illumos
-
-//go:cgo_import_dynamic libc_sem_init sem_init "libc.so"
-//go:cgo_import_dynamic libc_sem_open sem_open "libc.so"
-//go:cgo_import_dynamic libc_sem_close sem_close "libc.so"
-//go:cgo_import_dynamic libc_sem_unlink sem_unlink "libc.so"
-//go:cgo_import_dynamic libc_sem_post sem_post "libc.so"
-//go:cgo_import_dynamic libc_sem_trywait sem_trywait "libc.so"
-//go:cgo_import_dynamic libc_sem_timedwait sem_timedwait "libc.so"
-//go:cgo_import_dynamic libc_sem_getvalue sem_getvalue "libc.so"
-//go:cgo_import_dynamic libc_semget semget "libc.so"
-//go:cgo_import_dynamic libc_semctl semctl "libc.so"
-//go:cgo_import_dynamic libc_semop semop "libc.so"
-//go:cgo_import_dynamic libc_semtimedop semtimedop "libc.so"

@@ -5,1168 +5,222 @@
 package sema
 
 import (
-	"bytes"
 	"context"
-	"encoding/binary"
-	"errors"
-	"fmt"
-	"hash/crc32"
-	"hash/fnv"
-	"hash/maphash"
-	"io"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"runtime"
-	"strings"
-	"sync"
 	"sync/atomic"
-	"syscall"
 	"time"
 	"unsafe"
 )
 
-// Creating, opening and removing sets.
-//
-// Create builds a set in a draft file and then gives the file its real name, so
-// no process sees half a set. The draft's header names the system's objects
-// before they are made. If the creator is killed, the next process to lock the
-// path finds the draft and destroys those objects, so nothing accumulates.
+// Sets and their semaphores, which are the same for every back end. The back end
+// supplies the types semObjects and semHandle, and the methods that are called here.
 
-func openSet(path string) (*Set, error) { return openSetBy(path, semDeadline()) }
-
-func openSetBy(path string, deadline time.Time) (*Set, error) {
-	f, err := openSemFile(path)
-	if err != nil {
-		return nil, explainFileError(err)
-	}
-	set := newSet(f)
-	if err = f.join(deadline); err == nil {
-		// Joining found the first object, so any that is missing has been deleted.
-		if err = attachObjects(f, set.sems); errors.Is(err, ErrRemoved) {
-			err = f.markGone()
-		}
-	}
-	if err != nil {
-		f.release()
-		if errors.Is(err, ErrRemoved) {
-			err = fmt.Errorf("%w: %w", fs.ErrNotExist, err)
-		}
-		return nil, err
-	}
-	set.startUse()
-	return set, nil
+// A semSet is this process's side of one open set.
+type semSet struct {
+	semUse
+	semObjects
+	states    []semState
+	forgotten bool // it is being closed by its finalizer
 }
 
-func newSet(f *semFile) *Set {
-	set := &Set{file: f, sems: make([]Semaphore, f.Len)}
-	use := &semUse{f}
-	for i := range set.sems {
-		s := &set.sems[i].impl
-		s.file, s.use, s.index = f, use, i
-	}
-	return set
+// semState is this process's side of one semaphore.
+type semState struct {
+	// These count the calls that may be using the mapping or the system's handle.
+	// Each semaphore has its own, so that its users do not slow those of others.
+	calls     atomic.Int32
+	quickCall uint32 // 0 or 1; see enterQuickly
+
+	semHandle
+	set   *semSet
+	index int
+	queue semQueue
 }
 
-func openOrCreateSet(path string, c Config) (set *Set, err error) {
-	deadline := semDeadline()
-	err = semRetry(deadline, func() (err error) {
-		if set, err = openSetBy(path, deadline); err == nil {
-			set, err = acceptSet(set, c)
-		} else if errors.Is(err, fs.ErrNotExist) {
-			set, err = createSetBy(path, c, deadline)
-		}
-		if errors.Is(err, errSemPathTaken) {
-			return fmt.Errorf("%w other processes to stop creating and removing the set", errSemWaiting)
-		}
-		return err
-	})
-	return set, err
-}
+// A semOwner is pointed to by a Set and its Semaphores and by nothing else, so it is
+// collected when the program has dropped them all. Their array would serve too, but
+// a finalizer on a large object can crash Go's collector.
+type semOwner struct{ *semSet }
 
-// acceptSet returns an existing set if it meets c, and otherwise closes it.
-func acceptSet(set *Set, c Config) (*Set, error) {
-	var err error
-	switch f := set.file; {
-	case f.isNotPrivate(c.Mode):
-		err = f.errNotMine()
-	case set.Len() < c.Len:
-		err = fmt.Errorf("%w: it has %d semaphores, not %d", ErrMismatch, set.Len(), c.Len)
-	default:
-		return set, nil
-	}
-	_ = set.Close() // The refusal is the error to report.
-	return nil, err
-}
-
-// errSemPathTaken means that something exists at the set's own path, as opposed
-// to a system object or a hidden file. It also matches fs.ErrExist.
-var errSemPathTaken = fmt.Errorf("%w", errFileExists)
-
-func createSet(path string, c Config) (*Set, error) { return createSetBy(path, c, semDeadline()) }
-
-func createSetBy(path string, c Config, deadline time.Time) (*Set, error) {
-	draft, unlock, err := lockPath(path, deadline)
-	if err != nil {
-		return nil, err
-	}
-	defer unlock()
-	if err := vacatePath(path, deadline); err != nil {
-		return nil, err
-	}
-	return buildSet(draft, path, c, deadline)
-}
-
-// vacatePath makes sure that nothing is at path, removing only a dead set.
-func vacatePath(path string, deadline time.Time) error {
-	set, err := openSetBy(path, deadline)
-	switch {
-	case err == nil:
-		_ = set.Close() // The set was opened only to see that it is alive.
-		return errSemPathTaken
-	case errors.Is(err, ErrRemoved):
-		if err = destroySet(path, semGone, deadline); errors.Is(err, fs.ErrNotExist) {
-			return nil // Another user has just removed it.
-		}
-		return err
-	case errors.Is(err, fs.ErrNotExist):
-		return nil
-	}
-	if _, statErr := os.Lstat(path); statErr == nil {
-		return &semCausedError{err, errFileExists} // The first error says what is there.
-	}
-	return err
-}
-
-func buildSet(draft, path string, c Config, deadline time.Time) (_ *Set, err error) {
-	f, err := newDraft(draft, path, c.Len, semABI(), semFileSize(c.Len))
-	if err != nil {
-		return nil, err
-	}
-	defer func() {
-		if err != nil {
-			f.release()
-			_ = os.Remove(draft) // If the draft stays, the next holder of the lock removes it.
-		}
-	}()
-	set := newSet(f)
-	if err := createObjects(f, set.sems, c); err != nil {
-		return nil, err
-	}
-	if err = f.publish(draft, c.Mode, deadline); err != nil {
-		detachObjects(set.sems)
-		_ = destroyObjects(f, true) // The earlier error is the one to report.
-		if errors.Is(err, errFileExists) {
-			return nil, errSemPathTaken
-		}
-		return nil, explainFileError(err)
-	}
-	set.startUse()
-	return set, nil
-}
-
-// newDraft makes and maps a file that has a header and is otherwise zero.
-func newDraft(draft, path string, n int, abi string, size int64) (*semFile, error) {
-	fd, err := openNoFollow(draft, os.O_RDWR|os.O_CREATE|os.O_EXCL)
-	if err != nil {
-		return nil, explainFileError(err)
-	}
-	f := &semFile{path: path, fd: fd}
-	if f.info, err = fd.Stat(); err == nil {
-		f.owner = fileOwner(f.info)
-		f.semHeader = newSemHeader(n, f.owner, abi)
-		err = f.fill(size)
-	}
-	if err != nil {
-		f.release()
-		_ = os.Remove(draft) // If the draft stays, the next holder of the lock removes it.
-		return nil, explainFileError(err)
-	}
-	return f, nil
-}
-
-// publish gives a finished draft its real name.
-func (f *semFile) publish(draft string, mode fs.FileMode, deadline time.Time) error {
-	if err := semRetry(deadline, f.addUser); err != nil {
-		return err
-	}
-	if err := f.fd.Chmod(mode); err != nil {
-		return err
-	}
-	// Without this, a power cut could leave the name on disk but not the content.
-	// Some file systems have nothing to sync, and say so with an error.
-	if err := f.fd.Sync(); err != nil && !errors.Is(err, syscall.EINVAL) && !errors.Is(err, errors.ErrUnsupported) {
-		return err
-	}
-	return publishFile(draft, f.path)
-}
-
-func removeSet(path string) error {
-	deadline := semDeadline()
-	unlock, err := lockPathToRemove(path, deadline)
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	return destroySet(path, semRemoved, deadline)
-}
-
-// destroySet removes the set at path. If why is semGone, it does so only if the
-// set is dead. It marks the set first and deletes the file last, so that a
-// second call finishes the work of one that was killed.
-func destroySet(path string, why uint32, deadline time.Time) error {
-	return withLockedSet(path, openSemFile, deadline, func(f *semFile) error {
-		// Root may replace a set of its own making, and remove anyone's.
-		if !f.isMine() && (currentUser() != 0 || why == semGone && f.Owner != 0) {
-			return f.errNotMine()
-		}
-		if err := f.checkAlive(); err == nil && why == semGone {
-			return errSemPathTaken
-		} else if err != nil && !errors.Is(err, ErrRemoved) {
-			return err
-		}
-		f.markDead(why)
-		if !f.changedOwner() {
-			if err := destroyObjects(f, false); err != nil {
-				return err
-			}
-		}
-		return withoutPath(deleteFile(path))
-	})
-}
-
-// A set's use in this process, from Open to Close.
-
-// A semUse is pointed to by a set's semaphores and by nothing else, so it is
-// collected when the program has dropped the Set and all of them. Their array
-// would serve too, but a finalizer on a large object can crash Go's collector.
-type semUse struct{ file *semFile }
-
-// startUse readies a set that has been joined for calls.
-func (s *Set) startUse() {
-	s.file.quick.Store(s.file.mapping)
-	s.file.watch()
-	// The system's handles stay open, because on Windows they keep the set
-	// alive for other processes.
-	runtime.SetFinalizer(s.sems[0].impl.use, func(u *semUse) { u.file.endUse(nil) })
-}
-
-func (f *semFile) close(sems []Semaphore) error {
-	if !f.endUse(sems) {
-		return semError("close", f.path, fs.ErrClosed)
-	}
-	runtime.SetFinalizer(sems[0].impl.use, nil)
-	return nil
-}
-
-// endUse refuses new calls, waits for those in progress, and lets go of the set
-// and of the handles in sems. It reports false if that had already been done.
-func (f *semFile) endUse(sems []Semaphore) bool {
-	again := f.closed.Swap(true)
-	if !again {
-		f.sleepers.interrupt()
-	}
-	f.inUse.Lock()
-	defer f.inUse.Unlock()
-	if again {
-		return false
-	}
-	f.quick.Store(nil)
-	f.unwatch()
-	f.sleepers.forgetContexts()
-	detachObjects(sems)
-	if backendHasQuickPath {
-		f.mapping.unmapWhenUnused()
-		f.mapping = nil
-	}
-	f.release()
-	return true
-}
-
-// A semMapping is the memory of a set's file.
-type semMapping struct{ mem []byte }
-
-// semUnmapBacklog weighs the mappings that are waiting for the garbage collector.
-var semUnmapBacklog atomic.Int32
-
-// unmapWhenUnused leaves the unmapping to the garbage collector, which alone can
-// tell when the last quick Wait or Post has finished with the memory. A program
-// that makes little garbage might run out of mappings before the next collection,
-// so one is started after every 1,024 mappings or 64 MiB.
-func (m *semMapping) unmapWhenUnused() {
-	const limit = 1024
-	weight := int32(1 + len(m.mem)>>16)
-	runtime.SetFinalizer(m, func(m *semMapping) {
-		unmapShared(m.mem)
-		semUnmapBacklog.Add(-weight)
-	})
-	if backlog := semUnmapBacklog.Add(weight); backlog/limit != (backlog-weight)/limit {
-		go runtime.GC()
-	}
-}
-
-// The header's last word is zero while the set is alive, and then one of these.
-const (
-	semRemoved = 1 // Remove was called
-	semGone    = 2 // a process found that the set had vanished
-)
-
-// A semFile is a set's file, open and mapped. It does not refer to the Set or
-// its semaphores, so the watcher can hold it without keeping those alive.
-type semFile struct {
-	// quick is the mapping for as long as calls may use it without enter.
-	// Such a call loads this pointer, and keeps it alive until it has finished.
-	quick atomic.Pointer[semMapping]
-
-	closed   atomic.Bool
-	replaced atomic.Bool    // another set is now at path
-	removed  *atomic.Uint32 // the header's last word
-	inUse    sync.RWMutex   // read-locked from enter to leave, so that Close can wait for calls
-
-	semHeader
-	path    string
-	owner   uint32 // the file's owner; unlike the header's Owner, a writer cannot fake it
-	fd      *os.File
-	info    fs.FileInfo
-	mapping *semMapping
-	view    semView
-
-	sleepers semSleepers
-}
-
-// readSemFile opens the file of any back end's set, and reads its header.
-func readSemFile(path string, flag int) (_ *semFile, err error) {
-	f := &semFile{path: path}
-	if f.fd, err = openNoFollow(path, flag); err != nil {
-		return nil, err
-	}
-	if f.info, err = f.fd.Stat(); err == nil && !f.info.Mode().IsRegular() {
-		err = fmt.Errorf("%w: it is not a regular file", ErrMismatch)
-	} else if err == nil {
-		f.owner = fileOwner(f.info)
-		f.semHeader, err = readSemHeader(f.fd)
-	}
-	if err != nil {
-		f.release()
-		return nil, err
-	}
-	return f, nil
-}
-
-// openSemFile opens and maps the file at path if this build can use its set.
-func openSemFile(path string) (*semFile, error) {
-	f, err := readSemFile(path, os.O_RDWR)
-	if err != nil {
-		return nil, err
-	}
-	size := semFileSize(int(f.Len))
-	if err = f.checkUsable(path); err == nil && f.info.Size() != size {
-		err = errSemDamaged(fmt.Sprintf("the file is truncated or damaged: it has %d bytes, not %d", f.info.Size(), size))
-	} else if err == nil {
-		err = f.mapMemory(size)
-	}
-	if err != nil {
-		f.release()
-		return nil, err
-	}
-	return f, nil
-}
-
-// fill writes every byte of a new file and maps it. Touching a hole in a
-// mapping on a full file system would raise SIGBUS.
-func (f *semFile) fill(size int64) error {
-	if err := f.writeHeader(); err != nil {
-		return err
-	}
-	var zeros [32 << 10]byte
-	for at := int64(semHeaderSize); at < size; at += int64(len(zeros)) {
-		if _, err := f.fd.WriteAt(zeros[:semMin(size-at, int64(len(zeros)))], at); err != nil {
-			return err
-		}
-	}
-	return f.mapMemory(size)
-}
-
-func (f *semFile) writeHeader() error {
-	_, err := f.fd.WriteAt(f.encode(), 0)
-	return err
-}
-
-func (f *semFile) mapMemory(size int64) error {
-	mem, err := mapShared(f.fd, int(size))
-	if err == nil {
-		f.mapping = &semMapping{mem}
-		f.removed = (*atomic.Uint32)(unsafe.Pointer(&mem[semRemovedOffset]))
-	}
-	return err
-}
-
-// closeSemFile is a variable so that code which holds record locks can put off the closing.
-var closeSemFile = func(f *semFile) { _ = f.fd.Close() } // Nothing is buffered, so nothing can be lost.
-
-// release closes the file, and unmaps it if it is still f's to unmap.
-func (f *semFile) release() {
-	// Closing is not enough to drop the lock: a mapping, or a child process
-	// that is just being started, keeps it.
-	f.dropUser()
-	closeSemFile(f)
-	if f.mapping != nil {
-		unmapShared(f.mapping.mem)
-		f.mapping = nil
-	}
-}
-
-func semSlotOffset(i int) int { return semHeaderSize + i*backendSlotSize() }
-
-func (f *semFile) slot(i int) unsafe.Pointer { return unsafe.Pointer(&f.mapping.mem[semSlotOffset(i)]) }
-
-// state returns why the set cannot be used, or nil.
-func (f *semFile) state() error {
-	if f.closed.Load() {
-		return fs.ErrClosed
-	}
-	if f.replaced.Load() {
-		return errSemReplaced
-	}
-	switch f.removed.Load() {
-	case 0:
-		return nil
-	case semRemoved:
-		return ErrRemoved
-	}
-	return errSemGone
-}
-
-// enter keeps the set's handles and mapping in place until leave is called.
-func (f *semFile) enter() error {
-	if f.closed.Load() { // Taking the lock could mean waiting behind Close.
-		return fs.ErrClosed
-	}
-	f.inUse.RLock()
-	err := f.state()
-	if err != nil {
-		f.inUse.RUnlock()
-	}
-	return err
-}
-
-// leave undoes enter. It returns err, or the reason if err shows that the set is gone.
-func (f *semFile) leave(err error) error {
-	if err != nil && isRemovedErrno(err) {
-		err = &semCausedError{f.markGone(), err}
-	}
-	f.inUse.RUnlock()
-	return err
-}
-
-// A semCausedError prints as its reason, but errors.Is also matches its cause.
-type semCausedError struct{ reason, cause error }
-
-func (e *semCausedError) Error() string   { return e.reason.Error() }
-func (e *semCausedError) Unwrap() []error { return []error{e.reason, e.cause} }
-
-// isMine reports whether the file belongs to this process's user.
-func (f *semFile) isMine() bool { return f.owner == currentUser() }
-
-// isNotPrivate reports whether the file belongs to another ordinary user,
-// although mode asks for a private one.
-func (f *semFile) isNotPrivate(mode fs.FileMode) bool {
-	return mode&0o077 == 0 && !f.isMine() && f.owner != 0
-}
-
-func (f *semFile) errNotMine() error {
-	return fmt.Errorf("%w: the set belongs to user %d; to be rid of it, run as that user or root: semaconf remove %s", fs.ErrPermission, f.owner, semQuote(f.path))
-}
-
-// withoutPath drops a file name that the caller's own error will give.
-func withoutPath(err error) error {
-	var pe *fs.PathError
-	if errors.As(err, &pe) {
-		return pe.Err
-	}
-	return err
-}
-
-// semQuote returns path as one word for a shell, to be part of a command in an error.
-func semQuote(path string) string {
-	if strings.HasPrefix(path, "-") {
-		path = "./" + path
-	}
-	if strings.Trim(path, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-") == "" {
-		return path
-	}
-	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
-}
-
-// A set's file is a header, then a slot for each semaphore if the back end
-// keeps state there.
-const (
-	semMagic      = "SEMACONF"
-	semFormat     = 1
-	semHeaderSize = semLineSize
-
-	// The header's last word is the only one that changes after Create.
-	semRemovedOffset = semHeaderSize - 4
-
-	// Giving each semaphore this much room keeps it out of its neighbours' cache
-	// lines, even on processors that fetch lines in pairs.
-	semLineSize = 128
-)
-
-// semHeader is stored little-endian, with no padding.
-type semHeader struct {
-	Magic    [8]byte
-	Format   uint32
-	Len      uint32
-	ABI      [48]byte // builds can share a set only if this is equal
-	Token    uint64   // random; the system's names for the objects come from it
-	Created  int64    // Unix time, for people to read
-	Boot     [16]byte // the start of the kernel's boot ID, if it has one
-	Owner    uint32   // the user who made the set
-	Span     uint32   // System V: the semaphores in each kernel set
-	_        [16]byte
-	Checksum uint32 // CRC-32 of all that precedes it
-	_        uint32 // not zero once the set is removed
-}
-
-func newSemHeader(n int, owner uint32, abi string) semHeader {
-	h := semHeader{
-		Format:  semFormat,
-		Len:     uint32(n),
-		Token:   maphash.Bytes(maphash.MakeSeed(), []byte(semMagic)),
-		Created: time.Now().Unix(),
-		Owner:   owner,
-	}
-	copy(h.Magic[:], semMagic)
-	copy(h.ABI[:], abi)
-	copy(h.Boot[:], bootID())
-	return h
+// A semRef is what a Semaphore holds.
+type semRef struct {
+	*semState
+	owner *semOwner
 }
 
 func semABI() string { return backendABI() + " " + semPlatform() }
 
-func semPlatform() string {
-	order, one := "be", uint16(1)
-	if *(*byte)(unsafe.Pointer(&one)) == 1 {
-		order = "le"
+func newSemSet(path string) *semSet {
+	s := new(semSet)
+	s.path = path
+	s.contents = semContents{
+		noun:      semSetNoun,
+		abi:       semABI(),
+		newSlot:   backendNewSlot,
+		create:    s.createObjects,
+		attach:    s.attachObjects,
+		interrupt: s.interruptSleeps,
+		release:   s.release,
+		check:     s.checkObjects,
+		lost:      s.lostObjects,
+		destroy:   s.endObjects,
+		died:      s.wakeEveryone,
 	}
-	return runtime.GOOS + " " + order
+	return s
 }
 
-func semFileSize(n int) int64 { return semHeaderSize + int64(n)*int64(backendSlotSize()) }
-
-func (h *semHeader) encode() []byte {
-	var buf bytes.Buffer
-	_ = binary.Write(&buf, binary.LittleEndian, h) // Writing a fixed-size value to a Buffer cannot fail.
-	b := buf.Bytes()
-	const sum = semRemovedOffset - 4
-	binary.LittleEndian.PutUint32(b[sum:], crc32.ChecksumIEEE(b[:sum]))
-	return b
+func openSet(path string) (*Set, error) {
+	s := newSemSet(path)
+	return s.start(s.open(semDeadline()))
 }
 
-// readSemHeader reads the header of any set, whichever back end made it.
-func readSemHeader(r io.Reader) (semHeader, error) {
-	var h semHeader
-	b, err := io.ReadAll(io.LimitReader(r, semHeaderSize))
+func createSet(path string, c Config) (*Set, error) {
+	s := newSemSet(path)
+	return s.start(s.create(c, semDeadline()))
+}
+
+func openOrCreateSet(path string, c Config) (*Set, error) {
+	s := newSemSet(path)
+	return s.start(s.openOrCreate(c))
+}
+
+func removeSet(path string) error { return newSemSet(path).remove() }
+
+// start hands a set to the program, unless opening it failed with err.
+func (s *semSet) start(err error) (*Set, error) {
 	if err != nil {
-		return h, err
+		return nil, err
 	}
-	if len(b) == 0 {
-		return h, fmt.Errorf("%w: the file is empty, so it was not made by Create; unless another program uses it as a lock, it can be deleted", ErrMismatch)
+	s.watch()
+	set := &Set{impl: &semOwner{s}, sems: make([]Semaphore, len(s.states))}
+	for i := range set.sems {
+		set.sems[i].impl = semRef{&s.states[i], set.impl}
 	}
-	if !bytes.HasPrefix(b, []byte(semMagic)) {
-		return h, fmt.Errorf("%w: the file was not made by Create", ErrMismatch)
-	}
-	if binary.Read(bytes.NewReader(b), binary.LittleEndian, &h) != nil {
-		return h, errSemDamaged("the file is truncated")
-	}
-	if h.Format > semFormat {
-		return h, fmt.Errorf("%w: the file has the later format version %d and this build reads %d; upgrade semaconf and generate again", ErrMismatch, h.Format, semFormat)
-	}
-	if h.Format == 0 || h.Len == 0 || h.Len > MaxLen || !bytes.Equal(h.encode()[:semRemovedOffset], b[:semRemovedOffset]) {
-		return h, errSemDamaged("the file's header is damaged")
-	}
-	return h, nil
-}
-
-func (h *semHeader) abi() string { return strings.TrimRight(string(h.ABI[:]), "\x00") }
-
-// kind returns the kind of semaphore in the set, which is the first word of its ABI.
-func (h *semHeader) kind() string {
-	kind, _, _ := strings.Cut(h.abi(), " ")
-	return kind
-}
-
-// namesObjects reports whether the system has objects that belong to the file.
-func (h *semHeader) namesObjects() bool { return h.kind() != "unnamed" && h.kind() != "pool" }
-
-func (h *semHeader) isThisBackends() bool { return h.abi() == semABI() }
-
-// checkUsable reports whether this build's back end can use the set at path.
-func (h *semHeader) checkUsable(path string) error {
-	if !h.isThisBackends() {
-		return fmt.Errorf("%w: it was made for %q and this build uses %q; once no program is using it, run: semaconf remove %s", ErrMismatch, h.abi(), semABI(), semQuote(path))
-	}
-	return nil
-}
-
-func errSemDamaged(how string) error {
-	return fmt.Errorf("%w: %s; once no program is using it, delete it", ErrMismatch, how)
-}
-
-// Deciding whether a set is dead.
-//
-// A set can look dead from one process while others are still using it. In a
-// container the boot ID may differ, and the system's objects may be out of
-// sight. So on Linux every user holds a shared flock on the set's file, and a
-// set that looks dead is believed to be only if no one holds that lock.
-
-var (
-	// errSemGone is for a set that vanished without a call to Remove.
-	errSemGone = fmt.Errorf("%w from outside: by a restart, rm, ipcrm, or systemd's RemoveIPC, which deletes a user's IPC objects at logout (see logind.conf)", ErrRemoved)
-
-	errSemHidden = fmt.Errorf("%w: other processes are using it, but its semaphores cannot be seen from here; "+
-		"System V ones need the same IPC namespace as those processes, and named ones the same /dev/shm", ErrMismatch)
-)
-
-// join makes this process one of the set's users, unless the set is dead.
-func (f *semFile) join(deadline time.Time) error {
-	return semRetry(deadline, func() error {
-		if f.predatesBoot() {
-			// After a restart many processes may ask at once whether the set has
-			// users. They take turns, so that none mistakes another for a user.
-			unlock, err := f.lock()
-			if err != nil {
-				return err
-			}
-			defer unlock()
-		}
-		err := f.checkAlive()
-		if err != nil {
-			f.dropUser()
-		} else if err = f.addUser(); err == nil {
-			err = f.state() // The set may have been marked dead before we were counted.
-		}
-		return err
+	runtime.SetFinalizer(set.impl, func(o *semOwner) {
+		o.forgotten = true
+		_ = o.close() // It fails only the second time.
 	})
+	return set, nil
 }
 
-// checkAlive returns nil if the set is alive, and ErrRemoved if it is dead.
-// If it had to prove that, no process can join the set until dropUser is called.
-func (f *semFile) checkAlive() error {
-	if f.changedOwner() && !errors.Is(findObject(f, 0), ErrRemoved) {
-		return f.errChangedOwner()
+func (o *semOwner) closeSet() error {
+	runtime.SetFinalizer(o, nil)
+	return semError("close", o.path, o.close())
+}
+
+// makeStates is how a back end begins to attach.
+func (s *semSet) makeStates() {
+	s.states = make([]semState, s.file.Len)
+	for i := range s.states {
+		s.states[i].set, s.states[i].index = s, i
 	}
-	// If the objects really have been deleted, the set's users soon find that
-	// out and mark it dead. If they do not, they can see what we cannot.
-	err := semRetry(time.Now().Add(4*semWatchPeriod), func() error {
-		err := f.state()
-		if err != nil {
-			return err
+}
+
+// release waits for the calls that are in progress. Each of them either sees that
+// the use has ended or is seen here, since both sides write before they read.
+func (s *semSet) release() {
+	for i := range s.states {
+		for waited := time.Duration(0); s.states[i].inCall(); waited += semShortestPause {
+			time.Sleep(semPause(waited, time.Millisecond))
 		}
-		switch err = findObject(f, 0); {
-		case err == nil && f.predatesBoot() && f.excludeUsers():
-			return errSemGone
-		case errors.Is(err, ErrRemoved) && !f.excludeUsers():
-			return errSemWaiting
-		}
-		return err
-	})
-	if errors.Is(err, errSemWaiting) {
-		return errSemHidden
 	}
-	return err
+	s.detachObjects()
+	s.file.release()
 }
 
-// changedOwner reports whether the header names system objects that do not
-// belong to the file's owner. Such objects are never opened or destroyed,
-// because a forged file could otherwise aim us at another user's semaphores.
-func (f *semFile) changedOwner() bool { return f.namesObjects() && f.owner != f.Owner }
+func semSlotOffset(i int) int { return semHeaderSize + i*backendSlotSize() }
 
-func (f *semFile) errChangedOwner() error {
-	return fmt.Errorf("%w: the set was made by user %d, but its file belongs to user %d; if its owner was changed by mistake, run: chown %[2]d %[4]s",
-		fs.ErrPermission, f.Owner, f.owner, semQuote(f.path))
+func (f *semFile) slot(i int) unsafe.Pointer { return unsafe.Pointer(&f.mem[semSlotOffset(i)]) }
+
+// enter keeps the mapping and the handle in place, and reports whether they may be
+// used. Either way, leave must follow.
+func (s *semState) enter() bool {
+	s.calls.Add(1)
+	return s.set.isUsable()
 }
 
-// predatesBoot reports whether the set seems to be from before the last restart.
-// Only an unnamed set in a file on disk can be: any other vanishes with a restart.
-func (f *semFile) predatesBoot() bool {
-	if f.kind() != "unnamed" || f.Boot[0] == 0 {
-		return false
-	}
-	id := bootID()
-	return len(id) > 0 && !bytes.HasPrefix(id, f.Boot[:]) && !isInMemory(f.fd)
-}
+func (s *semState) leave() { s.calls.Add(-1) }
 
-// markGone tells every user of the set that it has vanished.
-func (f *semFile) markGone() error {
-	f.markDead(semGone)
-	return f.state()
-}
+// enterQuickly counts one Wait or Post at a time, and reports whether it is this one.
+// If so, semLeaveQuickly must follow. Together they cost half as much as enter and leave.
+func (s *semState) enterQuickly() bool { return atomic.CompareAndSwapUint32(&s.quickCall, 0, 1) }
 
-// markDead ends the set for every process that has it open.
-func (f *semFile) markDead(why uint32) {
-	f.removed.CompareAndSwap(0, why)
-	if f.isThisBackends() {
-		wakeEveryone(f, true)
-	}
-}
-
-// Two locks keep Create and Remove apart.
-//
-// The path's lock is a hidden file beside the set's. It protects the draft, and
-// each user has their own, since users cannot delete each other's files in /tmp.
-//
-// Between users, linking a draft into place cannot replace anything, and a set's
-// file is deleted only by a process that has locked that file.
-
-// semPatience is how long a call waits for another process to get out of its way.
-var semPatience = 10 * time.Second
-
-func semDeadline() time.Time { return time.Now().Add(semPatience) }
-
-var (
-	// errSemWaiting starts the error of an attempt that is worth repeating.
-	errSemWaiting = errors.New("waiting for")
-
-	errSemNoRoom = errors.New("the file system that holds the set's file is full")
-)
-
-// semRetry repeats try for as long as it is waiting for something, up to the
-// deadline. No lock is ever waited for in the kernel, because such a wait has no
-// time limit, and can fail with a false report of deadlock.
-func semRetry(deadline time.Time, try func() error) error {
-	for pause := 100 * time.Microsecond; ; pause = semMin(2*pause, 5*time.Millisecond) {
-		err := try()
-		if !errors.Is(err, errSemWaiting) || errors.Is(err, os.ErrDeadlineExceeded) {
-			return err
-		}
-		if time.Now().After(deadline) {
-			return fmt.Errorf("%w after %v of %w", os.ErrDeadlineExceeded, semPatience, err)
-		}
-		time.Sleep(pause)
-	}
-}
-
-// lockPath waits until this user's other callers cannot create or remove a set
-// at path. It returns the name for a draft, which does not exist.
-func lockPath(path string, deadline time.Time) (draft string, unlock func(), err error) {
-	dir, name := filepath.Split(path)
-	if name == "" {
-		return "", nil, fmt.Errorf("%w: the path has no file name", fs.ErrInvalid)
-	}
-	// The name is hashed because it may already be as long as a name can be.
-	// It is put in lower case first because the file system may ignore case.
-	hash := fnv.New64a()
-	hash.Write([]byte(strings.ToLower(name)))
-	stem := fmt.Sprintf("%s.sema-%d-%016x", dir, currentUser(), hash.Sum64())
-
-	if unlock, err = lockFile(stem+".lock", deadline); err != nil {
-		if _, statErr := os.Lstat(path); statErr == nil && errors.Is(err, fs.ErrPermission) {
-			err = fmt.Errorf("%w (and the %w)", err, fs.ErrExist)
-		}
-		return "", nil, err
-	}
-	if err := reclaimDraft(stem + ".new"); err != nil {
-		unlock()
-		return "", nil, fmt.Errorf("cannot clear away %s, which an interrupted Create left: %w", stem+".new", err)
-	}
-	return stem + ".new", unlock, nil
-}
-
-// lockPathToRemove is lockPath for a caller that needs no draft. If there is no
-// room for the lock's file, then no one holds that lock either. Removing things
-// is how a user makes room, so the caller may go on.
-func lockPathToRemove(path string, deadline time.Time) (unlock func(), err error) {
-	if _, unlock, err = lockPath(path, deadline); errors.Is(err, errSemNoRoom) {
-		return func() {}, nil
-	}
-	return unlock, err
-}
-
-// reclaimDraft clears away what a killed Create left behind.
-func reclaimDraft(draft string) error {
-	info, err := os.Lstat(draft)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	if err != nil {
-		return withoutPath(err)
-	}
-	if !info.Mode().IsRegular() || fileOwner(info) != currentUser() {
-		return fmt.Errorf("%w: it is not this user's file; delete it", fs.ErrPermission)
-	}
-	f, err := readSemFile(draft, os.O_RDONLY)
-	if err == nil {
-		err = f.destroyDraft()
-		f.release()
-	} else if errors.Is(err, ErrMismatch) { // It was cut short before any object was made.
-		err = nil
-	}
-	if err != nil {
-		return explainFileError(err)
-	}
-	return withoutPath(os.Remove(draft))
-}
-
-func (f *semFile) destroyDraft() error {
-	// A draft with a second name has been published, so its objects are in use.
-	if linkCount(f.fd) != 1 || !f.namesObjects() || f.changedOwner() {
-		return nil
-	}
-	if err := f.checkUsable(f.path); err != nil {
-		return err
-	}
-	return destroyObjects(f, true)
-}
-
-// withLockedSet opens the set at path, and runs fn while no one else can delete its file.
-func withLockedSet(path string, open func(string) (*semFile, error), deadline time.Time, fn func(*semFile) error) error {
-	return semRetry(deadline, func() error {
-		f, err := open(path)
-		if err != nil {
-			return explainFileError(err)
-		}
-		defer f.release()
-		unlock, err := f.lock()
-		if err != nil {
-			return err
-		}
-		defer unlock()
-		if now, err := identify(path); err != nil || !os.SameFile(now, f.info) {
-			return fmt.Errorf("%w other processes to stop replacing the set", errSemWaiting)
-		}
-		return fn(f)
-	})
-}
-
-// The operations on one semaphore, which are the same for every back end.
-// The back end supplies semHandle and these methods:
-//
-//	takeQuickly  takes a count, if that can be done without calling enter
-//	give         posts
-//	take         takes a count if there is one
-//	takeInTurn   is take for a caller that has been waiting
-//	sleep        waits in the kernel once, and tries to take a count
-//	sleepInCrowd is sleep for a waiter that has no thread, if the back end can do that
-//	zero, count  reset and read the count
-//
-// All but the first two are called between enter and leave.
-
-// semState is this process's side of one semaphore.
-type semState struct {
-	semHandle
-	file  *semFile
-	use   *semUse
-	index int
-
-	makeTurn sync.Once
-	turn     chan struct{} // full while a goroutine is at the head of the queue
-
-	// Only the goroutine at the head of the queue uses these.
-	began   time.Duration // when its wait began, by semClock
-	yielded time.Duration // when one last called Gosched
-}
-
-func (s *semState) wait(ctx context.Context) error {
-	return semInline(func() error {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		if !s.takeQuickly() {
-			return s.waitSlowly(ctx)
-		}
-		raceAcquire()
-		return nil
-	})
-}
-
-// semInline calls fn. The compiler inlines a function literal that is called
-// only once even if it is long, so this puts the quick paths of Wait and Post
-// inside their callers. That saves a fifth of their time.
-func semInline(fn func() error) error { return fn() }
-
-func (s *semState) post() error {
-	raceRelease()
-	return s.give()
-}
-
-func (s *semState) tryWait() (bool, error) {
-	taken, err := s.takeQuickly(), error(nil)
-	if !taken {
-		taken, err = semDo(s.file, s.take)
-	}
-	if taken {
-		raceAcquire()
-	}
-	return taken, s.fail("trywait", err)
-}
-
-func (s *semState) reset() error {
-	_, err := semDo(s.file, func() (bool, error) { return false, s.zero() })
-	return s.fail("reset", err)
-}
-
-func (s *semState) value() (int, error) {
-	n, err := semDo(s.file, s.count)
-	return n, s.fail("value", err)
-}
+func (s *semState) inCall() bool { return s.calls.Load() != 0 || atomic.LoadUint32(&s.quickCall) != 0 }
 
 // semDo runs call between enter and leave.
-func semDo[T any](f *semFile, call func() (T, error)) (result T, err error) {
-	if err = f.enter(); err == nil {
-		result, err = call()
-		err = f.leave(err)
+func semDo[T any](s *semState, call func() (T, error)) (result T, err error) {
+	defer s.leave()
+	if !s.enter() {
+		return result, s.set.state()
 	}
-	return result, err
+	result, err = call()
+	return result, s.explain(err)
 }
 
-func (s *semState) fail(op string, err error) error { return semError(op, s.file.path, err) }
+func (s *semState) try(waited time.Duration) (bool, error) {
+	return semDo(s, func() (bool, error) { return s.takeInTurn(waited) })
+}
 
-// semRecheck is the longest that a waiter sleeps. It then looks at the count, in
-// case a poster died after it raised the count and before it sent the wake-up.
-const semRecheck = time.Second
+func (s *semState) sleep(ctx context.Context, limit time.Duration) (bool, error) {
+	return semDo(s, func() (bool, error) { return s.sleepInKernel(ctx, limit) })
+}
 
-var errSemInSynctest = fmt.Errorf("%w: cannot wait inside testing/synctest, because the bubble's clock does not wait for the kernel or for other processes", errors.ErrUnsupported)
-
-// A goroutine blocked in the kernel holds a thread, and Go aborts at 10,000.
-// So one goroutine for each semaphore waits there while the rest queue in Go,
-// and when semThreads is full, the waiters of further semaphores share one or poll.
-var semThreads = make(chan struct{}, backendThreads)
-
-// semPollers counts the goroutines that are polling.
-var semPollers atomic.Int32
-
-var semEpoch = time.Now()
-
-// semClock is monotonic, and half the cost of time.Now.
-func semClock() time.Duration { return time.Since(semEpoch) }
-
-// waitSlowly is Wait for a caller that found no count at once.
-func (s *semState) waitSlowly(ctx context.Context) error {
-	if taken, err := s.poll(0); taken {
-		raceAcquire()
-		return nil
-	} else if err != nil {
-		return s.fail("wait", err)
+func (r *semRef) wait(ctx context.Context) error {
+	if err := ctx.Err(); err != nil {
+		return err
 	}
-	if inSynctest(time.Now()) {
-		return s.fail("wait", errSemInSynctest)
-	}
-	s.makeTurn.Do(func() { s.turn = make(chan struct{}, 1) })
-	select {
-	case s.turn <- struct{}{}: // This is cheaper than the select below.
-	default:
-		select {
-		case s.turn <- struct{}{}:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-	defer func() { <-s.turn }()
-
-	began := semClock()
-	s.began = began
-	// To Go's scheduler, a goroutine that only ever blocks in system calls has
-	// been running all along. After 10 ms it steps in, and its monitor thread
-	// goes back to waking every 20 µs, which can double the cost of a wait.
-	if began-s.yielded > 5*time.Millisecond {
-		s.yielded = began
-		runtime.Gosched()
-	}
-	for {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		taken, err := s.attempt(ctx, began)
+	if s, set := r.semState, r.set; s.enterQuickly() {
+		taken := set.isUsable() && s.takeQuickly()
+		semLeaveQuickly(&s.quickCall)
 		if taken {
 			raceAcquire()
 			return nil
 		}
-		if err != nil {
-			return s.fail("wait", err)
-		}
 	}
+	return r.waitSlowly(ctx)
 }
 
-// attempt waits for a while, in the kernel if it can, and tries to take a count.
-func (s *semState) attempt(ctx context.Context, began time.Duration) (taken bool, err error) {
-	var threads chan struct{} // It stays nil where the system has no timed wait.
-	if backendSleeps {
-		threads = semThreads
+func (r *semRef) waitSlowly(ctx context.Context) error {
+	taken, err := r.queue.wait(ctx, r.semState, backendSleepLimit())
+	if !taken && err == nil {
+		return ctx.Err()
 	}
-	select {
-	case threads <- struct{}{}:
-	default:
-		slept := false
-		taken, err = semDo(s.file, func() (taken bool, err error) {
-			slept, taken, err = s.sleepInCrowd(ctx)
-			return taken, err
-		})
-		if slept || taken || err != nil {
-			return taken, err
-		}
-		if taken, err = s.poll(semClock() - began); taken || err != nil || !pauseForThread(ctx, threads, semClock()-began) {
-			return taken, err
-		}
+	raceAcquire()
+	return r.finish("wait", err)
+}
+
+func (r *semRef) post() (err error) {
+	raceRelease()
+	s, set := r.semState, r.set
+	if !s.enterQuickly() {
+		_, err = semDo(s, func() (bool, error) { return false, s.give() })
+		return r.finish("post", err)
 	}
-	defer func() { <-threads }()
-	return s.sleepOnce(ctx, backendSleepLimit)
-}
-
-func (s *semState) poll(waited time.Duration) (bool, error) {
-	return semDo(s.file, func() (bool, error) { return s.takeInTurn(waited) })
-}
-
-func (s *semState) sleepOnce(ctx context.Context, limit time.Duration) (bool, error) {
-	return semDo(s.file, func() (bool, error) { return s.sleep(ctx, limit) })
-}
-
-// pauseForThread waits between two polls, and reports whether it got a thread
-// instead. The pause grows with the time waited, and with the number of
-// pollers, so that their total cost stays level.
-func pauseForThread(ctx context.Context, threads chan<- struct{}, waited time.Duration) bool {
-	const step = 50 * time.Microsecond
-	longest := 2*time.Millisecond + time.Duration(semPollers.Add(1))*step
-	defer semPollers.Add(-1)
-	timer := time.NewTimer(semMin(step+waited/4, semMin(longest, semRecheck)))
-	defer timer.Stop()
-	select {
-	case threads <- struct{}{}:
-		return true
-	case <-timer.C:
-	case <-ctx.Done():
+	if set.isUsable() {
+		err = s.explain(s.give())
+	} else {
+		err = set.state()
 	}
-	return false
+	semLeaveQuickly(&s.quickCall)
+	return r.finish("post", err)
 }
 
-// semMin is the built-in min, which a module whose go line is before 1.21 cannot use.
-func semMin[T ~int | ~int64 | ~uint32](a, b T) T {
-	if a < b {
-		return a
+func (r *semRef) tryWait() (bool, error) {
+	taken, err := semDo(r.semState, r.take)
+	if taken {
+		raceAcquire()
 	}
-	return b
+	return taken, r.finish("trywait", err)
 }
 
-// No call tells a process that its set was deleted or replaced from outside,
-// and Wait and Post cannot afford to ask. So one timer looks at every open set.
-
-const semWatchPeriod = 500 * time.Millisecond
-
-var errSemReplaced = fmt.Errorf("%w: its file was moved away, and another set is now at its path", ErrRemoved)
-
-var semWatcher struct {
-	sync.Mutex
-	files map[*semFile]bool
-	timer *time.Timer // nil when no look is due
+func (r *semRef) reset() error {
+	_, err := semDo(r.semState, func() (bool, error) { return false, r.zero() })
+	return r.finish("reset", err)
 }
 
-// A semView records how a set's surroundings looked when it was opened. After a
-// chroot or a mount the same names lead elsewhere, and show nothing about the set.
-type semView struct {
-	path          string // absolute, so that changing folder makes no difference
-	root, objects semLandmark
-	nextObject    int
+func (r *semRef) value() (int, error) {
+	n, err := semDo(r.semState, r.count)
+	return n, r.finish("value", err)
 }
 
-// A semLandmark is a folder, and what its name led to at first.
-type semLandmark struct {
-	name string
-	info fs.FileInfo
-}
-
-func newSemLandmark(name string) semLandmark {
-	info, _ := os.Stat(name)
-	return semLandmark{name, info}
-}
-
-func (l semLandmark) unchanged() bool {
-	now, _ := os.Stat(l.name)
-	return os.SameFile(now, l.info)
-}
-
-func (f *semFile) watch() {
-	f.view.path = absolutePath(f.path)
-	f.view.root = newSemLandmark(filepath.VolumeName(f.view.path) + "/")
-	f.view.objects = newSemLandmark(objectFolder() + "/")
-	semWatcher.Lock()
-	defer semWatcher.Unlock()
-	if semWatcher.files == nil {
-		semWatcher.files = map[*semFile]bool{}
-	}
-	semWatcher.files[f] = true
-	// A timer made inside a synctest bubble would run on its clock, and end with it.
-	if semWatcher.timer == nil && !inSynctest(time.Now()) {
-		semWatcher.timer = time.AfterFunc(semWatchPeriod, lookAtSets)
-	}
-}
-
-func (f *semFile) unwatch() {
-	semWatcher.Lock()
-	defer semWatcher.Unlock()
-	// If the timer has already fired, lookAtSets sees that no set is left.
-	if delete(semWatcher.files, f); len(semWatcher.files) == 0 && semWatcher.timer != nil && semWatcher.timer.Stop() {
-		semWatcher.timer = nil
-	}
-}
-
-func lookAtSets() {
-	semWatcher.Lock()
-	files := make([]*semFile, 0, len(semWatcher.files))
-	for f := range semWatcher.files {
-		files = append(files, f)
-	}
-	semWatcher.Unlock()
-	for _, f := range files {
-		if f.enter() == nil {
-			f.look()
-			_ = f.leave(nil)
-		}
-	}
-	semWatcher.Lock()
-	defer semWatcher.Unlock()
-	if semWatcher.timer = nil; len(semWatcher.files) > 0 {
-		semWatcher.timer = time.AfterFunc(semWatchPeriod, lookAtSets)
-	}
-}
-
-// look ends the set if it has been deleted or replaced. A look that fails changes nothing.
-func (f *semFile) look() {
-	if linkCount(f.fd) == 0 || f.isThisBackends() && f.lostObjects() {
-		f.markDead(semGone)
-	} else if f.pathHasAnotherSet() {
-		// Other processes may know the set by its new name, so it ends only here.
-		f.replaced.Store(true)
-		if f.quick.Swap(nil) != nil {
-			wakeEveryone(f, false)
-		}
-	}
-}
-
-// lostObjects checks the first of the set's objects, and each of the others in turn.
-func (f *semFile) lostObjects() bool {
-	v := &f.view
-	v.nextObject = (v.nextObject + 1) % int(f.Len)
-	for _, i := range []int{0, v.nextObject} {
-		if err := findObject(f, i); errors.Is(err, ErrRemoved) && !errors.Is(err, fs.ErrPermission) {
-			return v.objects.unchanged()
-		}
-	}
-	return false
-}
-
-func (f *semFile) pathHasAnotherSet() bool {
-	now, err := identify(f.view.path)
-	if err != nil || os.SameFile(now, f.info) || !now.Mode().IsRegular() || now.Size() < semHeaderSize || !f.view.root.unchanged() {
-		return false
-	}
-	other, err := readSemFile(f.view.path, os.O_RDONLY)
-	if err == nil {
-		other.release()
-	}
-	return err == nil || errors.Is(err, fs.ErrPermission) // Another user's private set cannot be read.
-}
-
-// inSynctest reports whether now was read inside a testing/synctest bubble.
-// Only there does a time from the clock lack its monotonic part, which Round strips.
-func inSynctest(now time.Time) bool { return now == now.Round(0) && now.Year() < 2157 } //nolint:staticcheck // Equal ignores that part.
+// finish ends a call. It uses the owner, so the finalizer cannot have run before it.
+func (r *semRef) finish(op string, err error) error { return semError(op, r.owner.path, err) }

@@ -6,9 +6,11 @@ package sema
 
 import (
 	"context"
-	"sync/atomic"
+	"errors"
+	"io/fs"
+	"os"
+	"sync"
 	"time"
-	"unsafe"
 )
 
 // This code is shared by the back ends whose semaphores belong to the kernel or
@@ -19,41 +21,117 @@ const (
 	// work of a Reset that has to take counts one by one.
 	backendMaxValue = 32767
 
-	// backendSleepLimit is how late a waiter may notice cancellation, Close or
-	// Remove. Only a post can end one of these sleeps early, and a post made
-	// for that purpose could be taken by some other waiter.
-	backendSleepLimit = 25 * time.Millisecond
-
-	// Every operation uses a handle that Close releases, so none can skip enter.
-	backendHasQuickPath = false
-
 	backendThreads = 24
 )
 
+// backendSleepLimit is how late a waiter may notice cancellation, Close or
+// Remove. Only a post can end one of these sleeps early, and a post made
+// for that purpose could be taken by some other waiter.
+func backendSleepLimit() time.Duration {
+	if !backendSleeps {
+		return 0
+	}
+	return 25 * time.Millisecond
+}
+
 func sleepsInKernel() bool { return backendSleeps }
+
+// backendNewSlot has no use for the count, which the system sets.
+func backendNewSlot(int) []byte { return make([]byte, backendSlotSize()) }
+
+type semObjects struct {
+	home       semLandmark // where the system keeps the objects
+	nextObject int         // the one that the watcher looks for next
+	nearMax    sync.Mutex  //nolint:unused // Windows stops a count at MaxValue by itself.
+}
+
+func (s *semSet) createObjects(c Config) error {
+	s.makeStates()
+	s.home = newSemLandmark(objectHome())
+	return createHandles(s.file, s.states, c)
+}
+
+func (s *semSet) attachObjects() error {
+	s.makeStates()
+	s.home = newSemLandmark(objectHome())
+	err := openHandles(s.file, s.states)
+	if errors.Is(err, ErrRemoved) { // Joining found the first object, so any that is missing has been deleted.
+		s.markDead(semGone)
+		return s.file.state()
+	}
+	return err
+}
+
+func (s *semSet) detachObjects() { closeHandles(s.states) }
+
+func (s *semSet) checkObjects() error {
+	f := s.file
+	if f.changedOwner() && !errors.Is(findObject(f, 0), ErrRemoved) {
+		return f.errChangedOwner()
+	}
+	// If the objects really have been deleted, the set's users soon find that
+	// out and mark it dead. If they do not, they can see what we cannot.
+	err := semRetry(time.Now().Add(4*semWatchPeriod), func() error {
+		if err := f.state(); err != nil {
+			return err
+		}
+		err := findObject(f, 0)
+		if errors.Is(err, ErrRemoved) && !f.tryLockExclusive() {
+			return semWaitingFor("the set's users")
+		}
+		return err
+	})
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		return errSemHidden()
+	}
+	return err
+}
+
+// lostObjects checks the first of the set's objects, and each of the others in turn.
+func (s *semSet) lostObjects() bool {
+	s.nextObject = (s.nextObject + 1) % len(s.states)
+	return s.hasLost(0) || s.hasLost(s.nextObject)
+}
+
+// hasLost reports whether there is proof that semaphore i has been deleted.
+// That it cannot be found is no proof, if this thread looks in another place.
+func (s *semSet) hasLost(i int) bool {
+	err := findObject(s.file, i)
+	return errors.Is(err, ErrRemoved) && !errors.Is(err, fs.ErrPermission) && (s.home.info == nil || s.home.unchanged())
+}
+
+// explain gives the reason for a call's failure, if that was a missing semaphore.
+func (s *semState) explain(err error) error {
+	if err == nil || !isRemovedErrno(err) {
+		return err
+	}
+	if s.set.state() == nil && s.set.hasLost(s.index) {
+		s.set.markDead(semGone)
+	}
+	if why := s.set.state(); why != nil {
+		return &semCausedError{why, err}
+	}
+	return &semCausedError{errSemHidden(), err}
+}
+
+func (s *semSet) endObjects(why uint32) error {
+	s.markDead(why)
+	if s.file.changedOwner() {
+		return nil
+	}
+	return destroyObjects(s.file, false)
+}
+
+// Sleepers need no waking, because they look again after backendSleepLimit.
+
+func (*semSet) interruptSleeps() {}
+func (*semSet) wakeEveryone()    {}
 
 func (*semState) takeQuickly() bool { return false }
 
-// Sleepers need no waking, because they look again after backendSleepLimit.
-type semSleepers struct{}
+func (s *semState) give() error { return s.sysPost() }
 
-func (*semSleepers) interrupt()      {}
-func (*semSleepers) forgetContexts() {}
-func wakeEveryone(*semFile, bool)    {}
-
-func (s *semState) give() error {
-	_, err := semDo(s.file, func() (bool, error) { return false, s.sysPost() })
-	return s.fail("post", err)
-}
-
-func (s *semState) sleep(ctx context.Context, limit time.Duration) (bool, error) {
-	if deadline, ok := ctx.Deadline(); ok {
-		// The context's timer may fire a little after its deadline. The lower
-		// bound keeps the caller from spinning until it does.
-		if limit = semMin(limit, time.Until(deadline)); limit < time.Millisecond {
-			limit = time.Millisecond
-		}
-	}
+func (s *semState) sleepInKernel(_ context.Context, limit time.Duration) (bool, error) {
 	return s.sysSleep(limit)
 }
 
@@ -66,67 +144,4 @@ func (s *semState) drain() error { //nolint:unused // System V has a call for th
 		}
 	}
 	return nil
-}
-
-// No system call waits for one of several semaphores and can also be cancelled.
-func (*semState) sleepInCrowd(context.Context) (slept, taken bool, err error) {
-	return false, false, nil
-}
-
-// Where the system has no timed wait, every waiter polls: one that blocked
-// could not be cancelled, and would also take every count from those that poll.
-//
-// A process that posts and at once waits again would still win nearly every
-// time. So a poller that has waited for pollPatience claims the next count,
-// and those that came later hold back. The claim lapses unless it is renewed,
-// in case its holder dies. A race here changes only who is served first.
-const (
-	pollPatience = 50 // milliseconds
-	pollLease    = 50
-)
-
-// pollClaim is shared. It counts wrapping milliseconds of the wall clock,
-// as 32-bit systems cannot share a wider atomic value between processes.
-type pollClaim struct {
-	arrived atomic.Uint32 // when the claimant began to wait; 0 if there is none
-	renewed atomic.Uint32
-}
-
-// pollSlotSize is the room in the file that the back end needs for claims.
-func pollSlotSize() int {
-	if backendSleeps {
-		return 0
-	}
-	return int(unsafe.Sizeof(pollClaim{}))
-}
-
-// admits reports whether a caller that has waited for the given time may try now.
-func (c *pollClaim) admits(waited time.Duration) bool {
-	const rounding = 2 // Clock readings are rounded, and a claimant must still recognise its own claim.
-	claimant, renewed := c.arrived.Load(), c.renewed.Load()
-	now := uint32(time.Now().UnixMilli())
-	arrived := now - uint32(waited.Milliseconds())
-	if claimant != 0 && now-renewed < pollLease && int32(arrived-claimant) > rounding {
-		return false
-	}
-	if waited >= pollPatience*time.Millisecond {
-		c.renewed.Store(now)
-		c.arrived.Store(arrived | 1)
-	}
-	return true
-}
-
-// drop ends the claim once someone whom it admitted has a count.
-func (c *pollClaim) drop() { c.arrived.Store(0) }
-
-func (s *semState) takeInTurn(waited time.Duration) (taken bool, err error) {
-	if backendSleeps {
-		return s.take()
-	}
-	if claim := (*pollClaim)(s.file.slot(s.index)); claim.admits(waited) {
-		if taken, err = s.take(); taken {
-			claim.drop()
-		}
-	}
-	return taken, err
 }

@@ -12,11 +12,7 @@ import (
 // waitResult reads the outcome of a call that may wait. An interrupted call
 // took nothing, and the caller goes round again with the time that is left.
 func waitResult(call string, errno syscall.Errno) (taken bool, err error) {
-	switch errno {
-	case syscall.EAGAIN, syscall.ETIMEDOUT, syscall.EINTR:
-		return false, nil
-	}
-	return errno == 0, callError(call, errno)
+	return errno == 0, sleepError(call, errno)
 }
 
 // checkedPost enforces MaxValue on systems whose own post does not stop there.
@@ -31,7 +27,11 @@ func (s *semState) checkedPost(post func() error) error {
 		return err
 	}
 	return semRetry(semDeadline(), func() error {
-		unlock, err := s.file.lock()
+		if !s.set.nearMax.TryLock() { // The file's lock does not keep out goroutines that share its descriptor.
+			return semWaitingFor("another goroutine that is posting")
+		}
+		defer s.set.nearMax.Unlock()
+		unlock, err := s.set.file.lock()
 		if err != nil {
 			return err
 		}

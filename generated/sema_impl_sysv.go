@@ -41,7 +41,7 @@ func backendABI() string {
 func backendSlotSize() int  { return pollSlotSize() }
 func backendStateSize() int { return 0 }
 
-// The same in every sys/ipc.h and sys/sem.h.
+// These values are the same in every system's sys/ipc.h and sys/sem.h.
 const (
 	ipcExcl   = 0o2000
 	ipcNoWait = 0o4000
@@ -102,21 +102,22 @@ func (h *semHandle) identity() Identity { return Identity{ID: int(h.id), Index: 
 
 func findObject(f *semFile, i int) error {
 	if f.Span == 0 {
-		return errSemGone // This is a draft whose maker died before it made any kernel set.
+		return semSetNoun.gone() // This is a draft whose maker died before it made any kernel set.
 	} else if f.Span > sysvMaxSpan {
-		return errSemDamaged("the file's header is damaged")
+		return f.noun.damaged("the file's header is damaged")
 	}
 	_, err := findKernelSet(f, i/int(f.Span), false)
 	return err
 }
 
-func objectFolder() string { return "" }
+// objectHome names the calling thread's IPC namespace, where there are such things.
+func objectHome() string { return "/proc/thread-self/ns/ipc" }
 
 func isRemovedErrno(err error) bool {
 	return errors.Is(err, syscall.EIDRM) || errors.Is(err, syscall.EINVAL)
 }
 
-// key is positive, so it is never IPC_PRIVATE and fits any key_t.
+// key returns a kernel set's key. It is positive, so it is never IPC_PRIVATE and fits any key_t.
 func (h *semHeader) key(set int) int32 { return int32((h.Token>>16+uint64(set))%(1<<31-1)) + 1 }
 
 func (h *semHeader) mark() uint16 { return uint16(h.Token%backendMaxValue) + 1 }
@@ -128,21 +129,21 @@ func (h *semHeader) kernelSets() int {
 	return int((uint64(h.Len) + uint64(h.Span) - 1) / uint64(h.Span))
 }
 
-func createObjects(f *semFile, sems []Semaphore, c Config) error {
+func createHandles(f *semFile, sems []semState, c Config) error {
 	for span, keysTried := semMin(c.Len, sysvMaxSpan), 1; ; keysTried++ {
 		f.Span = uint32(span)
-		if err := f.writeHeader(); err != nil {
+		if _, err := f.fd.WriteAt(f.encode(), 0); err != nil {
 			return explainFileError(err)
 		}
 		err := createKernelSets(f, c)
 		switch {
 		case err == nil:
-			if err = attachObjects(f, sems); err != nil {
+			if err = openHandles(f, sems); err != nil {
 				_ = destroyObjects(f, true) // The earlier error is the one to report.
 			}
 			return err
 		case (errors.Is(err, syscall.EEXIST) || errors.Is(err, syscall.EACCES) && isSemget(err)) && keysTried < 1000:
-			f.semHeader = newSemHeader(c.Len, f.owner, semABI()) // Another program has the key, so pick a new one.
+			f.semHeader = newSemHeader(c.Len, f.owner(), semABI()) // Another program has the key, so pick a new one.
 		case errors.Is(err, syscall.EINVAL) && isSemget(err) && span > 1:
 			span = largestSpan(f.key(0), span)
 		default:
@@ -243,12 +244,12 @@ func sysvSetting() string {
 	return "ipcs -s for the sets in use"
 }
 
-// findKernelSet returns errSemGone unless kernel set i exists and is ours.
+// findKernelSet returns ErrRemoved unless kernel set i exists and is ours.
 // If f is a draft, its maker may have died before it set the mark.
 func findKernelSet(f *semFile, i int, draft bool) (int32, error) {
 	id, errno := semget(f.key(i), 0, 0)
 	if errno == syscall.ENOENT {
-		return 0, errSemGone
+		return 0, semSetNoun.gone()
 	} else if errno != 0 {
 		return 0, callError("semget", errno)
 	}
@@ -259,13 +260,13 @@ func findKernelSet(f *semFile, i int, draft bool) (int32, error) {
 	}
 	switch err := callError("semctl", errno); {
 	case errno == syscall.EACCES && f.Owner == currentUser(): // We can always read our own sets, so this one is another user's.
-		return 0, &semCausedError{errSemGone, err}
+		return 0, &semCausedError{semSetNoun.gone(), err}
 	case isRemovedErrno(err):
-		return 0, errSemGone
+		return 0, semSetNoun.gone()
 	case err != nil:
 		return 0, err
 	case mark != int(f.mark()) && (!draft || mark != 0):
-		return 0, errSemGone
+		return 0, semSetNoun.gone()
 	}
 	owner, want := stat[ipcOwnerOffset/4], f.Owner
 	if runtime.GOOS == "dragonfly" { // DragonFly's ipc_perm has had 16-bit user IDs.
@@ -277,7 +278,7 @@ func findKernelSet(f *semFile, i int, draft bool) (int32, error) {
 	return id, nil
 }
 
-func attachObjects(f *semFile, sems []Semaphore) (err error) {
+func openHandles(f *semFile, sems []semState) (err error) {
 	var id int32
 	for i, span := 0, int(f.Span); i < len(sems); i++ {
 		if i%span == 0 {
@@ -285,12 +286,12 @@ func attachObjects(f *semFile, sems []Semaphore) (err error) {
 				return err
 			}
 		}
-		sems[i].impl.semHandle = semHandle{id: id, num: uint16(1 + i%span)}
+		sems[i].semHandle = semHandle{id: id, num: uint16(1 + i%span)}
 	}
 	return nil
 }
 
-func detachObjects([]Semaphore) {}
+func closeHandles([]semState) {}
 
 func destroyObjects(f *semFile, draft bool) error {
 	for i := 0; i < f.kernelSets(); i++ {

@@ -13,6 +13,6 @@ const (
 	semSetVal = 8
 	semSetAll = 9
 
-	ipcOwnerOffset   = 0 // of a user ID in struct semid_ds
+	ipcOwnerOffset   = 0 // where struct semid_ds has a user ID
 	sysvHasTimedWait = false
 )

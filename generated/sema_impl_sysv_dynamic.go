@@ -10,7 +10,7 @@ import (
 	"unsafe"
 )
 
-// The System V calls by dynamic import, which needs no cgo.
+// These functions make the System V calls by dynamic import, which needs no cgo.
 
 const backendVia = "libc"
 

@@ -28,7 +28,7 @@ type PoolConfig struct {
 //
 // Errors are those of a [Set], and [ErrBusy]. A Pool is safe for use by many goroutines.
 type Pool struct {
-	impl poolHandle
+	impl *poolHandle
 }
 
 // A Permit is one place in a [Pool]. It is held until it is released, its Pool
@@ -36,7 +36,7 @@ type Pool struct {
 //
 // A Release happens before the next Acquire of the same permit, across processes too.
 type Permit struct {
-	pool  *poolHandle
+	pool  *Pool
 	index int
 }
 
@@ -65,10 +65,11 @@ func OpenOrCreatePool(path string, c PoolConfig) (*Pool, error) {
 	if err != nil {
 		return nil, poolError("open", path, err)
 	}
-	if c.Mode = checked.Mode; c.Size == 0 {
-		c.Size = 1
+	checked.Value = c.Size
+	if c.Size == 0 {
+		checked.Value = 1
 	}
-	pool, err := openOrCreatePool(path, c)
+	pool, err := openOrCreatePool(path, checked)
 	return pool, poolError("open", path, err)
 }
 
@@ -77,17 +78,17 @@ func OpenOrCreatePool(path string, c PoolConfig) (*Pool, error) {
 // path. Once it succeeds, waiters and later calls get [ErrRemoved].
 // Only its owner or root may remove a pool.
 func RemovePool(path string) error {
-	return poolError("remove", path, removePool(path, Remove))
+	return poolError("remove", path, removePool(path))
 }
 
 // Acquire returns a permit, waiting until one is free or until ctx is done, when
 // it returns ctx.Err(). An error means that nothing is held. Waiters are served
 // in order of arrival, but one whose process is stopped is passed over.
-func (p *Pool) Acquire(ctx context.Context) (*Permit, error) { return p.impl.acquire(ctx) }
+func (p *Pool) Acquire(ctx context.Context) (*Permit, error) { return p.impl.acquire(ctx, p) }
 
 // TryAcquire is like Acquire, but fails with [ErrBusy] if it would have to wait.
 // It does not go ahead of those who are waiting.
-func (p *Pool) TryAcquire() (*Permit, error) { return p.impl.tryAcquire() }
+func (p *Pool) TryAcquire() (*Permit, error) { return p.impl.tryAcquire(p) }
 
 // Resize changes the number of permits, for every process. A size of 0 pauses
 // the pool. Holders keep their permits, and no one else gets one until there
@@ -99,7 +100,7 @@ func (p *Pool) Status() (PoolStatus, error) { return p.impl.status() }
 
 // Close releases the permits that were acquired through p, and leaves the pool in
 // place for others. Calls through p, waiting ones included, then return [fs.ErrClosed].
-func (p *Pool) Close() error { return p.impl.close() }
+func (p *Pool) Close() error { return p.closePool() }
 
 // Index returns a number that no other holder has. It is below the size that the
 // pool had when the permit was acquired. A holder can use it to pick a port, a
@@ -108,7 +109,7 @@ func (p *Permit) Index() int { return p.index }
 
 // Release gives the permit back. It returns [fs.ErrClosed] the second time, or
 // after the Pool's Close.
-func (p *Permit) Release() error { return p.pool.release(p) }
+func (p *Permit) Release() error { return p.pool.impl.release(p) }
 
 func checkPoolSize(size int) error {
 	if size < 0 || size > MaxLen {

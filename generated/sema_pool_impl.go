@@ -6,17 +6,9 @@ package sema
 
 import (
 	"container/list"
-	"context"
-	"errors"
-	"fmt"
-	"hash/fnv"
 	"io/fs"
-	"os"
-	"path/filepath"
 	"sync"
 	"sync/atomic"
-	"time"
-	"unsafe"
 )
 
 // A permit is a lock on one byte of the pool's file. So the kernel alone decides
@@ -29,8 +21,7 @@ import (
 // The bytes that are locked lie beyond the end of the file, because on Windows a
 // lock also keeps others from reading.
 const (
-	poolRemovalByte = 1 << 24                   // held while the file is being deleted
-	poolSeatBytes   = poolRemovalByte + 1       // one for each seat in the queue
+	poolSeatBytes   = semLockByte + 1           // one for each seat in the queue
 	poolPermitBytes = poolSeatBytes + poolSeats // one for each permit
 )
 
@@ -51,9 +42,12 @@ type poolState struct {
 	file *semFile
 	mem  *poolMemory
 
+	path     string // absolute
+	root     semLandmark
+	released bool // guarded by mu
+
 	firstOpen sync.Once
-	users     int        // guarded by poolsMu
-	spare     []*os.File // guarded by poolsMu; see keepLocks
+	users     int // guarded by poolsMu
 
 	mu      sync.Mutex
 	held    map[int]*Permit
@@ -65,27 +59,21 @@ type poolState struct {
 // A poolHandle is one Pool.
 type poolHandle struct {
 	*poolState
-	path   string
-	closed bool // guarded by mu
+	use semUse
 }
 
 // check returns why the pool cannot be used, or nil. Its caller holds mu.
-func (p *poolHandle) check() error {
-	if p.closed {
-		return fs.ErrClosed
-	}
-	return p.file.state()
-}
+func (p *poolHandle) check() error { return p.use.state() }
 
-func (p *poolHandle) tryAcquire() (*Permit, error) {
+func (p *poolHandle) tryAcquire(pool *Pool) (*Permit, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	permit, err := p.admit(nil)
-	return permit, poolError("acquire", p.path, err)
+	permit, err := p.admit(pool, nil)
+	return permit, poolError("acquire", p.use.path, err)
 }
 
 // admit takes a permit for w, or for a newcomer if w is nil, unless someone is ahead.
-func (p *poolHandle) admit(w *poolWaiter) (*Permit, error) {
+func (p *poolHandle) admit(pool *Pool, w *poolWaiter) (*Permit, error) {
 	if err := p.check(); err != nil {
 		return nil, err
 	}
@@ -101,11 +89,11 @@ func (p *poolHandle) admit(w *poolWaiter) (*Permit, error) {
 		err = p.checkRoom(index)
 	}
 	if err != nil {
-		unlockBytes(p.file.fd, poolPermitBytes+int64(index), 1)
+		p.file.unlockBytes(poolPermitBytes+int64(index), 1)
 		return nil, err
 	}
 	p.mem.hint.Store(uint32(index) + 1)
-	p.held[index] = &Permit{pool: p, index: index}
+	p.held[index] = &Permit{pool: pool, index: index}
 	return p.held[index], nil
 }
 
@@ -120,12 +108,12 @@ func (s *poolState) lockFreePermit() (index int, err error) {
 			continue
 		}
 		at := poolPermitBytes + int64(index)
-		if locked, err := lockBytes(s.file.fd, at, 1); locked || err != nil {
+		if locked, err := s.file.lockBytes(at, 1); locked || err != nil {
 			return index, err
 		}
 		// The kernel joins one holder's adjacent locks, so they can all be passed at once.
 		if left := semMin(size-index, size-i) - 1; left > 0 {
-			if other, found := findLock(s.file.fd, at, 1); found {
+			if other, found := s.file.findLock(at, 1); found {
 				i += int(semMin(other.end-at-1, int64(left)))
 			}
 		}
@@ -169,7 +157,7 @@ func (s *poolState) countHolders(start, end int) (n int) {
 // process holds, with that process's ID if the system gives it.
 func (s *poolState) eachLockedPermit(start, end int, fn func(index, pid int)) {
 	for start < end {
-		other, found := findLock(s.file.fd, poolPermitBytes+int64(start), int64(end-start))
+		other, found := s.file.findLock(poolPermitBytes+int64(start), int64(end-start))
 		if !found {
 			return
 		}
@@ -196,17 +184,20 @@ func (p *poolHandle) release(permit *Permit) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.held[permit.index] != permit {
-		return poolError("release", p.path, fs.ErrClosed)
+		return poolError("release", p.use.path, fs.ErrClosed)
 	}
+	err := p.check() // Once the permit is back, the pool can be removed.
 	p.giveBack(permit.index)
 	p.ringFirst()
-	return poolError("release", p.path, p.file.state())
+	return poolError("release", p.use.path, err)
 }
 
 func (s *poolState) giveBack(index int) {
 	delete(s.held, index)
-	unlockBytes(s.file.fd, poolPermitBytes+int64(index), 1)
-	s.mem.hint.Store(uint32(index))
+	s.file.unlockBytes(poolPermitBytes+int64(index), 1)
+	if s.file.state() == nil {
+		s.mem.hint.Store(uint32(index))
+	}
 }
 
 func (p *poolHandle) resize(size int) error {
@@ -221,7 +212,7 @@ func (p *poolHandle) resize(size int) error {
 		p.mem.size.Store(uint32(size))
 		p.ringFirst()
 	}
-	return poolError("resize", p.path, err)
+	return poolError("resize", p.use.path, err)
 }
 
 // poolRaise makes word at least n.
@@ -235,582 +226,7 @@ func (p *poolHandle) status() (PoolStatus, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if err := p.check(); err != nil {
-		return PoolStatus{}, poolError("status", p.path, err)
+		return PoolStatus{}, poolError("status", p.use.path, err)
 	}
 	return PoolStatus{Size: poolLoad(&p.mem.size, MaxLen), Held: p.countHolders(0, poolLoad(&p.mem.largest, MaxLen)), Waiting: p.countWaiting()}, nil
-}
-
-func (p *poolHandle) close() error {
-	p.mu.Lock()
-	if p.closed {
-		p.mu.Unlock()
-		return poolError("close", p.path, fs.ErrClosed)
-	}
-	p.closed = true
-	for e := p.waiters.Front(); e != nil; {
-		w := e.Value.(*poolWaiter)
-		if e = e.Next(); w.pool == p {
-			p.dequeue(w)
-			w.interrupt()
-		}
-	}
-	for index, permit := range p.held {
-		if permit.pool == p {
-			p.giveBack(index)
-		}
-	}
-	p.ringFirst()
-	p.mu.Unlock()
-	p.endUse()
-	return nil
-}
-
-// Creating, opening and removing pools.
-//
-// A pool's file has a set's header, and is made and watched in the same way. It
-// names no system object, and a restart drops all its locks, so a pool is never
-// dead until it is removed.
-
-const poolFileSize = semHeaderSize + int64(unsafe.Sizeof(poolMemory{}))
-
-// poolABI leaves out the back end, so builds with different ones share a pool.
-func poolABI() string { return "pool " + semPlatform() }
-
-var (
-	poolsMu sync.Mutex
-	pools   []*poolState // those that this process has open
-)
-
-func findPool(info fs.FileInfo) *poolState {
-	for _, s := range pools {
-		if os.SameFile(s.file.info, info) {
-			return s
-		}
-	}
-	return nil
-}
-
-// This is an initialiser, and not an init function, so that it comes before any of those.
-var _ = func() bool {
-	closeSemFile = keepLocks
-	return true
-}()
-
-// keepLocks closes a file, unless it is a pool's that this process has open.
-// Where locks belong to the process, closing any of a file's descriptors drops them all.
-func keepLocks(f *semFile) {
-	poolsMu.Lock()
-	defer poolsMu.Unlock()
-	if s := findPool(f.info); s != nil {
-		s.spare = append(s.spare, f.fd)
-	} else {
-		_ = f.fd.Close() // Nothing is buffered, so nothing can be lost.
-	}
-}
-
-// usePool returns this process's state for the pool at path.
-func usePool(path string) (s *poolState, err error) {
-	info, _ := identify(path)
-	if s = sharePool(info, nil); s != nil {
-		return s, nil
-	}
-	f, err := readSemFile(path, os.O_RDWR)
-	if err != nil {
-		return nil, explainFileError(err)
-	}
-	switch {
-	case f.abi() != poolABI():
-		err = fmt.Errorf("%w: it is not a pool for this system, but was made for %q; once no program is using it, run: semaconf remove %s", ErrMismatch, f.abi(), semQuote(path))
-	case f.info.Size() != poolFileSize:
-		err = errSemDamaged("the file is truncated or damaged")
-	default:
-		err = f.mapMemory(poolFileSize)
-	}
-	if err != nil {
-		f.release()
-		return nil, explainFileError(err)
-	}
-	fresh := &poolState{file: f, mem: (*poolMemory)(unsafe.Pointer(&f.mapping.mem[semHeaderSize])), held: map[int]*Permit{}, seat: -1}
-	f.watch()
-	if s = sharePool(f.info, fresh); s != fresh { // Another goroutine has just opened it too.
-		f.endUse(nil)
-	}
-	return s, nil
-}
-
-// sharePool adds a user to the state of the pool that info describes. If this
-// process has none, it adopts fresh, which may be nil.
-func sharePool(info fs.FileInfo, fresh *poolState) *poolState {
-	poolsMu.Lock()
-	defer poolsMu.Unlock()
-	s := findPool(info)
-	if s == nil && fresh != nil {
-		s, pools = fresh, append(pools, fresh)
-	}
-	if s != nil {
-		s.users++
-	}
-	return s
-}
-
-// endUse undoes usePool. The last user closes the files.
-func (s *poolState) endUse() {
-	poolsMu.Lock()
-	if s.users--; s.users > 0 {
-		poolsMu.Unlock()
-		return
-	}
-	for i := range pools {
-		if pools[i] == s {
-			pools[i], pools = pools[len(pools)-1], pools[:len(pools)-1]
-			break
-		}
-	}
-	for _, fd := range s.spare {
-		_ = fd.Close() // Nothing is buffered, so nothing can be lost.
-	}
-	poolsMu.Unlock()
-	s.file.endUse(nil)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.bells != nil {
-		_ = s.bells.Close() // It fails only the second time.
-		s.bells = nil
-	}
-}
-
-func openPool(path string) (*Pool, error) {
-	s, err := usePool(path)
-	if err != nil {
-		return nil, err
-	}
-	if err := s.file.state(); err != nil {
-		s.endUse()
-		return nil, fmt.Errorf("%w: %w", fs.ErrNotExist, err)
-	}
-	s.firstOpen.Do(s.openBells)
-	return &Pool{poolHandle{poolState: s, path: path}}, nil
-}
-
-func openOrCreatePool(path string, c PoolConfig) (pool *Pool, err error) {
-	deadline := semDeadline()
-	err = semRetry(deadline, func() (err error) {
-		if pool, err = openPool(path); !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-		if err := createPool(path, c, deadline); err != nil && !errors.Is(err, errFileExists) {
-			return err
-		}
-		return fmt.Errorf("%w other processes to stop removing the pool", errSemWaiting)
-	})
-	if err == nil && pool.impl.file.isNotPrivate(c.Mode) {
-		err = pool.impl.file.errNotMine()
-		_ = pool.Close() // The refusal is the error to report.
-		return nil, err
-	}
-	return pool, err
-}
-
-// createPool makes the file of a pool, unless a live one is at path.
-func createPool(path string, c PoolConfig, deadline time.Time) error {
-	draft, unlock, err := lockPath(path, deadline)
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	// A killed RemovePool may have left its work half done.
-	err = destroyPool(path, true, func(string) error { return nil }, deadline)
-	if !errors.Is(err, fs.ErrNotExist) && err != nil {
-		return err
-	}
-	_ = Remove(poolBellPath(path)) // An earlier pool's bells may have another mode.
-	f, err := newDraft(draft, path, 1, poolABI(), poolFileSize)
-	if err != nil {
-		return err
-	}
-	defer f.release()
-	mem := (*poolMemory)(unsafe.Pointer(&f.mapping.mem[semHeaderSize]))
-	mem.size.Store(uint32(c.Size))
-	mem.largest.Store(uint32(c.Size))
-	if err = f.publish(draft, c.Mode, deadline); err != nil {
-		_ = os.Remove(draft) // If the draft stays, the next holder of the lock removes it.
-	}
-	return explainFileError(err)
-}
-
-// removePool uses removeSet for the bells.
-func removePool(path string, removeSet func(string) error) error {
-	deadline := semDeadline()
-	unlock, err := lockPathToRemove(path, deadline)
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	return destroyPool(path, false, removeSet, deadline)
-}
-
-// destroyPool marks the pool first and deletes its file last, so that a second
-// call finishes the work of one that was killed. With onlyFinish, that is all it does.
-func destroyPool(path string, onlyFinish bool, removeSet func(string) error, deadline time.Time) error {
-	return semRetry(deadline, func() error {
-		s, err := usePool(path)
-		if err != nil {
-			return err
-		}
-		defer s.endUse()
-		f := s.file
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		if onlyFinish && f.removed.Load() == 0 {
-			return errSemPathTaken
-		} else if !f.isMine() && currentUser() != 0 {
-			return f.errNotMine()
-		}
-		if locked, err := lockBytes(f.fd, poolRemovalByte, 1); err != nil {
-			return err
-		} else if !locked {
-			return fmt.Errorf("%w another process that is removing the pool, which may be stopped", errSemWaiting)
-		}
-		defer unlockBytes(f.fd, poolRemovalByte, 1)
-		if now, _ := identify(path); !os.SameFile(now, f.info) {
-			return fmt.Errorf("%w other processes to stop replacing the pool", errSemWaiting)
-		}
-		if err := s.markRemoved(); err != nil {
-			return err
-		}
-		// Removing the bells wakes the waiters.
-		bellErr := removeSet(poolBellPath(path))
-		if err := deleteFile(path); err != nil {
-			return withoutPath(err)
-		} else if bellErr != nil && !errors.Is(bellErr, fs.ErrNotExist) {
-			return fmt.Errorf("the pool is gone, but its doorbells remain: %w", bellErr)
-		}
-		return nil
-	})
-}
-
-// markRemoved holds every permit while it marks the pool, so no one else has one.
-func (s *poolState) markRemoved() error {
-	if s.file.removed.Load() != 0 {
-		return nil
-	}
-	if len(s.held) > 0 {
-		return fmt.Errorf("%w: this process holds a permit", ErrBusy)
-	}
-	if locked, err := lockBytes(s.file.fd, poolPermitBytes, MaxLen); err != nil {
-		return err
-	} else if !locked {
-		return fmt.Errorf("%w: a permit is held", ErrBusy)
-	}
-	defer unlockBytes(s.file.fd, poolPermitBytes, MaxLen)
-	s.file.markDead(semRemoved)
-	return nil
-}
-
-// The queue for permits.
-//
-// Every waiter draws a ticket. A process's waiters line up in Go, and the first
-// of them takes a seat in the pool's memory and shows its ticket there. The seat
-// with the oldest ticket goes next, so the order holds across processes.
-//
-// A seat is held by a lock on a byte, so a dead waiter's seat is seen to be free.
-// A stopped process keeps its locks, so a waiter must also renew its seat.
-
-const (
-	poolSeats = 4096 // More processes than this can wait, but they wait for a seat first.
-
-	// poolRecheck is how often a waiter looks for itself, since a death rings no bell.
-	poolRecheck = 100 * time.Millisecond
-
-	// poolPollPeriod takes the place of poolRecheck when there are no bells.
-	poolPollPeriod = 5 * time.Millisecond
-
-	// poolLease is how many milliseconds a seat counts for after it was renewed.
-	poolLease = 700
-)
-
-type poolSeat struct {
-	ticket  atomic.Uint32 // 0 if no one is waiting here
-	renewed atomic.Uint32 // by poolNow
-}
-
-// poolNow returns the wall clock in wrapping milliseconds. No other clock reads
-// alike in every container. If it is reset, the order may suffer for a moment.
-func poolNow() uint32 { return uint32(time.Now().UnixMilli()) }
-
-// liveTicket returns the seat's ticket, or 0 if it has none or has not been renewed.
-func (seat *poolSeat) liveTicket() uint32 {
-	if ticket := seat.ticket.Load(); ticket != 0 {
-		if age := int32(poolNow() - seat.renewed.Load()); -poolLease < age && age < poolLease {
-			return ticket
-		}
-	}
-	return 0
-}
-
-// isTicketBefore compares two tickets, allowing for the counter to wrap round.
-func isTicketBefore(a, b uint32) bool { return int32(a-b) < 0 }
-
-type poolWaiter struct {
-	pool      *poolHandle
-	ticket    uint32
-	place     *list.Element // in waiters
-	first     chan struct{} // closed when it is this process's first waiter
-	interrupt func()
-
-	permit *Permit
-	err    error // ErrBusy until the wait is over
-}
-
-func (p *poolHandle) acquire(ctx context.Context) (*Permit, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	permit, err := p.admit(nil)
-	if errors.Is(err, ErrBusy) {
-		if permit, err = p.wait(ctx); err != nil && errors.Is(err, ctx.Err()) {
-			return nil, err
-		}
-	}
-	return permit, poolError("acquire", p.path, err)
-}
-
-// wait queues for a permit. It is called with mu held, and lets go of it while it sleeps.
-func (p *poolHandle) wait(caller context.Context) (*Permit, error) {
-	if inSynctest(time.Now()) {
-		return nil, errSemInSynctest
-	}
-	ctx, interrupt := context.WithCancel(caller)
-	defer interrupt()
-	w := &poolWaiter{pool: p, first: make(chan struct{}), interrupt: interrupt, err: ErrBusy}
-	for w.ticket == 0 {
-		w.ticket = p.mem.tickets.Add(1)
-	}
-	if w.place = p.waiters.PushBack(w); p.waiters.Len() > 1 {
-		p.mu.Unlock()
-		select {
-		case <-w.first:
-		case <-ctx.Done():
-		}
-		p.mu.Lock()
-	}
-	// A timer does the rechecks, because each return from a sleep in the kernel
-	// keeps Go's monitor thread busy for far longer than a look takes.
-	var recheck *time.Timer
-	recheck = time.AfterFunc(poolRecheck, func() {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		if p.closed || w.try(caller) {
-			interrupt()
-		} else {
-			recheck.Reset(poolRecheck)
-		}
-	})
-	defer recheck.Stop()
-	for rung := false; !p.closed; rung = p.listen(ctx, rung) {
-		if w.try(caller) {
-			// Another permit may be free too, or this waiter may have used up a ring.
-			if p.dequeue(w); w.permit == nil || p.mem.size.Load() > 1 {
-				p.ringFirst()
-			}
-			return w.permit, w.err
-		}
-	}
-	return nil, fs.ErrClosed // Close has taken w out of the queue, and released any permit.
-}
-
-// try looks for a permit, and reports whether the wait is over.
-func (w *poolWaiter) try(ctx context.Context) bool {
-	if errors.Is(w.err, ErrBusy) {
-		if w.err = ctx.Err(); w.err == nil {
-			w.pool.showTicket(w.ticket)
-			w.permit, w.err = w.pool.admit(w)
-		}
-	}
-	return !errors.Is(w.err, ErrBusy)
-}
-
-// showTicket renews this process's seat, after taking one if need be.
-func (s *poolState) showTicket(ticket uint32) {
-	for i := 0; s.seat < 0 && i < poolSeats; i++ {
-		if s.mem.seats[i].liveTicket() == 0 {
-			if locked, _ := lockBytes(s.file.fd, poolSeatBytes+int64(i), 1); locked { // If locks fail, admit says so.
-				s.seat = i
-				poolRaise(&s.mem.seatsUsed, i+1)
-			}
-		}
-	}
-	if s.seat >= 0 {
-		s.mem.seats[s.seat].renewed.Store(poolNow())
-		s.mem.seats[s.seat].ticket.Store(ticket)
-	}
-}
-
-// dequeue takes w out of the queue, and gives its seat to this process's next waiter.
-func (s *poolState) dequeue(w *poolWaiter) {
-	wasFirst := s.waiters.Front() == w.place
-	s.waiters.Remove(w.place)
-	switch next := s.waiters.Front(); {
-	case next != nil && wasFirst:
-		s.showTicket(next.Value.(*poolWaiter).ticket)
-		close(next.Value.(*poolWaiter).first)
-	case next == nil && s.seat >= 0:
-		s.mem.seats[s.seat].ticket.Store(0)
-		unlockBytes(s.file.fd, poolSeatBytes+int64(s.seat), 1)
-		s.seat = -1
-	}
-}
-
-// firstSeat returns the seat with the oldest live ticket, or -1 if there is none.
-func (s *poolState) firstSeat() (seat int, ticket uint32) {
-	seat = -1
-	for i, used := 0, poolLoad(&s.mem.seatsUsed, poolSeats); i < used; i++ {
-		if t := s.mem.seats[i].liveTicket(); t != 0 && (seat < 0 || isTicketBefore(t, ticket)) {
-			seat, ticket = i, t
-		}
-	}
-	return seat, ticket
-}
-
-// isAnyoneAhead reports whether a live waiter came before w, or before now if w is nil.
-func (s *poolState) isAnyoneAhead(w *poolWaiter) bool {
-	if w == nil && s.waiters.Len() > 0 {
-		return true
-	}
-	for {
-		seat, ticket := s.firstSeat()
-		if seat < 0 || seat == s.seat || w != nil && isTicketBefore(w.ticket, ticket) {
-			return false
-		}
-		if s.isTaken(seat) {
-			return true
-		}
-		s.mem.seats[seat].ticket.CompareAndSwap(ticket, 0) // Its waiter has died.
-	}
-}
-
-func (s *poolState) isTaken(seat int) bool {
-	_, taken := findLock(s.file.fd, poolSeatBytes+int64(seat), 1)
-	return taken
-}
-
-func (s *poolState) countWaiting() (n int) {
-	for i, used := 0, poolLoad(&s.mem.seatsUsed, poolSeats); i < used; i++ {
-		if i != s.seat && s.mem.seats[i].ticket.Load() != 0 && s.isTaken(i) {
-			n++
-		}
-	}
-	return n + semMin(s.waiters.Len(), 1)
-}
-
-// Each seat has a doorbell: one semaphore of a set that is kept beside the pool.
-// A ring only tells a waiter to look again, so one that is lost costs only time.
-
-// poolBellCount is generous where semaphores cost only memory. Seats beyond it share bells.
-func poolBellCount() int {
-	if backendKind == "unnamed" {
-		return 256
-	}
-	return 16
-}
-
-// poolBellPath returns the path of the bells for the pool at path.
-func poolBellPath(path string) string {
-	dir, name := filepath.Split(path)
-	hash := fnv.New64a()
-	hash.Write([]byte(name))
-	return fmt.Sprintf("%s.sema-%016x.bells", dir, hash.Sum64())
-}
-
-// openBells gives the pool its bells if it can. They may be hidden by a
-// container, or made by another back end, and the pool works without them.
-func (s *poolState) openBells() {
-	f, path := s.file, poolBellPath(s.file.view.path)
-	var bells *Set
-	if f.isMine() { // Only the owner makes them, so that the owner can remove them.
-		bells, _ = OpenOrCreate(path, Config{Len: poolBellCount(), Mode: f.info.Mode().Perm()})
-	} else {
-		bells, _ = Open(path)
-	}
-	if bells == nil {
-		return
-	}
-	if f.enter() != nil {
-		// If the pool was removed meanwhile, these bells would be left behind.
-		if _, err := os.Lstat(f.view.path); errors.Is(err, fs.ErrNotExist) {
-			_ = Remove(path)
-		}
-		_ = bells.Close()
-		return
-	}
-	s.mu.Lock()
-	s.bells = bells
-	s.mu.Unlock()
-	_ = f.leave(nil)
-}
-
-// dropBells gives up bells that have failed. If they were deleted from outside,
-// it makes new ones, in the background because that can take time.
-func (s *poolState) dropBells(bells *Set, err error) {
-	if s.bells != bells {
-		return
-	}
-	s.bells = nil
-	again := errors.Is(err, ErrRemoved) && s.file.state() == nil
-	go func() {
-		_ = bells.Close()
-		if again && s.file.view.root.unchanged() {
-			s.openBells()
-		}
-	}()
-}
-
-func (s *poolState) bellFor(seat int) *Semaphore { return s.bells.At(seat % s.bells.Len()) }
-
-// ringFirst tells the first waiter in any process that a permit may be free.
-func (s *poolState) ringFirst() {
-	seat, _ := s.firstSeat()
-	if seat < 0 || s.bells == nil {
-		return
-	}
-	// Taking back an earlier ring keeps unheard ones from piling up.
-	_, err := s.bellFor(seat).TryWait()
-	if err == nil {
-		err = s.bellFor(seat).Post()
-	}
-	if err != nil {
-		s.dropBells(s.bells, err)
-	}
-}
-
-// listen lets go of mu until this process's bell rings, or for a while if it has
-// none. It reports whether the bell rang. So does rung, of the last call.
-func (s *poolState) listen(ctx context.Context, rung bool) bool {
-	bells, limit := s.bells, poolRecheck
-	var bell *Semaphore
-	if first, _ := s.firstSeat(); bells == nil {
-		limit = poolPollPeriod
-	} else if rung && s.seat >= 0 && first >= 0 && first != s.seat && s.bellFor(first) == s.bellFor(s.seat) {
-		// That ring was for a seat that shares our bell. Pass it on, and stay
-		// away from the bell for a moment so as not to take it again.
-		s.ringFirst()
-		limit = time.Millisecond
-	} else if s.seat >= 0 {
-		bell = s.bellFor(s.seat)
-	}
-	s.mu.Unlock()
-	if bell == nil {
-		ctx, cancel := context.WithTimeout(ctx, limit)
-		defer cancel()
-		<-ctx.Done()
-		s.mu.Lock()
-		return false
-	}
-	err := bell.Wait(ctx)
-	if s.mu.Lock(); err != nil && ctx.Err() == nil {
-		s.dropBells(bells, err)
-	}
-	return err == nil
 }

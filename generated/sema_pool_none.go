@@ -4,23 +4,21 @@
 
 package sema
 
-import (
-	"context"
-)
+import "context"
 
 // This is the fallback for builds that have no back end. No Pool can be made.
 
 type poolHandle struct{}
 
-func openPool(string) (*Pool, error)                     { return nil, noBackend() }
-func openOrCreatePool(string, PoolConfig) (*Pool, error) { return nil, noBackend() }
-func removePool(string, func(string) error) error        { return noBackend() }
+func openPool(string) (*Pool, error)                 { return nil, noBackend() }
+func openOrCreatePool(string, Config) (*Pool, error) { return nil, noBackend() }
+func removePool(string) error                        { return noBackend() }
 
 // Nothing can reach these methods, since there is no Pool to call them on.
 
-func (*poolHandle) acquire(context.Context) (*Permit, error) { return nil, noBackend() }
-func (*poolHandle) tryAcquire() (*Permit, error)             { return nil, noBackend() }
-func (*poolHandle) release(*Permit) error                    { return noBackend() }
-func (*poolHandle) resize(int) error                         { return noBackend() }
-func (*poolHandle) status() (PoolStatus, error)              { return PoolStatus{}, noBackend() }
-func (*poolHandle) close() error                             { return noBackend() }
+func (*poolHandle) acquire(context.Context, *Pool) (*Permit, error) { return nil, noBackend() }
+func (*poolHandle) tryAcquire(*Pool) (*Permit, error)               { return nil, noBackend() }
+func (*poolHandle) release(*Permit) error                           { return noBackend() }
+func (*poolHandle) resize(int) error                                { return noBackend() }
+func (*poolHandle) status() (PoolStatus, error)                     { return PoolStatus{}, noBackend() }
+func (*Pool) closePool() error                                      { return noBackend() }

@@ -9,146 +9,10 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"syscall"
 	"time"
 	"unsafe"
 )
-
-// From winerror.h and winbase.h.
-const (
-	errFileExists       = syscall.ERROR_ALREADY_EXISTS
-	errSharingViolation = syscall.Errno(32)
-	errDiskFull         = syscall.Errno(112)
-	errDeletePending    = syscall.Errno(303)
-
-	fileFlagDeleteOnClose = 0x04000000
-	fileShareAll          = syscall.FILE_SHARE_READ | syscall.FILE_SHARE_WRITE | syscall.FILE_SHARE_DELETE
-)
-
-// Access lists, not owners, decide what a user may do here.
-func currentUser() uint32          { return 0 }
-func fileOwner(fs.FileInfo) uint32 { return 0 }
-
-// linkCount returns how many names the file has, or -1 if it cannot tell.
-func linkCount(fd *os.File) int {
-	var info syscall.ByHandleFileInformation
-	if syscall.GetFileInformationByHandle(syscall.Handle(fd.Fd()), &info) != nil {
-		return -1
-	}
-	return int(info.NumberOfLinks)
-}
-
-func openWin32File(path string, share, disposition, flags uint32) (*os.File, error) {
-	name, err := syscall.UTF16PtrFromString(path)
-	if err != nil {
-		return nil, err
-	}
-	h, err := syscall.CreateFile(name, syscall.GENERIC_READ|syscall.GENERIC_WRITE, share, nil, disposition, flags|syscall.FILE_FLAG_OPEN_REPARSE_POINT, 0)
-	if err != nil {
-		return nil, err
-	}
-	return os.NewFile(uintptr(h), path), nil
-}
-
-// openNoFollow always opens for reading and writing, and lets others rename the file.
-func openNoFollow(path string, flag int) (*os.File, error) {
-	if flag&os.O_CREATE != 0 {
-		return openWin32File(path, fileShareAll, syscall.CREATE_NEW, 0)
-	}
-	return openWin32File(path, fileShareAll, syscall.OPEN_EXISTING, syscall.FILE_FLAG_BACKUP_SEMANTICS)
-}
-
-// identify describes the file at path, for os.SameFile. After os.Lstat, that would
-// open the file again without sharing it, which can fail while it is mapped.
-func identify(path string) (fs.FileInfo, error) {
-	fd, err := openNoFollow(path, os.O_RDONLY)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = fd.Close() }() // The file was only looked at.
-	return fd.Stat()
-}
-
-func mapShared(fd *os.File, size int) ([]byte, error) {
-	mapping, err := syscall.CreateFileMapping(syscall.Handle(fd.Fd()), nil, syscall.PAGE_READWRITE, 0, 0, nil)
-	if err != nil {
-		return nil, os.NewSyscallError("CreateFileMapping", err)
-	}
-	addr, err := syscall.MapViewOfFile(mapping, syscall.FILE_MAP_WRITE, 0, 0, uintptr(size))
-	_ = syscall.CloseHandle(mapping) // The view keeps the mapping alive.
-	if err != nil {
-		return nil, os.NewSyscallError("MapViewOfFile", err)
-	}
-	return unsafe.Slice(*(**byte)(unsafe.Pointer(&addr)), size), nil
-}
-
-func unmapShared(mem []byte) {
-	_ = syscall.UnmapViewOfFile(uintptr(unsafe.Pointer(&mem[0]))) // It fails only for an address that is not a view.
-}
-
-// publishFile renames draft to path, which must not exist.
-func publishFile(draft, path string) error {
-	from, err := syscall.UTF16PtrFromString(draft)
-	if err != nil {
-		return err
-	}
-	to, err := syscall.UTF16PtrFromString(path)
-	if err != nil {
-		return err
-	}
-	return syscall.MoveFile(from, to)
-}
-
-// deleteFile frees the name at once. A mapped file cannot be deleted, so it
-// is moved aside, to vanish when its last user closes it.
-func deleteFile(path string) error {
-	aside := filepath.Join(filepath.Dir(path), fmt.Sprintf(".sema-%016x.old", newSemHeader(1, 0, semABI()).Token))
-	if err := publishFile(path, aside); err != nil {
-		return err
-	}
-	fd, err := openWin32File(aside, fileShareAll, syscall.OPEN_EXISTING, fileFlagDeleteOnClose)
-	if err != nil {
-		return err
-	}
-	return fd.Close()
-}
-
-func absolutePath(path string) string {
-	path, _ = filepath.Abs(path) // If that fails, the watcher never finds anything at the path.
-	return path
-}
-
-// lock has nothing to do, because here all users share one lock for a path.
-func (*semFile) lock() (unlock func(), err error) { return func() {}, nil }
-
-// lockFile takes the lock called name, by opening a file that it shares with no one.
-func lockFile(name string, deadline time.Time) (unlock func(), err error) {
-	denied := 0
-	err = semRetry(deadline, func() error {
-		fd, err := openWin32File(name, 0, syscall.OPEN_ALWAYS, fileFlagDeleteOnClose)
-		switch {
-		case err == nil:
-			unlock = func() { _ = fd.Close() }
-			return nil
-		case errors.Is(err, errSharingViolation), errors.Is(err, errDeletePending):
-		case errors.Is(err, syscall.ERROR_ACCESS_DENIED) && denied < 50:
-			denied++ // Windows also says this while the last holder's file is being deleted.
-		default:
-			return fmt.Errorf("cannot write in %s: %w", filepath.Dir(name), explainFileError(err))
-		}
-		return fmt.Errorf("%w the process that has locked %s, which may be stopped", errSemWaiting, name)
-	})
-	return unlock, err
-}
-
-// explainFileError names the limit behind a failure to make or map a file.
-func explainFileError(err error) error {
-	if err = withoutPath(err); errors.Is(err, errDiskFull) && !errors.Is(err, ErrExhausted) {
-		return fmt.Errorf("%w: %w: %w", ErrExhausted, err, errSemNoRoom)
-	}
-	return err
-}
 
 // Win32 semaphores: a named kernel object for each. Windows destroys one when
 // its last handle is closed, so a set lasts only while some process has it open.
@@ -165,7 +29,6 @@ func backendSlotSize() int  { return pollSlotSize() }
 func backendStateSize() int { return 0 }
 
 var (
-	kernel32DLL          = syscall.NewLazyDLL("kernel32.dll")
 	procCreateSemaphore  = kernel32DLL.NewProc("CreateSemaphoreW")
 	procOpenSemaphore    = kernel32DLL.NewProc("OpenSemaphoreW")
 	procReleaseSemaphore = kernel32DLL.NewProc("ReleaseSemaphore")
@@ -219,7 +82,7 @@ func (h *semHandle) count() (int, error) {
 	return int(info.count), nil
 }
 
-// name is global so that services and every logged-on user find the same object.
+// name returns a global name, so that services and every logged-on user find the same object.
 func (h *semHeader) name(i int) string { return fmt.Sprintf(`Global\sema-%016x-%d`, h.Token, i) }
 
 func (h *semHeader) wideName(i int) *uint16 {
@@ -227,11 +90,11 @@ func (h *semHeader) wideName(i int) *uint16 {
 	return name
 }
 
-func (s *semState) identity() Identity { return Identity{Name: s.file.name(s.index)} }
+func (s *semState) identity() Identity { return Identity{Name: s.set.file.name(s.index)} }
 
 // No one can take a semaphore away from a process that holds it open.
 func isRemovedErrno(error) bool { return false }
-func objectFolder() string      { return "" }
+func objectHome() string        { return "" }
 
 // accessList returns, as SDDL, who may open a set with the given mode. The default
 // list would not do: an elevated process's shuts out the same user's other processes.
@@ -252,7 +115,7 @@ func accessList(mode fs.FileMode) (string, error) {
 	return "D:(A;;GA;;;" + sid + ")(A;;GA;;;SY)(A;;GA;;;BA)", err // The system and administrators get in too, as root would.
 }
 
-func createObjects(f *semFile, sems []Semaphore, c Config) error {
+func createHandles(f *semFile, sems []semState, c Config) error {
 	list, err := accessList(c.Mode)
 	if err != nil {
 		return err
@@ -265,9 +128,9 @@ func createObjects(f *semFile, sems []Semaphore, c Config) error {
 	defer func() { _, _ = syscall.LocalFree(syscall.Handle(security.SecurityDescriptor)) }()
 	for i := range sems {
 		h, _, err := procCreateSemaphore.Call(uintptr(unsafe.Pointer(security)), uintptr(c.Value), backendMaxValue, uintptr(unsafe.Pointer(f.wideName(i))))
-		sems[i].impl.handle = syscall.Handle(h)
+		sems[i].handle = syscall.Handle(h)
 		if h == 0 || errors.Is(err, syscall.ERROR_ALREADY_EXISTS) { // A name that is taken still gives a handle.
-			detachObjects(sems[:i+1])
+			closeHandles(sems[:i+1])
 			if errors.Is(err, errNoSystemResources) {
 				return fmt.Errorf("%w: CreateSemaphore: %w", ErrExhausted, err)
 			}
@@ -296,19 +159,21 @@ func findObject(f *semFile, i int) error {
 	return err
 }
 
-func attachObjects(f *semFile, sems []Semaphore) (err error) {
+func openHandles(f *semFile, sems []semState) (err error) {
 	for i := range sems {
-		if sems[i].impl.handle, err = openSemaphore(f, i); err != nil {
-			detachObjects(sems[:i])
+		if sems[i].handle, err = openSemaphore(f, i); err != nil {
+			closeHandles(sems[:i])
 			return err
 		}
 	}
 	return nil
 }
 
-func detachObjects(sems []Semaphore) {
+// closeHandles spares the handles of a set that the program only forgot to close,
+// because they may be all that keeps it alive for other processes.
+func closeHandles(sems []semState) {
 	for i := range sems {
-		if h := sems[i].impl.handle; h != 0 {
+		if h := sems[i].handle; h != 0 && !sems[i].set.forgotten {
 			_ = syscall.CloseHandle(h) // It fails only for a value that is not a handle.
 		}
 	}
