@@ -31,7 +31,6 @@ var quirks = []struct{ name, systems, source string }{
 	{"sem_init gives ENOSYS", "darwin", "XNU libsyscall/wrappers/posix_sem_obsolete.c"},
 	{"no sem_getvalue or sem_timedwait", "darwin", "the same file"},
 	{"a sem_t is an inherited descriptor", "darwin", "XNU bsd/kern/posix_sem.c"},
-	{"fstat refuses a semaphore", "darwin", "XNU bsd/kern/kern_descrip.c"},
 	{"sem_init gives EPERM", "openbsd", "lib/librthread/rthread_sem.c"},
 	{"sem_init shares nothing", "dragonfly", "lib/libthread_xu/thread/thr_sem.c"},
 }
@@ -61,18 +60,25 @@ func rig(t *testing.T, goos string, b port.Backend, has ...string) []string {
 		replace[filepath.Join(root, name)] = testenv.Write(t, filepath.Join(dir, name), code)
 	}
 	read := func(name string) string { return testenv.Read(t, filepath.Join(root, name)) }
-	edits := []string{"runtime.GOOS", fmt.Sprintf("(runtime.GOOS[:0] + %q)", goos), "syscall.Fstat(fd, &stat)", "sema.RigFstat(fd, &stat)"}
+	edits := []string{"runtime.GOOS", fmt.Sprintf("(runtime.GOOS[:0] + %q)", goos)}
 	if slices.Contains(has, "no semtimedop") {
 		edits = append(edits, "sysvHasTimedWait = true", "sysvHasTimedWait = false")
 	}
 	if slices.Contains(has, "sem_init shares nothing") {
 		edits = append(edits, "sem_init((sem_t *)sem, 1,", "sem_init((sem_t *)sem, 0,")
 	}
+	var shipped strings.Builder
 	for _, pkg := range []string{scratch.SemaDir, scratch.ProbeDir} {
 		for _, f := range scratch.Sources(pkg) {
 			if name := filepath.Join(pkg, f.Name); f.Name != "posix_named_names.go" { // Named semaphores are still kept where Linux keeps them.
+				shipped.WriteString(read(name))
 				put(name, thinLayer.ReplaceAllString(strings.NewReplacer(edits...).Replace(read(name)), "func host_$1("))
 			}
+		}
+	}
+	for pair := range slices.Chunk(edits, 2) {
+		if !strings.Contains(shipped.String(), pair[0]) {
+			t.Fatalf("the shipped code has no %q, so the rig would lack a quirk", pair[0])
 		}
 	}
 	if b == futex {

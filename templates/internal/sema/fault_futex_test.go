@@ -4,8 +4,6 @@ package sema
 
 import (
 	"context"
-	"errors"
-	"io/fs"
 	"runtime"
 	"testing"
 	"time"
@@ -105,58 +103,6 @@ func TestPostRacesAtMaxValue(t *testing.T) {
 	}
 }
 
-// crowdOn leaves no thread for a waiter, and then starts one on s.
-func crowdOn(ctx context.Context, t *testing.T, s *Semaphore) <-chan error {
-	for len(semThreads) < cap(semThreads) {
-		semThreads <- struct{}{}
-		t.Cleanup(func() { <-semThreads })
-	}
-	done := make(chan error, 1)
-	go func() { done <- s.Wait(ctx) }()
-	for s.impl.slot.crowded.Load() == 0 {
-		time.Sleep(time.Millisecond)
-	}
-	time.Sleep(semBrief)
-	return done
-}
-
-func TestCrowdIsWoken(t *testing.T) {
-	for name, c := range map[string]struct {
-		event func(set *Set, cancel func()) error
-		want  error
-		rings bool
-	}{
-		"by a post":         {func(set *Set, _ func()) error { return set.At(7).Post() }, nil, true},
-		"by cancellation":   {func(_ *Set, cancel func()) error { cancel(); return nil }, context.Canceled, true},
-		"by Close":          {func(set *Set, _ func()) error { return set.Close() }, fs.ErrClosed, true},
-		"by Remove":         {func(set *Set, _ func()) error { return Remove(set.impl.file.path) }, ErrRemoved, true},
-		"with no bell rung": {func(set *Set, _ func()) error { set.At(7).impl.slot.count.Add(1); return nil }, nil, false},
-	} {
-		t.Run(name, func(t *testing.T) {
-			set, _ := newSemTestSet(t, Config{Len: 8})
-			ctx, cancel := context.WithTimeout(context.Background(), semAmple)
-			defer cancel()
-			done, bell := crowdOn(ctx, t, set.At(7)), set.impl.bell
-			crowd := &set.impl.crowd
-			crowd.mu.Lock() // This keeps the timer from ringing before the bell has been read.
-			failed := make(chan error, 1)
-			go func() { failed <- c.event(set, cancel) }()
-			for c.rings && bell.word.Load()%futexOneRing != 7 && !errors.Is(ctx.Err(), context.DeadlineExceeded) {
-				time.Sleep(time.Millisecond)
-			}
-			crowd.mu.Unlock()
-			if err := errors.Join(<-failed, <-done); !errors.Is(err, c.want) || errors.Is(ctx.Err(), context.DeadlineExceeded) {
-				t.Errorf("Wait returned %v with its context at %v, want %v", err, ctx.Err(), c.want)
-			}
-			for giveUp := time.Now().Add(semAmple); len(futexListeners) > 0; time.Sleep(time.Millisecond) {
-				if time.Now().After(giveUp) {
-					t.Fatal("the listener outlived its crowd")
-				}
-			}
-		})
-	}
-}
-
 // This does by hand what a greedy holder does, since a real one can lose the race:
 // it wakes the waiter, and has taken the count back before the waiter looks.
 func TestGreedyHolderStarvesNoOne(t *testing.T) {
@@ -180,6 +126,49 @@ func TestGreedyHolderStarvesNoOne(t *testing.T) {
 	semMust(t, <-served)
 	if s.slot.starved.Load() != 0 {
 		t.Error("the claim outlasted the wait")
+	}
+}
+
+// Each event happens in another use of the set, in place of this waiter's sleep.
+func TestOnlyAPostCanOvertake(t *testing.T) {
+	for name, c := range map[string]struct {
+		event            func(t *testing.T, other *Semaphore)
+		wakes, overtakes bool
+	}{
+		"a post that another takes": {func(t *testing.T, other *Semaphore) {
+			semMust(t, other.Post())
+			semMust(t, other.Wait(semContext(t)))
+		}, true, true},
+		"another's cancellation": {func(t *testing.T, other *Semaphore) {
+			ctx, cancel := context.WithCancel(context.Background())
+			done := startSleeper(ctx, t, other)
+			cancel()
+			semWantErr(t, "Wait", awaitWakeUp(t, done), context.Canceled)
+		}, true, false},
+		"another's deadline": {func(t *testing.T, other *Semaphore) {
+			for range 10 {
+				ctx, cancel := context.WithTimeout(context.Background(), 2*time.Millisecond)
+				semWantErr(t, "Wait", other.Wait(ctx), context.DeadlineExceeded)
+				cancel()
+			}
+		}, false, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			set, path := newSemTestSet(t, Config{})
+			other, err := Open(path)
+			semMust(t, err)
+			defer func() { semMust(t, other.Close()) }()
+			s, woken := &set.At(0).impl, false
+			_, err = s.sleepWith(context.Background(), futexRecheck, func(signal uint32, _ time.Duration) error {
+				c.event(t, other.At(0))
+				woken = s.slot.signal.Load() != signal
+				return nil
+			})
+			semMust(t, err)
+			if woken != c.wakes || s.queue.lostRace != c.overtakes {
+				t.Errorf("woken is %t and overtaken is %t, want %t and %t", woken, s.queue.lostRace, c.wakes, c.overtakes)
+			}
+		})
 	}
 }
 

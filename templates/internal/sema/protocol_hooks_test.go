@@ -3,6 +3,7 @@
 package sema
 
 import (
+	"context"
 	"encoding/binary"
 	"fmt"
 	"math/rand/v2"
@@ -42,11 +43,12 @@ var replay struct {
 	shared  map[any]int // the number of each word that other threads can reach
 	answers []uint32
 	invent  func(step) uint32 // answers further steps; if it is nil, the thread stops at the first
+	stopped bool              // the thread has been stopped, and is running its deferred calls
 }
 
 // nextStep runs call with the given answers, and returns the step that it takes after them.
 func nextStep(call func() bool, answers []uint32) (next step) {
-	replay.answers = answers
+	replay.answers, replay.stopped = answers, false
 	defer func() {
 		switch stopped := recover().(type) {
 		case nil:
@@ -64,8 +66,10 @@ func nextStep(call func() bool, answers []uint32) (next step) {
 
 // fingerprint describes what call would go on to do after the given answers,
 // under many seeded runs of further ones. Two histories with one fingerprint
-// differ only in values that the thread has finished with, so the explorer
-// treats them as one. Without that there would be far too many to visit.
+// most likely differ only in values that the thread has finished with, so the
+// explorer treats them as one. Without that there would be far too many to visit.
+// The runs are a sample, with answers from 0 to 2. So histories that only some
+// other answer tells apart are merged too, and what follows one of them is missed.
 func fingerprint(call func() bool, answers []uint32) string {
 	var trace []byte
 	defer func() { replay.invent = nil }()
@@ -102,12 +106,13 @@ type hookedWord struct{ private uint32 }
 func (w *hookedWord) do(kind stepKind, a, b uint32) uint32 {
 	number, shared := replay.shared[w]
 	s := step{kind, number, a, b}
-	if !shared {
+	if !shared || replay.stopped {
 		return s.apply(&w.private)
 	}
 	if len(replay.answers) == 0 && replay.invent != nil {
 		return replay.invent(s)
 	} else if len(replay.answers) == 0 {
+		replay.stopped = true
 		panic(s)
 	}
 	answer := replay.answers[0]
@@ -142,15 +147,16 @@ func hookedWait(word *hookedWord, value uint32, limit time.Duration) error {
 	return nil
 }
 
-func hookedWake(word *hookedWord, n int) error {
-	word.do(stepWake, uint32(n), 0)
-	return nil
-}
+func hookedWake(word *hookedWord, n int) { word.do(stepWake, uint32(n), 0) }
 
-// hookedAwait stands in for futexCrowd.await, as a member that is its own listener.
-func hookedAwait(c *futexCrowd, _ int, m futexMember) bool {
-	if rung := c.bell.word.Load(); m.slot.signal.Load() == m.signal {
-		_ = hookedWait(&c.bell.word, rung, futexRecheck)
+// hookedAwaitBell stands in for awaitBell, as a member that is its own listener.
+// So the explorer checks that the bell is rung, but not what the shipped listener
+// does about it. That is left to TestWakeUps.
+func hookedAwaitBell(s *semState, _ context.Context, signal uint32) bool {
+	heard := s.set.bell.word.Load()
+	// This load names the value that it is compared with, so that fingerprints differ by it.
+	if s.slot.signal.do(stepLoad, signal, 0) == signal {
+		_ = hookedWait(&s.set.bell.word, heard, futexRecheck)
 	}
 	return true
 }
@@ -158,11 +164,11 @@ func hookedAwait(c *futexCrowd, _ int, m futexMember) bool {
 // newHookedState returns one process's view of a semaphore, and numbers its shared
 // words. Those that no one in the cast can raise are left out, to save states.
 func newHookedState(cast []role) *semState {
-	s := &semState{file: &semFile{removed: new(atomic.Uint32)}}
+	s := &semState{set: new(semSet)}
 	s.slot = new(futexSlot)
-	s.file.quick.Store(new(semMapping))
-	s.crowd = &futexCrowd{file: s.file, bell: &s.slot.bell}
-	s.sleeper = &futexSleeper{crowd: s.crowd, slot: s.slot}
+	s.set.bell = &s.slot.bell
+	s.set.file = new(semFile)
+	s.set.file.removed.Store(new(atomic.Uint32))
 	replay.shared = map[any]int{&s.slot.count: countWord, &s.slot.signal: signalWord, &s.slot.waiters: waitersWord}
 	if slices.Contains(cast, starving) {
 		replay.shared[&s.slot.starved] = starvedWord

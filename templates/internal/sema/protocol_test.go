@@ -32,7 +32,7 @@ const (
 	poster role = iota
 	waiter
 	starving    // a waiter that has been overtaken for too long
-	crowded     // a waiter with no thread
+	crowded     // a waiter with no thread, for whose crowd hookedAwaitBell stands in
 	cancellable // a waiter
 	canceller   // a goroutine in that waiter's process
 )
@@ -50,26 +50,27 @@ func (c *hookedContext) Err() error {
 	return nil
 }
 
-// call runs the shipped code. For a waiter, that is one round of its loop.
+// call runs the shipped code. For a waiter, that is one sleep, without the quick
+// path, the spin or the queue that come before it in Wait.
 func (r role) call(cast []role) bool {
 	s, ctx := newHookedState(cast), &hookedContext{Context: context.Background()}
 	if r >= cancellable {
-		replay.shared[&s.sleeper.asleep.hookedWord], replay.shared[&ctx.cancelled.hookedWord] = asleepWord, cancelledWord
+		replay.shared[&s.asleep.hookedWord], replay.shared[&ctx.cancelled.hookedWord] = asleepWord, cancelledWord
 	}
 	switch r {
 	case poster:
-		return s.post() == nil
+		return s.give() == nil
 	case canceller:
 		ctx.cancelled.Store(true)
-		s.sleeper.interrupt()
+		s.interrupt(ctx)
 		return true
 	case starving:
-		s.began, s.overtaken = -time.Hour, -time.Hour
+		s.queue.began, s.queue.lostRace = -time.Hour, true
 	case crowded:
 		_, taken, _ := s.sleepInCrowd(ctx)
 		return taken
 	}
-	taken, _ := s.sleep(ctx, backendSleepLimit)
+	taken, _ := s.sleep(ctx, backendSleepLimit())
 	return taken
 }
 
@@ -197,8 +198,8 @@ func (e *explorer) atRest(w world) (worlds []world, err error) {
 	return worlds, nil
 }
 
-// explore visits every world that the cast can reach with at most one death.
-// It returns their number, and the first fault that it finds.
+// explore visits the worlds that the cast can reach with at most one death, as
+// far as fingerprint tells them apart. It returns their number, and the first fault that it finds.
 func explore(cast ...role) (int, error) {
 	e := &explorer{cast: cast, places: make([]place, firstPlace), known: map[string]int32{}, starts: map[role]int32{}}
 	for _, r := range cast {

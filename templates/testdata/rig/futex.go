@@ -10,9 +10,9 @@ import (
 	"unsafe"
 )
 
-// rigResults gives each system's result in place of Linux's, with ENOENT for a wake that finds no one.
+// rigResults gives each system's result in place of Linux's.
 var rigResults = map[string]map[syscall.Errno]syscall.Errno{
-	"darwin":    {syscall.EAGAIN: 0, syscall.ENOENT: syscall.ENOENT},                // XNU bsd/kern/sys_ulock.c
+	"darwin":    {syscall.EAGAIN: 0},                                                // XNU bsd/kern/sys_ulock.c
 	"openbsd":   {syscall.EINTR: syscall.ECANCELED},                                 // sys/kern/sys_futex.c
 	"netbsd":    {},                                                                 // sys/kern/sys_futex.c
 	"dragonfly": {syscall.EAGAIN: syscall.EBUSY, syscall.ETIMEDOUT: syscall.EAGAIN}, // sys/kern/kern_umtx.c
@@ -24,13 +24,17 @@ func rigFutex(word, op, value uintptr, limit time.Duration) (uintptr, uintptr, s
 		op |= 128
 	}
 	ts := syscall.NsecToTimespec(int64(limit))
-	woken, _, errno := syscall.Syscall6(syscall.SYS_FUTEX, word, op, value, uintptr(unsafe.Pointer(&ts)), 0, 0)
-	if op&1 == 1 && woken == 0 {
-		return 0, 0, rigResults[rigOS][syscall.ENOENT]
-	} else if own, ok := rigResults[rigOS][errno]; ok {
+	_, _, errno := syscall.Syscall6(syscall.SYS_FUTEX, word, op, value, uintptr(unsafe.Pointer(&ts)), 0, 0)
+	if own, ok := rigResults[rigOS][errno]; ok {
 		errno = own
 	}
 	return 0, 0, errno
+}
+
+// rigBadCall describes a call that the system would refuse. The rig panics with it,
+// because no one reads the result of a wake-up, and a timer would hide its failure.
+func rigBadCall(number uintptr, args ...uintptr) string {
+	return fmt.Sprintf("%s would refuse call %d with the arguments %#x", rigOS, number, args)
 }
 
 func rigTimespec(p uintptr) time.Duration {
@@ -60,7 +64,7 @@ func rigCall(trap uintptr, a ...uintptr) (uintptr, uintptr, syscall.Errno) {
 	case call == "netbsd 350", trap == syscall.SYS_SCHED_YIELD:
 		return syscall.RawSyscall(syscall.SYS_SCHED_YIELD, 0, 0, 0)
 	}
-	return 0, 0, syscall.EINVAL
+	panic(rigBadCall(trap, a...))
 }
 
 func rigSysctl(string) (string, error) {
@@ -98,5 +102,5 @@ func libcFutexCall(fn, a1, a2, a3, a4, a5, a6 uintptr) (uintptr, uintptr, syscal
 	case call == "darwin 5" && a2 == 4 && a3 == 1:
 		return rigFutex(a1, 1, math.MaxInt32, 0)
 	}
-	return 0, 0, syscall.EINVAL
+	panic(rigBadCall(fn, a1, a2, a3, a4, a5, a6))
 }
