@@ -98,7 +98,7 @@ func (s *semSet) wakeEveryone() {
 
 func (s *semSet) interruptSleeps() {
 	for i := range s.states {
-		if state := &s.states[i]; state.calls.Load() != 0 && s.file.state() == nil {
+		if state := &s.states[i]; state.calls.Load() != 0 && !s.file.isTruncated() {
 			state.slot.wakeAll(s.bell, i)
 			s.bell.ring(i) // The call may be a listener whose crowd has gone.
 		}

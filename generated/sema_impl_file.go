@@ -93,8 +93,10 @@ func (f *semFile) release() {
 	f.closeDescriptor()
 }
 
-// state returns nil while the file is alive. Until it has been asked, the mapping
-// must not be touched, because touching what has been truncated is fatal.
+// isTruncated reports whether touching the mapping would kill the process.
+func (f *semFile) isTruncated() bool { return f.removed.Load().Load() == semTruncated }
+
+// state returns nil while the file is alive.
 func (f *semFile) state() error {
 	switch f.removed.Load().Load() {
 	case 0:

@@ -99,7 +99,7 @@ func (s *semState) listen(heard uint32) {
 		heard = bell.word.Load()
 		rings, index := futexUnpackBell(heard)
 		switch now := semClock(); {
-		case now >= nextScan:
+		case now >= nextScan, s.set.state() != nil:
 			if c.scan(s.set) {
 				lastFind = now
 			}
