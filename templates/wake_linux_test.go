@@ -14,18 +14,20 @@ var noTimers = []edit{
 	{"futexRecheck = ", "futexRecheck = time.Hour + "},
 	{"futexScanSoonest = ", "futexScanSoonest = time.Hour + "},
 	{"futexScanLatest  = ", "futexScanLatest = time.Hour + "},
+	{"poolRecheck = ", "poolRecheck = time.Hour + "},
+	{"poolLease = ", "poolLease = 3_600_000 + "},
 }
 
 // testWithoutTimers runs the fault tests that match run, after the given edits.
 func testWithoutTimers(t *testing.T, run string, edits ...edit) string {
-	names := []string{"futex.go", "futex_slot.go", "futex_crowd.go", "file_use.go", "fault_wake_test.go"}
+	names := []string{"futex.go", "futex_slot.go", "futex_crowd.go", "file_use.go", "pool_impl_queue.go", "pool_impl_ring.go", "fault_wake_test.go"}
 	o := testSemaWith(t, editSema(t, names, slices.Concat(noTimers, edits)...), "sema_faults,sema_permits", run)
 	return o.Stdout + o.Stderr
 }
 
 func TestWakeUps(t *testing.T) {
 	t.Parallel()
-	tests := []string{"TestSleeperIsWoken", "TestCrowdIsWoken", "TestCrowdHearsSeveralRings", "TestCloseWaitsForTheListener", "TestOnlyAPostCanOvertake"}
+	tests := []string{"TestSleeperIsWoken", "TestCrowdIsWoken", "TestCrowdHearsSeveralRings", "TestCloseWaitsForTheListener", "TestOnlyAPostCanOvertake", "TestPoolWaiterIsWoken"}
 	out := testWithoutTimers(t, "^("+strings.Join(tests, "|")+")$")
 	for _, name := range tests {
 		testenv.Contains(t, out, "--- PASS: "+name+" ")
@@ -39,12 +41,13 @@ func TestWakeUpsFindFaults(t *testing.T) {
 		fault edit
 		test  string
 	}{
-		"the listener wakes no one":  {edit{"close(m.woken)", "_ = m"}, "TestCrowdIsWoken/post"},
-		"no ring":                    {edit{"bell.ring(index)", ""}, "TestCrowdIsWoken/child-post"},
-		"only the last ring counts":  {edit{"case rings == before+1:", "case rings != before:"}, "TestCrowdHearsSeveralRings"},
-		"Close interrupts no one":    {edit{"u.contents.interrupt()", ""}, "TestSleeperIsWoken/Close"},
-		"Close forgets the listener": {edit{"s.bell.ring(i)", ""}, "TestCrowdIsWoken/cancellation"},
-		"Remove wakes no one":        {edit{"u.contents.died()", ""}, "TestSleeperIsWoken/Remove"},
+		"the listener wakes no one":                {edit{"close(m.woken)", "_ = m"}, "TestCrowdIsWoken/post"},
+		"no ring":                                  {edit{"bell.ring(index)", ""}, "TestCrowdIsWoken/child-post"},
+		"only the last ring counts":                {edit{"case rings == before+1:", "case rings != before:"}, "TestCrowdHearsSeveralRings"},
+		"Close interrupts no one":                  {edit{"u.contents.interrupt()", ""}, "TestSleeperIsWoken/Close"},
+		"Close forgets the listener":               {edit{"s.bell.ring(i)", ""}, "TestCrowdIsWoken/cancellation"},
+		"Remove wakes no one":                      {edit{"u.contents.died()", ""}, "TestSleeperIsWoken/Remove"},
+		"a pool's waiter sleeps on the wrong word": {edit{"bell = s.bellFor(s.seat)", "bell = s.bellFor(s.seat + 1)"}, "TestPoolWaiterIsWoken"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
