@@ -17,7 +17,7 @@ const (
 	futexOpWake = 1
 )
 
-func sleepsInKernel() bool { return true }
+func hasFutex() bool { return true }
 
 // futexWait sleeps while word holds value. Its time-out is relative, so
 // 32-bit systems do not need futex_time64, for which old Android kills.
@@ -32,4 +32,4 @@ func futexWake(word *atomic.Uint32, n int) {
 	_, _, _ = syscall.RawSyscall(syscall.SYS_FUTEX, uintptr(unsafe.Pointer(word)), futexOpWake, uintptr(n))
 }
 
-func futexYield() { _, _, _ = syscall.RawSyscall(syscall.SYS_SCHED_YIELD, 0, 0, 0) }
+func futexYield() { _, _, _ = syscall.RawSyscall(syscall.SYS_SCHED_YIELD, 0, 0, 0) } //nolint:unused // Pools do not spin.

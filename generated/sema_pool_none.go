@@ -12,13 +12,14 @@ type poolHandle struct{}
 
 func openPool(string) (*Pool, error)                 { return nil, noBackend() }
 func openOrCreatePool(string, Config) (*Pool, error) { return nil, noBackend() }
-func removePool(string) error                        { return noBackend() }
+func removePool(string, func(string) error) error    { return noBackend() }
 
 // Nothing can reach these methods, since there is no Pool to call them on.
 
-func (*poolHandle) acquire(context.Context, *Pool) (*Permit, error) { return nil, noBackend() }
-func (*poolHandle) tryAcquire(*Pool) (*Permit, error)               { return nil, noBackend() }
-func (*poolHandle) release(*Permit) error                           { return noBackend() }
-func (*poolHandle) resize(int) error                                { return noBackend() }
-func (*poolHandle) status() (PoolStatus, error)                     { return PoolStatus{}, noBackend() }
-func (*Pool) closePool() error                                      { return noBackend() }
+func (*Pool) acquire(context.Context, int) (*Permit, error) { return nil, noBackend() }
+func (*Pool) tryAcquire(int) (*Permit, error)               { return nil, noBackend() }
+func (*Pool) exec(string, []string, []string) error         { return noBackend() }
+func (*Pool) resize(int) error                              { return noBackend() }
+func (*Pool) status() (PoolStatus, error)                   { return PoolStatus{}, noBackend() }
+func (*Pool) close() error                                  { return noBackend() }
+func (*Permit) release() error                              { return noBackend() }

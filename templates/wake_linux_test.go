@@ -14,13 +14,13 @@ var noTimers = []edit{
 	{"futexRecheck = ", "futexRecheck = time.Hour + "},
 	{"futexScanSoonest = ", "futexScanSoonest = time.Hour + "},
 	{"futexScanLatest  = ", "futexScanLatest = time.Hour + "},
-	{"poolRecheck = ", "poolRecheck = time.Hour + "},
+	{"s.recheck.Reset(s.pauseFor(w))", "s.recheck.Stop()"},
 	{"poolLease = ", "poolLease = 3_600_000 + "},
 }
 
 // testWithoutTimers runs the fault tests that match run, after the given edits.
 func testWithoutTimers(t *testing.T, run string, edits ...edit) string {
-	names := []string{"futex.go", "futex_slot.go", "futex_crowd.go", "file_use.go", "pool_impl_queue.go", "pool_impl_ring.go", "fault_wake_test.go"}
+	names := []string{"futex.go", "futex_slot.go", "futex_crowd.go", "file_use.go", "pool_queue.go", "fault_wake_test.go"}
 	o := testSemaWith(t, editSema(t, names, slices.Concat(noTimers, edits)...), "sema_faults,sema_permits", run)
 	return o.Stdout + o.Stderr
 }
@@ -47,7 +47,7 @@ func TestWakeUpsFindFaults(t *testing.T) {
 		"Close interrupts no one":                  {edit{"u.contents.interrupt()", ""}, "TestSleeperIsWoken/Close"},
 		"Close forgets the listener":               {edit{"s.bell.ring(i)", ""}, "TestCrowdIsWoken/cancellation"},
 		"Remove wakes no one":                      {edit{"u.contents.died()", ""}, "TestSleeperIsWoken/Remove"},
-		"a pool's waiter sleeps on the wrong word": {edit{"bell = s.bellFor(s.seat)", "bell = s.bellFor(s.seat + 1)"}, "TestPoolWaiterIsWoken"},
+		"a pool's waiter sleeps on the wrong word": {edit{"s.listen(&s.mem.seats[s.seat].renewed)", "s.listen(&s.mem.seats[s.seat+1].renewed)"}, "TestPoolWaiterIsWoken"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -132,6 +132,5 @@ func clean(dir string) {
 	for _, name := range setNames {
 		_ = sema.Remove(filepath.Join(dir, name)) // Most of the sets are gone already.
 	}
-	removePool(dir)
 	_ = sema.RemoveFolder(dir)
 }

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/semaconf/semaconf/templates/internal/sema"
@@ -53,6 +52,3 @@ func holdPermit(path string) {
 	fmt.Println("ok")
 	_, _ = io.Copy(io.Discard, os.Stdin)
 }
-
-// removePool destroys the pool's bells directly, because RemovePool may refuse where locks misbehave.
-func removePool(dir string) { _ = sema.Remove(sema.BellsOf(filepath.Join(dir, "pool"))) } // The bells are usually gone already.

@@ -6,4 +6,3 @@ package probe
 
 func (*prober) permit() error { return nil }
 func holdPermit(string)       {}
-func removePool(string)       {}

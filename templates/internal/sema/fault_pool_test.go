@@ -36,7 +36,7 @@ func inNamespaces(flags uintptr) func(*exec.Cmd) {
 	return func(cmd *exec.Cmd) { cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: flags} }
 }
 
-// Both children are process 1, and the second cannot see System V doorbells.
+// Both children are process 1.
 func TestPoolDeadHolderInAnotherNamespace(t *testing.T) {
 	testenv.Isolate(t, func(t *testing.T) {
 		pool, path := newSemTestPool(t, 1)
@@ -80,7 +80,8 @@ func TestPoolStoppedWaitersArePassedOver(t *testing.T) {
 				c.resume()
 			}
 			semEventually(t, "the seats' renewal", func() bool {
-				return pool.impl.mem.seats[0].liveTicket() != 0 && pool.impl.mem.seats[1].liveTicket() != 0 && pool.impl.mem.seats[2].liveTicket() != 0
+				seats, now := &pool.impl.mem.seats, poolNow()
+				return seats[0].isRenewed(now) && seats[1].isRenewed(now) && seats[2].isRenewed(now)
 			})
 			semMust(t, permit.Release())
 			for _, c := range stopped {
@@ -106,41 +107,6 @@ func TestPoolTicketsWrap(t *testing.T) {
 		c.line()
 		c.finish()
 	}
-}
-
-// Looking every poolRecheck would hide a bell that never rings, so this listens at the bell itself.
-func TestPoolReleaseRingsTheFirstWaiter(t *testing.T) {
-	testenv.Isolate(t, func(t *testing.T) {
-		pool, path := newSemTestPool(t, 1)
-		wantRing := func() {
-			permit := semTake(t, pool)
-			waiter := startSemChild(t, semHolder, path, 0)
-			semWantStatus(t, pool, PoolStatus{Size: 1, Held: 1, Waiting: 1})
-			waiter.stop()
-			waiter.kill() // Its seat stays live for poolLease.
-			bells, err := Open(poolBellPath(path))
-			semMust(t, errors.Join(err, bells.At(0).Reset()))
-			pool.impl.mem.seats[0].renewed.Store(poolNow())
-			semMust(t, permit.Release())
-			if rings := semDrain(t, bells.At(0)); rings != 1 {
-				t.Errorf("the bell was rung %d times", rings)
-			}
-			semMust(t, bells.Close())
-		}
-		wantRing()
-
-		// The pool outlives its bells, and its owner makes new ones.
-		semMust(t, Remove(poolBellPath(path)))
-		permit := semTake(t, pool)
-		waiting := startSemAcquire(semContext(t), t, pool, (*Permit).Release)
-		semEventually(t, "new bells", func() bool {
-			pool.impl.mu.Lock()
-			defer pool.impl.mu.Unlock()
-			return pool.impl.bells != nil && pool.impl.bells.impl.file.state() == nil
-		})
-		semMust(t, errors.Join(permit.Release(), <-waiting))
-		wantRing()
-	})
 }
 
 func TestPoolHearsOfItsFile(t *testing.T) {

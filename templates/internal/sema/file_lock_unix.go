@@ -37,7 +37,7 @@ func (f *semFile) lockBytes(start, n int64) (locked bool, err error) {
 	if errors.Is(err, syscall.EAGAIN) || errors.Is(err, syscall.EACCES) || errors.Is(err, syscall.EINTR) {
 		return false, nil
 	}
-	return err == nil, os.NewSyscallError("fcntl", err)
+	return err == nil, explainFileError(os.NewSyscallError("fcntl", err))
 }
 
 // unlockBytes can fail only if the kernel has no memory to split a lock. The bytes

@@ -80,7 +80,7 @@ func absolutePath(path string) string {
 	return "" // The watcher then never finds anything at the path.
 }
 
-// explainFileError names the limit behind a failure to make or map a file.
+// explainFileError names the limit behind a failure to make, map or lock a file.
 func explainFileError(err error) error {
 	var limit string
 	switch err = withoutPath(err); {
@@ -92,6 +92,8 @@ func explainFileError(err error) error {
 		limit = "the limit on open files (ulimit -n) is reached"
 	case errors.Is(err, syscall.ENOMEM):
 		limit = "the limit on memory or mappings (ulimit -v; on Linux, vm.max_map_count) is reached"
+	case errors.Is(err, syscall.ENOLCK):
+		limit = "the limit on file locks (on OpenBSD, kern.maxlocksperuid) is reached, or the file system has none"
 	default:
 		return err
 	}

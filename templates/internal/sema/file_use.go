@@ -89,8 +89,8 @@ func (u *semUse) load() error {
 		return err
 	}
 	size := semHeaderSize + int64(f.Len)*int64(len(u.contents.newSlot(0)))
-	if err = f.checkABI(u.contents.abi); err == nil && f.info.Size() != size {
-		err = f.noun.damaged(fmt.Sprintf("the file is truncated or damaged: it has %d bytes, not %d", f.info.Size(), size))
+	if err = f.checkABI(u.contents.abi); err == nil && f.info.Size() < size {
+		err = f.noun.damaged(fmt.Sprintf("the file is truncated: it has %d bytes, not %d", f.info.Size(), size))
 	} else if err == nil {
 		err = f.mapMemory(size)
 	}

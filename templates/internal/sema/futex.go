@@ -37,6 +37,8 @@ func backendABI() string               { return "unnamed futex" }
 func backendSlotSize() int             { return semLineSize }
 func backendSleepLimit() time.Duration { return futexRecheck }
 
+func sleepsInKernel() bool { return hasFutex() }
+
 func backendNewSlot(value int) []byte {
 	words := new([semLineSize / 4]uint32)
 	words[0] = uint32(value) // The count comes first in a futexSlot.

@@ -44,11 +44,11 @@ var osSync = sync.OnceValue(func() osSyncCalls {
 	return osSyncCalls{find("os_sync_wait_on_address_with_timeout"), find("os_sync_wake_by_address_any"), find("os_sync_wake_by_address_all")}
 })
 
-func sleepsInKernel() bool { return osSync().wait != 0 }
+func hasFutex() bool { return osSync().wait != 0 }
 
 // futexWait sleeps while word holds value. A time-out of zero would be refused.
 func futexWait(word *atomic.Uint32, value uint32, limit time.Duration) error {
-	if !sleepsInKernel() {
+	if !hasFutex() {
 		futexPoll(word, value, limit)
 		return nil
 	}
@@ -60,7 +60,7 @@ func futexWait(word *atomic.Uint32, value uint32, limit time.Duration) error {
 }
 
 func futexWake(word *atomic.Uint32, n int) {
-	if !sleepsInKernel() {
+	if !hasFutex() {
 		return
 	}
 	fn := osSync().wakeAny

@@ -15,7 +15,7 @@ const (
 	sysUmtxWakeup = 470
 )
 
-func sleepsInKernel() bool { return true }
+func hasFutex() bool { return true }
 
 // futexWait sleeps while word holds value. Its time-out is in microseconds, and zero would mean none.
 func futexWait(word *atomic.Uint32, value uint32, limit time.Duration) error {

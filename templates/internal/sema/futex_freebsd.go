@@ -17,7 +17,7 @@ const (
 	umtxOpWaitUint = 11
 )
 
-func sleepsInKernel() bool { return true }
+func hasFutex() bool { return true }
 
 // futexWait sleeps while word holds value. A time-out of the size of a
 // timespec is relative.

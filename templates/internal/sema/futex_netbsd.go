@@ -20,8 +20,8 @@ const (
 	futexOpWake   = 1
 )
 
-// sleepsInKernel goes by the release, because NetBSD 9 kills a process that tries the call.
-var sleepsInKernel = sync.OnceValue(func() bool {
+// hasFutex goes by the release, because NetBSD 9 kills a process that tries the call.
+var hasFutex = sync.OnceValue(func() bool {
 	release, _ := syscall.Sysctl("kern.osrelease")
 	major, _, _ := strings.Cut(release, ".")
 	n, _ := strconv.Atoi(major)
@@ -30,7 +30,7 @@ var sleepsInKernel = sync.OnceValue(func() bool {
 
 // futexWait sleeps while word holds value. Its time-out is relative.
 func futexWait(word *atomic.Uint32, value uint32, limit time.Duration) error {
-	if !sleepsInKernel() {
+	if !hasFutex() {
 		futexPoll(word, value, limit)
 		return nil
 	}
@@ -40,7 +40,7 @@ func futexWait(word *atomic.Uint32, value uint32, limit time.Duration) error {
 }
 
 func futexWake(word *atomic.Uint32, n int) {
-	if !sleepsInKernel() {
+	if !hasFutex() {
 		return
 	}
 	_, _, _ = syscall.Syscall9(sysFutex, uintptr(unsafe.Pointer(word)), futexOpWake, uintptr(n), 0, 0, 0, 0, 0, 0)

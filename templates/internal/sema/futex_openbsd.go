@@ -30,7 +30,7 @@ func futexCall(fn, a1, a2, a3, a4 uintptr) (int32, syscall.Errno) {
 	return int32(r), errno
 }
 
-func sleepsInKernel() bool { return true }
+func hasFutex() bool { return true }
 
 // futexWait sleeps while word holds value. Its time-out is relative.
 func futexWait(word *atomic.Uint32, value uint32, limit time.Duration) error {

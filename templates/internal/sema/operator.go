@@ -46,7 +46,7 @@ func IsOtherBackends(path string) bool {
 		return false
 	}
 	defer f.release()
-	if f.kind() == "pool" { // Any back end can use a pool, but only one can remove its bells.
+	if f.kind() == "pool" { // Any back end can use a pool, but only one can remove the set that an older build keeps beside it.
 		return IsOtherBackends(poolBellPath(path))
 	}
 	return f.abi() != semABI()
@@ -64,7 +64,7 @@ func Describe(path string) (*Description, error) {
 		Created: time.Unix(f.Created, 0).UTC(),
 	}
 	if f.kind() == "pool" {
-		return describePool(d), nil
+		return d, semError("inspect", path, describePool(f, d))
 	}
 	d.Semaphores = make([]SemaphoreDescription, f.Len)
 	for i := range d.Semaphores {
@@ -128,7 +128,7 @@ func RemoveAny(path string) error {
 	if f, err := readSemFile(semSetNoun, path, os.O_RDONLY); err == nil {
 		f.release()
 		if f.kind() == "pool" {
-			return poolError("remove", path, removePoolAndBells(path, RemoveAny))
+			return poolError("remove", path, removePool(path, RemoveAny))
 		}
 	}
 	if !IsOtherBackends(path) {

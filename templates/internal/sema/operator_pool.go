@@ -3,9 +3,12 @@
 package sema
 
 import (
+	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -23,26 +26,31 @@ type Holder struct {
 	PID   int `json:"pid,omitempty"`
 }
 
-// describePool does not go through OpenPool, which would make missing bells.
-func describePool(d *Description) *Description {
+// describePool works on a copy of the pool's memory, so it needs only read access.
+func describePool(f *semFile, d *Description) error {
 	d.Type = "pool"
-	s := newPoolHandle(d.Path)
-	if err := s.use.load(); err != nil {
-		d.State, d.Why = "unknown", err.Error()
-		return d
+	copied := &semFile{fd: f.fd, mem: make([]byte, semHeaderSize+len(newPoolMemory(0)))}
+	if _, err := f.fd.ReadAt(copied.mem, 0); errors.Is(err, io.EOF) {
+		d.State, d.Why = "unknown", poolNoun.damaged("the file is truncated").Error()
+		return nil
+	} else if err != nil {
+		return withoutPath(err)
 	}
-	_ = s.attach() // It cannot fail.
-	defer s.detach()
 	d.State, d.Why = "live", "it has not been removed"
-	if s.file.state() != nil {
+	if [4]byte(copied.mem[semRemovedOffset:]) != [4]byte{} {
 		d.State, d.Why = "dead", "it was marked as removed, but its file was not deleted"
 	}
+	s := newPoolState(copied)
 	d.PoolDescription = &PoolDescription{Size: poolLoad(&s.mem.size, MaxLen), Waiting: s.countWaiting(), Holders: []Holder{}}
-	pids := permitPIDs(s.file.info)
-	s.eachLockedPermit(0, poolLoad(&s.mem.largest, MaxLen), func(index, pid int) {
-		d.Holders = append(d.Holders, Holder{index, max(pid, pids[index], 0)})
-	})
-	return d
+	pids := permitPIDs(f.info)
+	for todo := []poolRange{{0, MaxLen}}; len(todo) > 0; {
+		part, pid, locked := s.survey(&todo)
+		for index := part.start; locked && index < part.end; index++ {
+			d.Holders = append(d.Holders, Holder{index, max(pid, pids[index], 0)})
+		}
+	}
+	slices.SortFunc(d.Holders, func(a, b Holder) int { return a.Index - b.Index })
+	return nil
 }
 
 // permitPIDs finds the holder of each permit through Linux's /proc. A lock that

@@ -23,25 +23,28 @@ type PoolConfig struct {
 //
 // Unlike a semaphore's count, a permit has an owner. The system takes it back
 // if that process dies, and a child process does not inherit it.
+// Only [Pool.Exec] passes it on to another program.
 //
 // Errors are those of a [Set], and [ErrBusy]. A Pool is safe for use by many goroutines.
 type Pool struct {
 	impl *poolHandle
+	path string
 }
 
-// A Permit is one place in a [Pool]. It is held until it is released, its Pool
+// A Permit is one or more places in a [Pool]. It is held until it is released, its Pool
 // is closed, or the process ends. Garbage collection never releases it.
 //
 // A Release happens before the next Acquire of the same permit, across processes too.
 type Permit struct {
 	pool  *Pool
 	index int
+	next  *Permit // the place with the next higher index, if there are several
 }
 
 // A PoolStatus describes a pool at one moment.
 type PoolStatus struct {
 	Size    int
-	Held    int // above Size for a while after shrinking
+	Held    int // indexes, not Permits; above Size for a while after shrinking
 	Waiting int // processes, not goroutines
 }
 
@@ -76,38 +79,89 @@ func OpenOrCreatePool(path string, c PoolConfig) (*Pool, error) {
 // path. Once it succeeds, waiters and later calls get [ErrRemoved].
 // Only its owner or root may remove a pool.
 func RemovePool(path string) error {
-	return poolError("remove", path, removePool(path))
+	return poolError("remove", path, removePool(path, Remove))
 }
 
 // Acquire returns a permit, waiting until one is free or until ctx is done, when
 // it returns ctx.Err(). An error means that nothing is held. Waiters are served
 // in order of arrival, but one whose process is stopped is passed over.
-func (p *Pool) Acquire(ctx context.Context) (*Permit, error) { return p.impl.acquire(ctx, p) }
+func (p *Pool) Acquire(ctx context.Context) (*Permit, error) { return p.AcquireN(ctx, 1) }
+
+// AcquireN is like Acquire, but takes n places at once, or none. Those that come
+// later wait behind it, even if they need fewer. An n above the size gives
+// [ErrExhausted], also if the pool shrinks during the wait, unless it is paused.
+func (p *Pool) AcquireN(ctx context.Context, n int) (*Permit, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	permit, err := p.acquire(ctx, n)
+	if err != nil && errors.Is(err, ctx.Err()) {
+		return nil, err
+	}
+	return permit, p.finish("acquire", err)
+}
 
 // TryAcquire is like Acquire, but fails with [ErrBusy] if it would have to wait.
 // It does not go ahead of those who are waiting.
-func (p *Pool) TryAcquire() (*Permit, error) { return p.impl.tryAcquire(p) }
+func (p *Pool) TryAcquire() (*Permit, error) { return p.TryAcquireN(1) }
+
+// TryAcquireN is like TryAcquire, but takes n places at once, or none. While another
+// request for several is being served, any try may get [ErrBusy].
+func (p *Pool) TryAcquireN(n int) (*Permit, error) {
+	permit, err := p.tryAcquire(n)
+	return permit, p.finish("acquire", err)
+}
+
+// Exec is [syscall.Exec], but this process's permits in the pool stay held. They last
+// until the new program has ended, and so has every descendant that kept the pool's
+// descriptor, which is 10 or above. If Exec returns, nothing has changed.
+//
+// Where locks belong to the process, as on the BSDs, descendants do not count, and the
+// new program must not open the pool. On Windows the error matches [errors.ErrUnsupported].
+func (p *Pool) Exec(path string, argv, env []string) error {
+	return p.finish("exec", p.exec(path, argv, env))
+}
 
 // Resize changes the number of permits, for every process. A size of 0 pauses
 // the pool. Holders keep their permits, and no one else gets one until there
-// are fewer holders than the new size.
-func (p *Pool) Resize(size int) error { return p.impl.resize(size) }
+// is room within the new size.
+func (p *Pool) Resize(size int) error {
+	if err := checkPoolSize(size); err != nil {
+		return p.finish("resize", err)
+	}
+	return p.finish("resize", p.resize(size))
+}
 
 // Status describes the pool, which may have changed by the time it is read.
-func (p *Pool) Status() (PoolStatus, error) { return p.impl.status() }
+func (p *Pool) Status() (PoolStatus, error) {
+	status, err := p.status()
+	return status, p.finish("status", err)
+}
 
 // Close releases the permits that were acquired through p, and leaves the pool in
 // place for others. Calls through p, waiting ones included, then return [fs.ErrClosed].
-func (p *Pool) Close() error { return p.closePool() }
+func (p *Pool) Close() error { return p.finish("close", p.close()) }
 
 // Index returns a number that no other holder has. It is below the size that the
 // pool had when the permit was acquired. A holder can use it to pick a port, a
-// device or a folder of its own.
+// device or a folder of its own. It is the first of Indexes.
 func (p *Permit) Index() int { return p.index }
 
-// Release gives the permit back. It returns [fs.ErrClosed] the second time, or
-// after the Pool's Close.
-func (p *Permit) Release() error { return p.pool.impl.release(p) }
+// Indexes returns such a number for each place that was acquired, in ascending order.
+func (p *Permit) Indexes() []int {
+	indexes := []int{p.index}
+	for p = p.next; p != nil; p = p.next {
+		indexes = append(indexes, p.index)
+	}
+	return indexes
+}
+
+// Release gives back all the permit's places. It returns [fs.ErrClosed] the second
+// time, or after the Pool's Close.
+func (p *Permit) Release() error { return p.pool.finish("release", p.release()) }
+
+// finish ends a call. It uses p, so the finalizer cannot have run before it.
+func (p *Pool) finish(op string, err error) error { return poolError(op, p.path, err) }
 
 func checkPoolSize(size int) error {
 	if size < 0 || size > MaxLen {

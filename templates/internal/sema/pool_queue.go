@@ -1,0 +1,312 @@
+//go:build sema_permits && sema
+
+package sema
+
+import (
+	"context"
+	"errors"
+	"math"
+	"sync/atomic"
+	"time"
+)
+
+// The queue for permits.
+//
+// Every waiter draws a ticket. A process's waiters line up in Go, and the process
+// shows the first one's ticket at a seat in the pool's memory. Only the seat with the
+// oldest ticket takes permits, so the order holds across processes, a waiter that
+// needs many is never starved, and two such never each hold a part.
+//
+// A seat is held by a lock on a byte, so a dead waiter's seat is seen to be free.
+// A stopped process keeps its locks, so a process must also renew its seat.
+
+const (
+	poolSeats = 4096 // More processes than this can wait, but they wait for a seat first.
+
+	// poolLease is how many milliseconds a seat counts for after it was renewed.
+	poolLease = 700
+
+	// poolRenewal is the longest time between renewals.
+	poolRenewal = 250 * time.Millisecond
+
+	// A holder that dies or calls Exec wakes no one, so the first waiter looks for
+	// itself. The pauses between its looks grow from the first of these to the second,
+	// or to the third if it has no futex to be woken by.
+	poolFirstLook = time.Millisecond
+	poolRecheck   = 100 * time.Millisecond
+	poolPollLimit = 5 * time.Millisecond
+
+	// poolRung is set in a seat's renewed word to ask its process to look again.
+	poolRung = 1
+)
+
+// poolHasFutex is a variable so that tests can make waiters poll.
+var poolHasFutex = hasFutex
+
+type poolSeat struct {
+	ticket  atomic.Uint32 // 0 if no one is waiting here
+	renewed atomic.Uint32 // by poolNow, and the poolRung bit; also the futex word
+}
+
+// poolNow returns the wall clock in wrapping milliseconds. No other clock reads
+// alike in every container. If it is reset, the order may suffer for a moment.
+func poolNow() uint32 { return uint32(time.Now().UnixMilli()) &^ poolRung }
+
+func (seat *poolSeat) isRenewed(now uint32) bool {
+	age := int32(now - seat.renewed.Load())
+	return -poolLease < age && age < poolLease
+}
+
+// ring wakes the seat's listener. If the word changes meanwhile, its process is
+// about to look anyway.
+func (seat *poolSeat) ring() {
+	if old := seat.renewed.Load(); old&poolRung == 0 && seat.renewed.CompareAndSwap(old, old|poolRung) && poolHasFutex() {
+		futexWake(&seat.renewed, math.MaxInt32)
+	}
+}
+
+// isTicketBefore compares two tickets, allowing for the counter to wrap round.
+func isTicketBefore(a, b uint32) bool { return int32(a-b) < 0 }
+
+type poolWaiter struct {
+	poolRequest
+	ctx   context.Context
+	moved time.Duration // when its place in the queue last changed, by semClock
+
+	done   chan struct{} // closed once it has left the queue with one of these
+	permit *Permit
+	err    error
+}
+
+func (p *Pool) acquire(ctx context.Context, n int) (*Permit, error) {
+	s, r := p.impl, poolRequest{pool: p, n: n}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if permit, err := s.admit(&r); !errors.Is(err, ErrBusy) {
+		return permit, err
+	}
+	if inSynctest() {
+		return nil, errSemInSynctest
+	}
+	w := &poolWaiter{poolRequest: r, ctx: ctx, moved: semClock(), done: make(chan struct{}), err: ErrBusy}
+	for w.ticket == 0 {
+		w.ticket = s.mem.tickets.Add(1)
+	}
+	place := s.waiters.PushBack(w)
+	if s.waiters.Len() == 1 {
+		s.serve()
+	}
+	s.mu.Unlock()
+	select {
+	case <-w.done:
+	case <-ctx.Done():
+	}
+	s.mu.Lock()
+	if s.waiters.Front() == place {
+		s.serve()
+	}
+	s.waiters.Remove(place)
+	if errors.Is(w.err, ErrBusy) {
+		return nil, ctx.Err()
+	}
+	return w.permit, w.err
+}
+
+// serve gives permits to this process's waiters in order, as far as it can, and
+// arranges to be called again. Any goroutine may call it. So a waiter whose time
+// is up delays no one, even if its own goroutine is slow to run.
+func (s *poolState) serve() {
+	if s.waiters.Len() > 0 && s.size != poolLoad(&s.mem.size, MaxLen) {
+		s.size = poolLoad(&s.mem.size, MaxLen)
+		s.dismissWaiters()
+	}
+	for e := s.waiters.Front(); e != nil; e = s.waiters.Front() {
+		if w := e.Value.(*poolWaiter); w.ctx.Err() == nil && !s.serveFirst(w) {
+			return
+		}
+		close(s.waiters.Remove(e).(*poolWaiter).done)
+	}
+	s.leaveSeat()
+}
+
+// serveFirst reports whether w's wait is over.
+func (s *poolState) serveFirst(w *poolWaiter) bool {
+	s.showTicket(w.ticket)
+	wasAhead := w.ahead
+	if w.permit, w.err = s.admit(&w.poolRequest); !errors.Is(w.err, ErrBusy) {
+		return true
+	}
+	if w.ahead != wasAhead {
+		w.moved = semClock()
+	}
+	s.startListener()
+	if s.recheck == nil {
+		s.recheck = time.AfterFunc(poolRenewal, func() { s.locked(s.serve) })
+	}
+	s.recheck.Reset(s.pauseFor(w))
+	return false
+}
+
+func (s *poolState) pauseFor(w *poolWaiter) time.Duration {
+	now := semClock()
+	// Renewals keep the watcher's beat, so that an idle process wakes once for both.
+	untilRenewal := poolRenewal - now%poolRenewal
+	switch {
+	case s.hasMoreToSee(&w.poolRequest):
+		return 0
+	case !s.listening: // The kth in the queue cannot be served for k turns, so it pauses k times as long.
+		return semMin(time.Duration(w.ahead+1)*semPause(4*poolFirstLook+now-w.moved, poolPollLimit), untilRenewal)
+	case w.ahead == 0:
+		return semPause(4*poolFirstLook+now-w.moved, poolRecheck)
+	}
+	return untilRenewal
+}
+
+// dismissWaiters ends the waits that can no longer succeed.
+func (s *poolState) dismissWaiters() {
+	for e := s.waiters.Front(); e != nil; {
+		w, next := e.Value.(*poolWaiter), e.Next()
+		if err := w.refusal(); err != nil {
+			w.err = err
+			s.waiters.Remove(e)
+			close(w.done)
+		}
+		e = next
+	}
+}
+
+// startListener has a goroutine sleep on the seat, if there is a futex and a thread for it.
+func (s *poolState) startListener() {
+	if s.listening || s.deaf || s.seat < 0 || !poolHasFutex() {
+		return
+	}
+	select {
+	case semThreads <- struct{}{}:
+		s.listening, s.asleep = true, true
+		s.listener.Add(1)
+		go s.listen(&s.mem.seats[s.seat].renewed)
+	default:
+	}
+}
+
+func (s *poolState) listen(word *atomic.Uint32) {
+	defer s.listener.Done()
+	for listening := true; listening; {
+		err := futexWait(word, word.Load()&^poolRung, time.Minute)
+		s.locked(func() {
+			s.asleep, s.deaf = false, err != nil
+			s.serve()
+			listening = s.seat >= 0 && !s.deaf
+			s.listening, s.asleep = listening, listening
+		})
+	}
+	<-semThreads
+}
+
+// showTicket renews this process's seat, after taking one if need be.
+func (s *poolState) showTicket(ticket uint32) {
+	now := poolNow()
+	for i, err := 0, error(nil); s.seat < 0 && i < poolSeats && err == nil; i++ { // If locks fail, admit says so.
+		locked := false
+		if seat := &s.mem.seats[i]; seat.ticket.Load() == 0 || !seat.isRenewed(now) {
+			locked, err = s.file.lockBytes(poolSeatBytes+int64(i), 1)
+		}
+		if locked {
+			s.seat = i
+			poolRaise(&s.mem.seatsUsed, i+1)
+		}
+	}
+	if s.seat >= 0 {
+		s.mem.seats[s.seat].renewed.Store(now)
+		s.changeTicket(ticket)
+	}
+}
+
+// changeTicket rings the first seat when ours gives up its place, as that seat may just have become first.
+func (s *poolState) changeTicket(ticket uint32) {
+	if old := s.mem.seats[s.seat].ticket.Swap(ticket); old != 0 && old != ticket {
+		s.ringFirst()
+	}
+}
+
+// leaveSeat keeps the seat's lock until the listener is awake, so that no other process's renewal can undo the ring.
+func (s *poolState) leaveSeat() {
+	if s.recheck != nil {
+		s.recheck.Stop()
+	}
+	if s.seat < 0 {
+		return
+	}
+	s.changeTicket(0)
+	if s.asleep {
+		s.mem.seats[s.seat].ring()
+		return
+	}
+	s.file.unlockBytes(poolSeatBytes+int64(s.seat), 1)
+	s.seat = -1
+}
+
+// ringFirst tells the first waiter, if it is in another process, to look again.
+func (s *poolState) ringFirst() {
+	var own uint32
+	if s.seat >= 0 {
+		own = s.mem.seats[s.seat].ticket.Load()
+	}
+	if first, _ := s.firstSeat(own); first != nil {
+		first.ring()
+	}
+}
+
+// firstSeat returns the first of the other processes' seats that come before the
+// given ticket, and how many those are. All come before the ticket 0.
+func (s *poolState) firstSeat(before uint32) (first *poolSeat, ahead int) {
+	var now, oldest uint32
+	var at int
+	for i, used := 0, s.seatsInUse(); i < used; i++ {
+		seat := &s.mem.seats[i]
+		ticket := seat.ticket.Load()
+		if ticket == 0 || i == s.seat || before != 0 && !isTicketBefore(ticket, before) {
+			continue
+		}
+		if now == 0 { // Reading the clock would slow a pool that has no waiters.
+			now = poolNow()
+		}
+		if seat.isRenewed(now) {
+			ahead++
+			if first == nil || isTicketBefore(ticket, oldest) {
+				first, oldest, at = seat, ticket, i
+			}
+		}
+	}
+	if first == nil || s.isAnyTaken(poolRange{at, at + 1}) {
+		return first, ahead
+	}
+	first.ticket.CompareAndSwap(oldest, 0) // Its waiter has died.
+	return s.firstSeat(before)
+}
+
+// seatsInUse returns a number that all taken seats are below. The lowest free seat is
+// always taken, so after a long queue has gone, one question can rule out all the high ones.
+func (s *poolState) seatsInUse() int {
+	const few = 256 // Reading this many costs about as much as the question.
+	used := poolLoad(&s.mem.seatsUsed, poolSeats)
+	if used > few && !s.isAnyTaken(poolRange{few, used}) {
+		return few
+	}
+	return used
+}
+
+func (s *poolState) isAnyTaken(seats poolRange) bool {
+	_, _, taken := s.file.findLock(poolSeatBytes, seats)
+	return taken
+}
+
+func (s *poolState) countWaiting() int {
+	n := semMin(s.waiters.Len(), 1)
+	for i, used := 0, s.seatsInUse(); i < used; i++ {
+		if i != s.seat && s.mem.seats[i].ticket.Load() != 0 && s.isAnyTaken(poolRange{i, i + 1}) {
+			n++
+		}
+	}
+	return n
+}
