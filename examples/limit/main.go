@@ -1,12 +1,20 @@
-// Limit runs a command, but waits while N others that use the same PATH are running.
+// Limit runs a command once there is room for it among the N permits of the pool at PATH.
 //
-//	limit [-n N] [-resize] [-timeout D] PATH -- COMMAND [ARG...]
+//	limit [-n N] [-resize] [-mode OCTAL] [-w WEIGHT] [-try] [-timeout D] PATH -- COMMAND [ARG...]
+//	limit -resize -n N [-mode OCTAL] PATH
 //
-// Commands start in the order in which they asked. Each finds a number of its own,
-// below N, in the variable LIMIT_INDEX. Signals are passed on to the command, and
-// its exit status is limit's. As with env and timeout, limit's own statuses are
-// 124 if it waited too long, 125 for an error, 126 if the command cannot be run,
-// and 127 if it is not found.
+// The second form only changes the limit. With -n 0 it pauses the pool.
+//
+// Commands start in the order in which they asked. Each takes WEIGHT permits, and finds
+// their numbers in the variable LIMIT_INDEXES, in ascending order with commas between.
+// LIMIT_INDEX is the first. They are below N, and no other running command has them.
+//
+// On Unix the command takes limit's place, so its signals, terminal and exit status are
+// its own. The permits last until it and the descendants that keep its descriptors have
+// ended. On Windows the command is a child, and the permits last as long as limit does.
+//
+// As with env and timeout, limit's own statuses are 124 if there was no room in time,
+// 125 for an error, 126 if the command cannot be run, and 127 if it is not found.
 package main
 
 import (
@@ -18,9 +26,17 @@ import (
 	"log"
 	"os"
 	"os/exec"
-	"os/signal"
+	"strconv"
+	"strings"
 
 	sema "github.com/semaconf/semaconf/generated"
+)
+
+const (
+	statusNoRoom    = 124
+	statusError     = 125
+	statusCannotRun = 126
+	statusNotFound  = 127
 )
 
 func main() {
@@ -34,76 +50,95 @@ func main() {
 }
 
 func run(args []string) (status int, err error) {
-	flags := flag.NewFlagSet("limit", flag.ContinueOnError)
-	size := flags.Int("n", 1, "how many commands may run at once, if PATH is new")
-	resize := flags.Bool("resize", false, "apply -n even if PATH exists")
-	timeout := flags.Duration("timeout", 0, "give up after waiting this long")
-	if err := flags.Parse(args); errors.Is(err, flag.ErrHelp) {
+	o, err := parseOptions(args)
+	if errors.Is(err, flag.ErrHelp) {
 		return 0, nil
 	} else if err != nil {
-		return 125, nil // Parse has said what is wrong.
+		return statusError, nil // The parser has said what is wrong.
 	}
-	args = flags.Args()
-	if len(args) < 3 || args[1] != "--" || *size < 1 {
-		return 125, errors.New("usage: limit [-n N] [-resize] [-timeout D] PATH -- COMMAND [ARG...], with N at least 1")
+	if err := o.check(); err != nil {
+		return statusError, err
 	}
-
-	pool, err := sema.OpenOrCreatePool(args[0], sema.PoolConfig{Size: *size})
-	if err == nil && *resize {
-		err = pool.Resize(*size)
+	var program string
+	if o.command != nil {
+		// A mistyped command should fail now, not after its wait.
+		if program, err = findProgram(o.command[0]); err != nil {
+			return startStatus(err), err
+		}
 	}
+	pool, err := sema.OpenOrCreatePool(o.path, sema.PoolConfig{Size: o.size, Mode: o.mode})
 	if err != nil {
-		return 125, err
+		return statusError, err
 	}
-	// However this process ends, the permit goes back. Closing only makes that quicker.
+	// However this process ends, the permits go back. Closing only makes that quicker.
 	defer func() { _ = pool.Close() }()
-	if now, err := pool.Status(); err == nil && now.Size != *size {
-		flags.Visit(func(f *flag.Flag) {
-			if f.Name == "n" {
-				log.Printf("%s keeps its limit of %d; pass -resize to change it", args[0], now.Size)
-			}
-		})
+	if err := applySize(pool, o); err != nil {
+		return statusError, err
 	}
-	ctx := context.Background()
-	if *timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, *timeout)
-		defer cancel()
+	if o.command == nil {
+		return 0, nil
 	}
-	permit, err := pool.Acquire(ctx)
-	if errors.Is(err, context.DeadlineExceeded) {
-		return 124, fmt.Errorf("no turn within %v", *timeout)
-	} else if err != nil {
-		return 125, err
+	permit, err := acquire(pool, o)
+	switch {
+	case errors.Is(err, sema.ErrBusy):
+		return statusNoRoom, fmt.Errorf("no room in %s", o.path)
+	case errors.Is(err, context.DeadlineExceeded):
+		return statusNoRoom, fmt.Errorf("no turn within %v", o.timeout)
+	case err != nil:
+		return statusError, err
 	}
-	cmd := exec.Command(args[2], args[3:]...)
-	cmd.Env = append(cmd.Environ(), fmt.Sprint("LIMIT_INDEX=", permit.Index()))
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
-	return runCommand(cmd)
+	if err := exportIndexes(permit); err != nil {
+		return statusError, err
+	}
+	return runProgram(pool, program, o.command)
 }
 
-// runCommand runs cmd, passes signals on to it, and returns its exit status.
-func runCommand(cmd *exec.Cmd) (int, error) {
-	signals := make(chan os.Signal, 8)
-	for _, sig := range passedOn {
-		if !signal.Ignored(sig) { // Under nohup, the command must ignore it too.
-			signal.Notify(signals, sig)
-		}
+// applySize resizes the pool if asked to. Otherwise it warns of a -n that has no effect.
+func applySize(pool *sema.Pool, o options) error {
+	if o.resize {
+		return pool.Resize(o.size)
 	}
-	endWithThisProcess(cmd)
-	if err := cmd.Start(); errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
-		return 127, err
-	} else if err != nil {
-		return 126, err
+	if !o.sizeGiven {
+		return nil
 	}
-	go func() {
-		for sig := range signals {
-			_ = cmd.Process.Signal(sig) // The command may just have ended.
-		}
-	}()
-	waitErr := cmd.Wait()
-	if cmd.ProcessState == nil {
-		return 125, waitErr
+	now, err := pool.Status()
+	if err == nil && now.Size != o.size {
+		log.Printf("%s keeps its limit of %d; pass -resize to change it", o.path, now.Size)
 	}
-	return exitStatus(cmd.ProcessState), nil
+	return err
+}
+
+// acquire tries before it waits, so that even the shortest timeout gets permits that are free.
+func acquire(pool *sema.Pool, o options) (*sema.Permit, error) {
+	permit, err := pool.TryAcquireN(o.weight)
+	if o.try || !errors.Is(err, sema.ErrBusy) {
+		return permit, err
+	}
+	ctx := context.Background()
+	if o.timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, o.timeout)
+		defer cancel()
+	}
+	return pool.AcquireN(ctx, o.weight)
+}
+
+// exportIndexes sets the command's variables, in place of any that an outer limit set.
+func exportIndexes(permit *sema.Permit) error {
+	var indexes []string
+	for _, index := range permit.Indexes() {
+		indexes = append(indexes, strconv.Itoa(index))
+	}
+	return errors.Join(os.Setenv("LIMIT_INDEX", indexes[0]), os.Setenv("LIMIT_INDEXES", strings.Join(indexes, ",")))
+}
+
+// startStatus returns the exit status for a command that did not start.
+func startStatus(err error) int {
+	switch {
+	case errors.Is(err, sema.ErrRemoved):
+		return statusError
+	case errors.Is(err, exec.ErrNotFound), errors.Is(err, fs.ErrNotExist):
+		return statusNotFound
+	}
+	return statusCannotRun
 }

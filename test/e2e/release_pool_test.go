@@ -164,12 +164,33 @@ func (s sharedPool) isRemovedUnderAWaiter() {
 	maker.do("try", "removed")
 }
 
+// keepsAHeavyWaitersPlace needs the other build to have weights.
+func (s sharedPool) keepsAHeavyWaitersPlace() {
+	holder, heavy, light := s.open(s.maker, 3), s.open(s.other, 3), s.open(s.maker, 3)
+	holder.do("acquire", "holds 0")
+	heavy.send("weigh 3")
+	holder.awaitWaiters(1)
+	light.do("try", "busy")
+	light.send("acquire")
+	holder.awaitWaiters(2)
+	holder.do("release", "ok")
+	heavy.want("holds [0 1 2]")
+	holder.do("status", "size 3 held 3 waiting 1")
+	heavy.do("release", "ok")
+	if got := light.reply(); !strings.HasPrefix(got, "holds ") {
+		s.t.Fatalf("the waiter behind the heavy one says %q", got)
+	}
+	light.do("release", "ok")
+	heavy.do("remove", "ok")
+}
+
 // The other build removes the pool at the end of each scene, and nothing may be left. Isolate looks for system objects.
 func TestReleaseSharesALivePool(t *testing.T) {
 	for backend, flags := range backendFlags {
 		t.Run(backend, func(t *testing.T) {
 			forEach(t, releasesWithPools(t), func(t *testing.T, r release) {
 				old, now := r.in(newProject(t)).buildPooltool(flags, "old"), newProject(t).buildPooltool(flags, "new")
+				sharedPool{t, filepath.Join(t.TempDir(), "pool"), old, now}.keepsAHeavyWaitersPlace()
 				for _, pair := range [][2]string{{old, now}, {now, old}} {
 					for _, scene := range []func(sharedPool){
 						sharedPool.keepsTheLimit, sharedPool.keepsTheOrder, sharedPool.outlivesAHolder, sharedPool.isRemovedUnderAWaiter,
@@ -181,6 +202,26 @@ func TestReleaseSharesALivePool(t *testing.T) {
 							t.Fatalf("the %s build's removal left %v (%v)", filepath.Base(s.other), left, err)
 						}
 					}
+				}
+			})
+		})
+	}
+}
+
+// A release keeps a hidden set beside each pool, made with its own back end.
+func TestReleaseBellsAreRemoved(t *testing.T) {
+	for backend, flags := range backendFlags {
+		t.Run(backend, func(t *testing.T) {
+			forEach(t, releasesWithPools(t), func(t *testing.T, r release) {
+				p, dir := newProject(t), t.TempDir()
+				s := sharedPool{t: t, path: filepath.Join(dir, "pool")}
+				s.open(r.in(newProject(t)).buildPooltool(flags, "old"), 1).kill()
+				if bells, _ := filepath.Glob(filepath.Join(dir, ".sema-*.bells")); len(bells) != 1 {
+					t.Fatalf("the release made the bells %q, want one set", bells)
+				}
+				p.semaconf(0, "remove "+s.path)
+				if left, err := os.ReadDir(dir); err != nil || len(left) > 0 {
+					t.Errorf("semaconf remove left %v (%v)", left, err)
 				}
 			})
 		})

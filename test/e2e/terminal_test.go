@@ -17,18 +17,24 @@ import (
 	"github.com/semaconf/semaconf/internal/testenv"
 )
 
-// onTerminal returns all that semaconf prints to a real pseudo-terminal.
-func (p project) onTerminal(args ...string) string {
+// openTerminal returns the two ends of a real pseudo-terminal.
+func (p project) openTerminal() (master, terminal *os.File) {
 	master, err := os.OpenFile("/dev/ptmx", os.O_RDWR|syscall.O_NOCTTY, 0)
 	if err != nil {
 		testenv.Lacks(p.T, "a pseudo-terminal")
 	}
-	defer func() { _ = master.Close() }()
+	p.T.Cleanup(func() { _ = master.Close() })
 	testenv.Must(p.T, unix.IoctlSetPointerInt(int(master.Fd()), unix.TIOCSPTLCK, 0))
 	n, err := unix.IoctlGetInt(int(master.Fd()), unix.TIOCGPTN)
 	testenv.Must(p.T, err)
-	terminal, err := os.OpenFile(fmt.Sprint("/dev/pts/", n), os.O_RDWR|syscall.O_NOCTTY, 0)
+	terminal, err = os.OpenFile(fmt.Sprint("/dev/pts/", n), os.O_RDWR|syscall.O_NOCTTY, 0)
 	testenv.Must(p.T, err)
+	return master, terminal
+}
+
+// onTerminal returns all that semaconf prints to a terminal.
+func (p project) onTerminal(args ...string) string {
+	master, terminal := p.openTerminal()
 	cmd := p.Command(append([]string{"semaconf"}, args...)...)
 	cmd.Stdout, cmd.Stderr = terminal, terminal
 	testenv.Must(p.T, cmd.Start())

@@ -70,13 +70,9 @@ func show(d *sema.Description) error {
 	line("mode\t%s", d.Mode)
 	line("created\t%s", d.Created.Format(time.RFC3339))
 	if d.PoolDescription != nil {
-		line("size\t%d\nheld\t%d\nwaiting\t%d (processes)\n\nINDEX\tPID", d.Size, len(d.Holders), d.Waiting)
-		for _, h := range d.Holders {
-			if h.PID == 0 {
-				line("%d\t-", h.Index)
-			} else {
-				line("%d\t%d", h.Index, h.PID)
-			}
+		line("size\t%d\nheld\t%d\nwaiting\t%d (processes)\n\nPID\tHELD\tINDEXES", d.Size, len(d.Holders), d.Waiting)
+		for _, holder := range holderLines(d.Holders) {
+			line("%s", holder)
 		}
 	}
 	if d.Type == "pool" {

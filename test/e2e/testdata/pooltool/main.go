@@ -46,6 +46,8 @@ func run(command string, n int) (answer string, err error) {
 		return hold(pool.Acquire(context.Background()))
 	case "try":
 		return hold(pool.TryAcquire())
+	case "weigh":
+		return holdSeveral(n)
 	case "release":
 		return "ok", permit.Release()
 	case "resize":
@@ -67,6 +69,18 @@ func hold(p *sema.Permit, err error) (string, error) {
 	}
 	permit = p
 	return fmt.Sprint("holds ", p.Index()), nil
+}
+
+// weighted has the calls that a release's Pool may lack.
+type weighted interface {
+	AcquireN(context.Context, int) (*sema.Permit, error)
+}
+
+func holdSeveral(n int) (answer string, err error) {
+	if permit, err = any(pool).(weighted).AcquireN(context.Background(), n); err != nil {
+		return "", err
+	}
+	return fmt.Sprint("holds ", any(permit).(interface{ Indexes() []int }).Indexes()), nil
 }
 
 // churn holds a permit n times. It fails if the index is beyond the pool's size, or has another holder.
