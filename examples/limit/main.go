@@ -13,6 +13,10 @@
 // its own. The permits last until it and the descendants that keep its descriptors have
 // ended. On Windows the command is a child, and the permits last as long as limit does.
 //
+// Go's runtime resets most signals before main starts. Of those that were ignored, only
+// SIGHUP, SIGINT and the job control signals stay so. Of those that were blocked, the ones
+// that end a Go program, such as SIGTERM, do not.
+//
 // As with env and timeout, limit's own statuses are 124 if there was no room in time,
 // 125 for an error, 126 if the command cannot be run, and 127 if it is not found.
 package main

@@ -51,7 +51,7 @@ func parseOptions(args []string) (o options, err error) {
 func (o *options) setMode(text string) error {
 	mode, err := strconv.ParseUint(text, 8, 9)
 	if err != nil || mode == 0 {
-		return errors.New("want permissions in octal, from 1 to 777, such as 660")
+		return errors.New("want permissions in octal, such as 660")
 	}
 	o.mode = fs.FileMode(mode)
 	return nil

@@ -228,6 +228,20 @@ func TestReleaseBellsAreRemoved(t *testing.T) {
 	}
 }
 
+// A program has no code for another back end's bells, so it must say which file is left.
+func TestReleaseBellsOfAnotherBackendAreNamed(t *testing.T) {
+	forEach(t, releasesWithPools(t), func(t *testing.T, r release) {
+		p := newProject(t)
+		s := sharedPool{t: t, path: filepath.Join(t.TempDir(), "pool")}
+		s.open(r.in(newProject(t)).buildPooltool("--require sysv", "old"), 1).kill()
+		bells, _ := filepath.Glob(filepath.Join(filepath.Dir(s.path), ".sema-*.bells"))
+		remover := s.open(p.buildPooltool("", "new"), 1)
+		remover.send("remove")
+		testenv.Contains(t, remover.reply(), append(bells, "the pool is gone")...)
+		p.semaconf(0, "remove "+strings.Join(bells, " "))
+	})
+}
+
 func releasesWithPools(t *testing.T) []release {
 	all := slices.DeleteFunc(releases(t), func(r release) bool { return !r.hasPools(t) })
 	if len(all) == 0 {
