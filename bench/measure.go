@@ -4,6 +4,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -44,6 +45,18 @@ func ratios(a, b []float64) bench.Interval {
 	return bench.Median(each)
 }
 
+// coreShare sleeps, and returns the percentage of a core that this process used meanwhile.
+func coreShare(length time.Duration) float64 {
+	cpu := func() int64 {
+		var u syscall.Rusage
+		_ = syscall.Getrusage(syscall.RUSAGE_SELF, &u) // It fails only for a bad argument.
+		return u.Utime.Nano() + u.Stime.Nano()
+	}
+	before := cpu()
+	time.Sleep(length)
+	return 100 * float64(cpu()-before) / float64(length)
+}
+
 // idleShare starts n calls that never succeed, and returns the percentage of a core that they use.
 func (c *comparison) idleShare(n int, wait func(ctx context.Context, i int) error) (bench.Interval, error) {
 	ctx, cancel := context.WithCancel(c.ctx)
@@ -52,19 +65,12 @@ func (c *comparison) idleShare(n int, wait func(ctx context.Context, i int) erro
 	for i := range n {
 		go func() { done <- wait(ctx, i) }()
 	}
-	cpu := func() time.Duration {
-		var u syscall.Rusage
-		_ = syscall.Getrusage(syscall.RUSAGE_SELF, &u) // It fails only for a bad argument.
-		return time.Duration(u.Utime.Nano() + u.Stime.Nano())
-	}
 	// With the usual length, each round spans one of the checks that waiters make every second.
 	length := c.options.Length * 25 / 2
 	time.Sleep(length)
 	var shares []float64
 	for range 6 {
-		before := cpu()
-		time.Sleep(length)
-		shares = append(shares, 100*float64(cpu()-before)/float64(length))
+		shares = append(shares, coreShare(length))
 	}
 	cancel()
 	for range n {
@@ -85,6 +91,13 @@ var roles = map[string]role{
 	"flock-turns": func(ctx context.Context, path string, d time.Duration) error { return contend(ctx, "flock", path, d) },
 	"pool-hold":   holdEveryOther,
 	"hog":         hog,
+
+	"pool-served":  withTaker(openPoolTaker, tellWhenServed),
+	"pool-idle":    withTaker(openPoolTaker, waitIdly),
+	"set-idle":     withTaker(openSetTaker(0), waitIdly),
+	"pool-retries": withTaker(openPoolTaker, retryInCrowd),
+	"set-retries":  withTaker(openSetTaker(4), retryInCrowd),
+	"remove-set":   removeSet,
 }
 
 func awaitStart() {
@@ -104,7 +117,7 @@ type children []child
 func (c *comparison) startChildren(n int, role, path string, length time.Duration) (all children, err error) {
 	self, err := os.Executable()
 	for ; n > 0 && err == nil; n-- {
-		cmd := exec.CommandContext(c.ctx, self, "-role", role, "-time", length.String(), path)
+		cmd := exec.CommandContext(c.ctx, cmp.Or(c.self, self), "-role", role, "-time", length.String(), path)
 		cmd.Stderr = os.Stderr
 		in, _ := cmd.StdinPipe() // If there is no pipe to be had, Start fails too.
 		out, _ := cmd.StdoutPipe()
