@@ -52,7 +52,7 @@ func TestLimitFindsCommandsAsEnvDoes(t *testing.T) {
 }
 
 func TestLimitLeavesTheProcessAsEnvDoes(t *testing.T) {
-	limiting(t, func(t *testing.T, l limiter) {
+	limiting(t, func(_ *testing.T, l limiter) {
 		signals := []string{"grep", "-E", "^Sig(Ign|Blk)", "/proc/self/status"}
 		l.wantSameAsEnv("exec", signals...)
 		l.wantSameAsEnv("exec nohup", signals...)
