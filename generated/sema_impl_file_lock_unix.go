@@ -36,10 +36,10 @@ func (f *semFile) setLock(kind int16, start, n int64) error {
 // lockBytes locks n bytes, unless any of them is locked through another descriptor.
 func (f *semFile) lockBytes(start, n int64) (locked bool, err error) {
 	err = f.setLock(syscall.F_WRLCK, start, n)
-	if errors.Is(err, syscall.EAGAIN) || errors.Is(err, syscall.EACCES) || errors.Is(err, syscall.EINTR) {
-		return false, nil
+	if err == nil || errors.Is(err, syscall.EAGAIN) || errors.Is(err, syscall.EACCES) || errors.Is(err, syscall.EINTR) {
+		return err == nil, nil
 	}
-	return err == nil, explainFileError(os.NewSyscallError("fcntl", err))
+	return false, explainFileError(os.NewSyscallError("fcntl", err))
 }
 
 // unlockBytes can fail only if the kernel has no memory to split a lock. The bytes

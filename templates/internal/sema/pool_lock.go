@@ -77,9 +77,10 @@ func (s *poolState) admit(r *poolRequest) (*Permit, error) {
 	if err := r.refusal(); err != nil {
 		return nil, err
 	}
-	_, r.ahead = s.firstSeat(r.ticket)
 	if r.ticket == 0 && s.waiters.Len() > 0 {
-		r.ahead++
+		r.ahead = 1
+	} else {
+		_, r.ahead = s.firstSeat(r.ticket)
 	}
 	size, largest := poolLoad(&s.mem.size, MaxLen), poolLoad(&s.mem.largest, MaxLen)
 	if r.ahead > 0 || size == 0 {

@@ -73,7 +73,7 @@ type poolWaiter struct {
 	ctx   context.Context
 	moved time.Duration // when its place in the queue last changed, by semClock
 
-	done   chan struct{} // closed once it has left the queue with one of these
+	done   chan struct{} // closed once it has been served or refused
 	permit *Permit
 	err    error
 }
@@ -121,10 +121,14 @@ func (s *poolState) serve() {
 		s.dismissWaiters()
 	}
 	for e := s.waiters.Front(); e != nil; e = s.waiters.Front() {
-		if w := e.Value.(*poolWaiter); w.ctx.Err() == nil && !s.serveFirst(w) {
-			return
+		// A context is done only once its timer has run, which in a crowd can be long after its deadline.
+		if w := e.Value.(*poolWaiter); w.ctx.Err() == nil && semSleepLimit(w.ctx, poolRenewal) > 0 {
+			if !s.serveFirst(w) {
+				return
+			}
+			close(w.done)
 		}
-		close(s.waiters.Remove(e).(*poolWaiter).done)
+		s.waiters.Remove(e)
 	}
 	s.leaveSeat()
 }
