@@ -41,6 +41,8 @@ func TestSemaPoolIsOneFile(t *testing.T) {
 	semWantFiles(t, filepath.Dir(path), "")
 }
 
+var semSetWords = regexp.MustCompile(`(?i)semaphore|\bsets?\b|\bCreate\b`)
+
 // semWantPoolError requires an error of the given kind whose cause does not mistake a pool for a set.
 func semWantPoolError(t *testing.T, what string, err, want error) {
 	t.Helper()
@@ -49,7 +51,7 @@ func semWantPoolError(t *testing.T, what string, err, want error) {
 		t.Fatalf("%s: got error %v, want %v and the path", what, err, want)
 	}
 	text := strings.ReplaceAll(err.Error(), failure.Path, "PATH")
-	if !strings.Contains(text, "pool") || regexp.MustCompile(`(?i)semaphore|\bsets?\b|\bCreate\b`).MatchString(text) {
+	if !strings.Contains(text, "pool") || semSetWords.MatchString(text) {
 		t.Errorf("%s: %q should speak of pools alone", what, text)
 	}
 }

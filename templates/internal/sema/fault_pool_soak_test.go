@@ -10,6 +10,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"runtime"
+	"slices"
 	"strconv"
 	"sync/atomic"
 	"syscall"
@@ -41,28 +42,43 @@ func openLedger(path string) (*ledger, error) {
 }
 
 // enter records a holder whose Acquire began when resize number since was done.
-func (l *ledger) enter(index int, mark uint64, since uint32) error {
-	if other := l.holders[index].Swap(mark); other != 0 && !l.doomed[other>>32].Load() {
-		return fmt.Errorf("index %d has a second holder", index)
+func (l *ledger) enter(indexes []int, weight int, mark uint64, since uint32) error {
+	if len(indexes) != weight || !slices.IsSorted(indexes) {
+		return fmt.Errorf("a request for %d permits got the indexes %v", weight, indexes)
+	}
+	for _, index := range indexes {
+		if other := l.holders[index].Swap(mark); other != 0 && !l.doomed[other>>32].Load() {
+			return fmt.Errorf("index %d has a second holder", index)
+		}
 	}
 	// An entry that is the same in two passes was there at the moment between them.
 	var seen [len(l.holders)]uint64
 	for i := range seen {
 		seen[i] = l.holders[i].Load()
 	}
-	var holders, size uint32
+	var held, size uint32
 	for i, mark := range seen {
 		if mark != 0 && l.holders[i].Load() == mark && !l.doomed[mark>>32].Load() {
-			holders++
+			held++
 		}
 	}
 	for i := since; i <= l.begun.Load(); i++ {
 		size = max(size, l.sizes[i].Load())
 	}
-	if holders > size || uint32(index) >= size {
-		return fmt.Errorf("%d holders, one with index %d, and the size was at most %d", holders, index, size)
+	if held > size || uint32(slices.Max(indexes)) >= size {
+		return fmt.Errorf("%d permits are held, among them %v, and the size was at most %d", held, indexes, size)
 	}
 	return nil
+}
+
+// wasTooSmall reports whether the pool has had a size that rules out weight, from resize number since on.
+func (l *ledger) wasTooSmall(weight int, since uint32) bool {
+	for i := since; i <= l.begun.Load(); i++ {
+		if size := int(l.sizes[i].Load()); 0 < size && size < weight {
+			return true
+		}
+	}
+	return false
 }
 
 var poolSoakWorker = newSemRole("pool-soak", func(path string, number int) error {
@@ -74,17 +90,18 @@ var poolSoakWorker = newSemRole("pool-soak", func(path string, number int) error
 	random := rand.New(rand.NewPCG(uint64(number), 9))
 	for turn := uint64(1); !l.stop.Load(); turn++ {
 		ctx, cancel := context.WithTimeout(context.Background(), time.Duration(1+random.IntN(100_000))*time.Microsecond)
-		acquire, since := pool.Acquire, l.done.Load()
+		acquire, weight, since := pool.AcquireN, []int{1, 1, 1, 1, 2, 2, 3, 4}[random.IntN(8)], l.done.Load()
 		if random.IntN(10) == 0 {
-			acquire = func(context.Context) (*Permit, error) { return pool.TryAcquire() }
+			acquire = func(_ context.Context, n int) (*Permit, error) { return pool.TryAcquireN(n) }
 		}
-		permit, err := acquire(ctx)
-		if cancel(); errors.Is(err, ErrBusy) || errors.Is(err, context.DeadlineExceeded) {
+		permit, err := acquire(ctx, weight)
+		cancel()
+		if errors.Is(err, ErrBusy) || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, ErrExhausted) && l.wasTooSmall(weight, since) {
 			continue
 		} else if err != nil {
 			return err
 		}
-		if err := l.enter(permit.Index(), uint64(number)<<32|turn, since); err != nil {
+		if err := l.enter(permit.Indexes(), weight, uint64(number)<<32|turn, since); err != nil {
 			l.doomed[number].Store(true) // Otherwise the next holder would report this one's entry.
 			return err
 		}
@@ -92,7 +109,9 @@ var poolSoakWorker = newSemRole("pool-soak", func(path string, number int) error
 		if runtime.Gosched(); random.IntN(50) == 0 {
 			time.Sleep(time.Millisecond) // This lets holders pile up, and outlast a resize.
 		}
-		l.holders[permit.Index()].Store(0)
+		for _, index := range permit.Indexes() {
+			l.holders[index].Store(0)
+		}
 		if err := permit.Release(); err != nil {
 			return err
 		}
@@ -100,11 +119,11 @@ var poolSoakWorker = newSemRole("pool-soak", func(path string, number int) error
 	return nil
 })
 
-// It makes one acquisition for each ten of SEMA_SOAK_OPS, or for each 200 where doorbells are polled.
+// It makes one acquisition for each ten of SEMA_SOAK_OPS, or for each 200 where waiters poll.
 func TestSoakPool(t *testing.T) {
 	total, err := strconv.Atoi(cmp.Or(os.Getenv("SEMA_SOAK_OPS"), "100000"))
 	total /= 10
-	if !HasTimedWait() {
+	if !poolHasFutex() {
 		total /= 20
 	}
 	pool, path := newSemTestPool(t, 4)
@@ -158,5 +177,5 @@ func TestSoakPool(t *testing.T) {
 	for _, w := range workers {
 		w.finish()
 	}
-	t.Logf("%d operations, each an acquisition, with %d kills, %d stops and %d resizes", l.acquired.Load(), started-len(workers), stops, l.done.Load())
+	t.Logf("%d operations, each an acquisition of 1 to 4 permits, with %d kills, %d stops and %d resizes", l.acquired.Load(), started-len(workers), stops, l.done.Load())
 }

@@ -11,10 +11,14 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
 	"unsafe"
+
+	"golang.org/x/sys/cpu"
+	"golang.org/x/sys/unix"
 
 	"github.com/semaconf/semaconf/internal/testenv"
 )
@@ -183,7 +187,9 @@ var poolAsNobody = newSemRole("pool-nobody", func(path string, _ int) error {
 	if err == nil {
 		_, err = pool.Acquire(context.Background())
 	}
-	fmt.Println(errors.Is(err, fs.ErrPermission), errors.Is(RemovePool(path), fs.ErrPermission))
+	removeErr := RemovePool(path)
+	fmt.Println(errors.Is(err, fs.ErrPermission), errors.Is(removeErr, fs.ErrPermission))
+	fmt.Println(err, removeErr)
 	return nil
 })
 
@@ -197,10 +203,87 @@ func TestPoolModeDecidesWhoGetsIn(t *testing.T) {
 			if got := other.line(); got != want {
 				t.Errorf("Mode %#o: Acquire and RemovePool refused are %q, want %q", mode, got, want)
 			}
+			if text := strings.ReplaceAll(other.line(), dir, "DIR"); semSetWords.MatchString(text) {
+				t.Errorf("%q should speak of pools alone", text)
+			}
 			other.finish()
 			semMust(t, errors.Join(pool.Close(), RemovePool(path)))
 		}
 	})
+}
+
+// refuseLocks makes each attempt of this thread to lock the descriptor's file fail with ENOLCK.
+func refuseLocks(fd uintptr) error {
+	const load, jumpIfEqual, give = unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, unix.BPF_RET | unix.BPF_K
+	first := uint32(16) // The offset in struct seccomp_data of the first argument's low half.
+	if cpu.IsBigEndian {
+		first += 4
+	}
+	// The arguments alone pick out the call, whose number differs on 32-bit systems.
+	rules := []unix.SockFilter{
+		{Code: load, K: first},
+		{Code: jumpIfEqual, K: uint32(fd), Jf: 4},
+		{Code: load, K: first + 8},
+		{Code: jumpIfEqual, K: unix.F_OFD_SETLK, Jt: 1},
+		{Code: jumpIfEqual, K: syscall.F_SETLK, Jf: 1},
+		{Code: give, K: unix.SECCOMP_RET_ERRNO | uint32(syscall.ENOLCK)},
+		{Code: give, K: unix.SECCOMP_RET_ALLOW},
+	}
+	filter := unix.SockFprog{Len: uint16(len(rules)), Filter: &rules[0]}
+	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
+		return err
+	}
+	if _, _, errno := syscall.Syscall(syscall.SYS_PRCTL, unix.PR_SET_SECCOMP, unix.SECCOMP_MODE_FILTER, uintptr(unsafe.Pointer(&filter))); errno != 0 {
+		return errno
+	}
+	return nil
+}
+
+func TestPoolOutOfLocks(t *testing.T) {
+	pool, _ := newSemTestPool(t, 2)
+	ctx := semContext(t)
+	var filterErr, tryErr, waitErr error
+	onDoomedThread(func() {
+		filterErr = refuseLocks(pool.impl.file.fd.Fd())
+		_, tryErr = pool.TryAcquire()
+		_, waitErr = pool.AcquireN(ctx, 2)
+	})
+	semMust(t, filterErr)
+	for _, err := range []error{tryErr, waitErr} {
+		semWantPoolError(t, "acquiring with no locks left", err, ErrExhausted)
+		testenv.Contains(t, err.Error(), "limit on file locks", "kern.maxlocksperuid")
+	}
+	semTakeN(t, pool, 2)
+}
+
+// An older build keeps a hidden set beside each pool.
+func TestPoolRemovalClearsOldBells(t *testing.T) {
+	testenv.Isolate(t, func(t *testing.T) {
+		pool, path := newSemTestPool(t, 1)
+		bells, err := Create(filepath.Join(filepath.Dir(path), ".sema-8c22f10da88b1083.bells"), Config{Len: 4})
+		semMust(t, err)
+		semMust(t, bells.Close())
+		permit := semTake(t, pool)
+		semWantErr(t, "RemovePool with a holder", RemovePool(path), ErrBusy)
+		semWantFiles(t, filepath.Dir(path), ".sema-8c22f10da88b1083.bells pool")
+		semMust(t, errors.Join(permit.Release(), RemovePool(path)))
+		semWantFiles(t, filepath.Dir(path), "")
+	})
+}
+
+// A Resize wakes only the first process, so a later one may never see the size that its waiter joined at.
+func TestPoolRefusesAWaiterAfterAnUnseenPause(t *testing.T) {
+	pool, path := newSemTestPool(t, 2)
+	semTakeN(t, pool, 2)
+	startSemChild(t, semHolder, path, 0)
+	semWantStatus(t, pool, PoolStatus{Size: 2, Held: 2, Waiting: 1})
+	startSemAcquire(t.Context(), t, pool, (*Permit).Release)
+	ctx, cancel := context.WithTimeout(t.Context(), semAmple/6)
+	defer cancel()
+	pool.impl.mem.size.Store(0)
+	heavy := startSemAcquireN(ctx, t, pool, 3, (*Permit).Release)
+	pool.impl.mem.size.Store(2)
+	semWantTooMany(t, <-heavy, 3, 2)
 }
 
 // Programs from every later release must agree with these, so they never change.
