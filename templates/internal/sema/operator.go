@@ -90,7 +90,7 @@ func Describe(path string) (*Description, error) {
 
 // describeOwn is like Open, except that it never marks the set as dead.
 func describeOwn(header *semFile, all []SemaphoreDescription) error {
-	set := newSemSet(header.path)
+	set := newSemSet(header.path, Config{})
 	set.file = header
 	for i := range all {
 		describeObject(&semState{set: set, index: i}, &all[i], false)
@@ -101,7 +101,7 @@ func describeOwn(header *semFile, all []SemaphoreDescription) error {
 		}
 		return attachWithoutMarking(set)
 	}
-	if err := set.open(semDeadline()); err != nil {
+	if err := set.open(); err != nil {
 		return withoutNotExist(err)
 	}
 	defer set.release()
