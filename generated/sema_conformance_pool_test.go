@@ -66,12 +66,17 @@ func semWantStatus(t *testing.T, pool *Pool, want PoolStatus) {
 	})
 }
 
-// startSemAcquire calls Acquire in a goroutine, and returns once that has joined the queue.
+// startSemAcquire asks for a permit in a goroutine, and returns once that has joined the queue.
 func startSemAcquire(ctx context.Context, t *testing.T, pool *Pool, then func(*Permit) error) <-chan error {
+	t.Helper()
+	return startSemAcquireN(ctx, t, pool, 1, then)
+}
+
+func startSemAcquireN(ctx context.Context, t *testing.T, pool *Pool, n int, then func(*Permit) error) <-chan error {
 	t.Helper()
 	done, before := make(chan error, 1), pool.impl.mem.tickets.Load()
 	go func() {
-		permit, err := pool.Acquire(ctx)
+		permit, err := pool.AcquireN(ctx, n)
 		if err == nil {
 			err = then(permit)
 		}

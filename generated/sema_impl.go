@@ -78,11 +78,11 @@ func (s *semSet) detachObjects() {
 // The semaphores are only words in the file, so the system has nothing of its
 // own to make, to lose or to destroy.
 
-func (s *semSet) createObjects(Config) error { return s.attachObjects() }
-func (*semSet) checkObjects() error          { return nil }
-func (*semSet) lostObjects() bool            { return false }
-func (*semState) explain(err error) error    { return err }
-func destroyObjects(*semFile, bool) error    { return nil }
+func (s *semSet) createObjects() error    { return s.attachObjects() }
+func (*semSet) checkObjects() error       { return nil }
+func (*semSet) lostObjects() bool         { return false }
+func (*semState) explain(err error) error { return err }
+func destroyObjects(*semFile, bool) error { return nil }
 
 func (s *semSet) endObjects(why uint32) error {
 	s.markDead(why)

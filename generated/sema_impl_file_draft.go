@@ -93,22 +93,22 @@ func destroyDraftObjects(draft string) error {
 }
 
 // build makes a new file as the draft, and gives it its real name.
-func (u *semUse) build(draft string, c Config, deadline time.Time) error {
+func (u *semUse) build(draft string) error {
 	f, err := openDescriptor(draft, os.O_RDWR|os.O_CREATE|os.O_EXCL)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = os.Remove(draft) }() // If the draft stays, the next holder of the lock removes it.
 	u.file, f.noun, f.path = f, u.contents.noun, u.path
-	f.semHeader = newSemHeader(c.Len, f.owner(), u.contents.abi)
-	if err = f.fill(u.contents.newSlot(c.Value)); err == nil {
-		err = u.contents.create(c)
+	f.semHeader = newSemHeader(u.config.Len, f.owner(), u.contents.abi)
+	if err = f.fill(u.contents.newSlot(u.config.Value)); err == nil {
+		err = u.contents.create()
 	}
 	if err != nil {
 		f.release()
 		return err
 	}
-	if err = f.publish(draft, c.Mode, deadline); err != nil {
+	if err = f.publish(draft, u.config.Mode, u.deadline); err != nil {
 		_ = u.contents.destroy(semRemoved) // The earlier error is the one to report.
 		u.contents.release()
 	}

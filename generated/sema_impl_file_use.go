@@ -22,7 +22,7 @@ type semContents struct {
 	abi     string
 	newSlot func(value int) []byte // a slot as it is in a new file
 
-	create    func(Config) error     // attach, for a file whose system objects are yet to be made
+	create    func() error           // attach, for a file whose system objects are yet to be made
 	attach    func() error           // readies the mapped file for calls
 	interrupt func()                 // ends the waits that were begun through this use
 	release   func()                 // undoes attach, and releases the file once no call is using it
@@ -39,6 +39,8 @@ type semUse struct {
 
 	contents semContents
 	path     string
+	config   Config    // what a new file is to be like, or an existing one at least
+	deadline time.Time // for opening, creating or removing
 
 	mu      sync.Mutex // keeps Close and the watcher apart
 	closed  bool
@@ -103,11 +105,11 @@ func (u *semUse) load() error {
 	return err
 }
 
-func (u *semUse) open(deadline time.Time) error {
+func (u *semUse) open() error {
 	if err := u.load(); err != nil {
 		return err
 	}
-	err := semRetry(deadline, u.join)
+	err := semRetry(u.deadline, u.join)
 	if err == nil {
 		err = u.contents.attach()
 	}
@@ -161,15 +163,14 @@ func (u *semUse) checkAlive() error {
 // to a system object or a hidden file. It also matches fs.ErrExist.
 var errSemPathTaken = fmt.Errorf("%w", errFileExists)
 
-func (u *semUse) openOrCreate(c Config) error {
-	deadline := semDeadline()
-	return semRetry(deadline, func() error {
-		err := u.open(deadline)
+func (u *semUse) openOrCreate() error {
+	return semRetry(u.deadline, func() error {
+		err := u.open()
 		if err == nil {
-			return u.accept(c)
+			return u.accept()
 		}
 		if errors.Is(err, fs.ErrNotExist) {
-			err = u.create(c, deadline)
+			err = u.create()
 		}
 		if errors.Is(err, errSemPathTaken) {
 			return semWaitingFor("other processes to stop creating and removing the %s", u.contents.noun)
@@ -178,9 +179,9 @@ func (u *semUse) openOrCreate(c Config) error {
 	})
 }
 
-// accept releases an existing file, and says why, unless it meets c.
-func (u *semUse) accept(c Config) (err error) {
-	switch f := u.file; {
+// accept releases an existing file, and says why, unless it meets the config.
+func (u *semUse) accept() (err error) {
+	switch f, c := u.file, u.config; {
 	case c.Mode&0o077 == 0 && !f.isMine() && f.owner() != 0: // Another ordinary user's file is not private.
 		err = f.errNotMine()
 	case int(f.Len) < c.Len:
@@ -192,27 +193,27 @@ func (u *semUse) accept(c Config) (err error) {
 	return err
 }
 
-func (u *semUse) create(c Config, deadline time.Time) error {
-	draft, unlock, err := lockPath(u.path, deadline)
+func (u *semUse) create() error {
+	draft, unlock, err := lockPath(u.path, u.deadline)
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	if err := u.vacatePath(draft, deadline); err != nil {
+	if err := u.vacatePath(draft); err != nil {
 		return err
 	}
-	return u.build(draft, c, deadline)
+	return u.build(draft)
 }
 
 // vacatePath makes sure that nothing is at the path, removing only a dead file.
-func (u *semUse) vacatePath(draft string, deadline time.Time) error {
-	err := u.open(deadline)
+func (u *semUse) vacatePath(draft string) error {
+	err := u.open()
 	if err == nil {
 		u.contents.release() // The file was opened only to see that it is alive.
 		return errSemPathTaken
 	}
 	if errors.Is(err, ErrRemoved) {
-		err = semRetry(deadline, func() error { return u.destroy(draft, semGone) })
+		err = semRetry(u.deadline, func() error { return u.destroy(draft, semGone) })
 	} else if _, statErr := os.Lstat(u.path); statErr == nil && !errors.Is(err, fs.ErrNotExist) {
 		return &semCausedError{err, errFileExists} // The first error says what is there.
 	}
@@ -223,8 +224,7 @@ func (u *semUse) vacatePath(draft string, deadline time.Time) error {
 }
 
 func (u *semUse) remove() error {
-	deadline := semDeadline()
-	draft, unlock, err := lockPath(u.path, deadline)
+	draft, unlock, err := lockPath(u.path, u.deadline)
 	// If there is no room for the lock's file, then no one holds that lock either.
 	// Removing things is how a user makes room, so the removal goes on.
 	if err == nil {
@@ -232,7 +232,7 @@ func (u *semUse) remove() error {
 	} else if !errors.Is(err, errSemNoRoom) {
 		return err
 	}
-	return semRetry(deadline, func() error { return u.destroy(draft, semRemoved) })
+	return semRetry(u.deadline, func() error { return u.destroy(draft, semRemoved) })
 }
 
 // destroy removes the file at the path. If why is semGone, it does so only if the

@@ -23,30 +23,13 @@ const (
 	semRefreshPeriod = time.Hour
 )
 
-// A semLandmark is a name, and what it led to at first. After a chroot or a mount
-// the same names lead elsewhere, and what is found there proves nothing.
-type semLandmark struct {
-	name string
-	info fs.FileInfo
-}
-
-func newSemLandmark(name string) semLandmark {
-	info, _ := os.Stat(name)
-	return semLandmark{name, info}
-}
-
-func (l semLandmark) unchanged() bool {
-	now, _ := os.Stat(l.name)
-	return os.SameFile(now, l.info)
-}
-
 // watch looks at the file every semWatchPeriod, until Close.
 func (u *semUse) watch() {
 	if inSynctest() { // A timer made inside a bubble would run on its clock, and end with it.
 		return
 	}
 	path := absolutePath(u.path) // Changing folder must make no difference.
-	root := newSemLandmark(filepath.VolumeName(path) + "/")
+	root := semRootOf(path)
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	u.watcher = time.AfterFunc(semWatchPeriod, func() {
@@ -61,7 +44,7 @@ func (u *semUse) watch() {
 }
 
 // look acts on what has been done to the file. A look that fails changes nothing.
-func (u *semUse) look(path string, root semLandmark) {
+func (u *semUse) look(path string, root fs.FileInfo) {
 	f := u.file
 	switch info, err := f.fd.Stat(); {
 	case err != nil:
@@ -76,10 +59,17 @@ func (u *semUse) look(path string, root semLandmark) {
 		if now := time.Now(); now.Sub(info.ModTime()) > semRefreshPeriod {
 			_ = os.Chtimes(path, now, now) // Only the owner and root may do this.
 		}
-	case root.unchanged() && isSharedFile(path):
+	case os.SameFile(semRootOf(path), root) && isSharedFile(path):
 		// Other processes may know the file by its new name, so it ends only here.
 		u.end(f.noun.removed(": its file was moved away, and another is now at its path"))
 	}
+}
+
+// semRootOf describes the folder at which path starts. After a chroot the same
+// path leads elsewhere, and what is found there proves nothing.
+func semRootOf(path string) fs.FileInfo {
+	info, _ := os.Stat(filepath.VolumeName(path) + "/")
+	return info
 }
 
 // isSharedFile reports whether a set or a pool is at path.

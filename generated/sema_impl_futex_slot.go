@@ -56,10 +56,8 @@ func (f *futexSlot) take() bool {
 
 // futexUpdate replaces a word by change(word).
 func futexUpdate(word *atomic.Uint32, change func(n uint32) uint32) {
-	for {
-		if n := word.Load(); word.CompareAndSwap(n, change(n)) {
-			return
-		}
+	for n := word.Load(); !word.CompareAndSwap(n, change(n)); {
+		n = word.Load()
 	}
 }
 

@@ -49,9 +49,8 @@ type semRef struct {
 
 func semABI() string { return backendABI() + " " + semPlatform() }
 
-func newSemSet(path string) *semSet {
-	s := new(semSet)
-	s.path = path
+func newSemSet(path string, c Config) *semSet {
+	s := &semSet{semUse: semUse{path: path, config: c, deadline: semDeadline()}}
 	s.contents = semContents{
 		noun:      semSetNoun,
 		abi:       semABI(),
@@ -68,26 +67,21 @@ func newSemSet(path string) *semSet {
 	return s
 }
 
-func openSet(path string) (*Set, error) {
-	s := newSemSet(path)
-	return s.start(s.open(semDeadline()))
-}
+func openSet(path string) (*Set, error) { return newSemSet(path, Config{}).start((*semUse).open) }
 
 func createSet(path string, c Config) (*Set, error) {
-	s := newSemSet(path)
-	return s.start(s.create(c, semDeadline()))
+	return newSemSet(path, c).start((*semUse).create)
 }
 
 func openOrCreateSet(path string, c Config) (*Set, error) {
-	s := newSemSet(path)
-	return s.start(s.openOrCreate(c))
+	return newSemSet(path, c).start((*semUse).openOrCreate)
 }
 
-func removeSet(path string) error { return newSemSet(path).remove() }
+func removeSet(path string) error { return newSemSet(path, Config{}).remove() }
 
-// start hands a set to the program, unless opening it failed with err.
-func (s *semSet) start(err error) (*Set, error) {
-	if err != nil {
+// start opens the set in the given way, and hands it to the program.
+func (s *semSet) start(open func(*semUse) error) (*Set, error) {
+	if err := open(&s.semUse); err != nil {
 		return nil, err
 	}
 	s.watch()

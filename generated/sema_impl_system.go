@@ -40,20 +40,20 @@ func sleepsInKernel() bool { return backendSleeps }
 func backendNewSlot(int) []byte { return make([]byte, backendSlotSize()) }
 
 type semObjects struct {
-	home       semLandmark // where the system keeps the objects
+	home       fs.FileInfo // where the system kept the objects when the set was opened
 	nextObject int         // the one that the watcher looks for next
 	nearMax    sync.Mutex  //nolint:unused // Windows stops a count at MaxValue by itself.
 }
 
-func (s *semSet) createObjects(c Config) error {
+func (s *semSet) createObjects() error {
 	s.makeStates()
-	s.home = newSemLandmark(objectHome())
-	return createHandles(s.file, s.states, c)
+	s.home, _ = os.Stat(objectHome())
+	return createHandles(s.file, s.states, s.config)
 }
 
 func (s *semSet) attachObjects() error {
 	s.makeStates()
-	s.home = newSemLandmark(objectHome())
+	s.home, _ = os.Stat(objectHome())
 	err := openHandles(s.file, s.states)
 	if errors.Is(err, ErrRemoved) { // Joining found the first object, so any that is missing has been deleted.
 		s.markDead(semGone)
@@ -97,7 +97,11 @@ func (s *semSet) lostObjects() bool {
 // That it cannot be found is no proof, if this thread looks in another place.
 func (s *semSet) hasLost(i int) bool {
 	err := findObject(s.file, i)
-	return errors.Is(err, ErrRemoved) && !errors.Is(err, fs.ErrPermission) && (s.home.info == nil || s.home.unchanged())
+	if !errors.Is(err, ErrRemoved) || errors.Is(err, fs.ErrPermission) {
+		return false
+	}
+	home, _ := os.Stat(objectHome())
+	return s.home == nil || os.SameFile(home, s.home)
 }
 
 // explain gives the reason for a call's failure, if that was a missing semaphore.

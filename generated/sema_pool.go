@@ -127,12 +127,7 @@ func (p *Pool) Exec(path string, argv, env []string) error {
 // Resize changes the number of permits, for every process. A size of 0 pauses
 // the pool. Holders keep their permits, and no one else gets one until there
 // is room within the new size.
-func (p *Pool) Resize(size int) error {
-	if err := checkPoolSize(size); err != nil {
-		return p.finish("resize", err)
-	}
-	return p.finish("resize", p.resize(size))
-}
+func (p *Pool) Resize(size int) error { return p.finish("resize", p.resize(size)) }
 
 // Status describes the pool, which may have changed by the time it is read.
 func (p *Pool) Status() (PoolStatus, error) {

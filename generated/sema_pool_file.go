@@ -89,14 +89,13 @@ type poolHandle struct {
 	use semUse
 }
 
-func newPoolHandle(path string) *poolHandle {
-	p := new(poolHandle)
-	p.use.path = path
+func newPoolHandle(path string, c Config) *poolHandle {
+	p := &poolHandle{use: semUse{path: path, config: c, deadline: semDeadline()}}
 	p.use.contents = semContents{
 		noun:      poolNoun,
 		abi:       "pool " + semPlatform(), // It leaves out the back end, so builds with different ones share a pool.
 		newSlot:   newPoolMemory,
-		create:    func(Config) error { return p.attach() },
+		create:    p.attach,
 		attach:    p.attach,
 		interrupt: func() { p.locked(p.dismissWaiters) },
 		release:   p.detach,
@@ -121,19 +120,15 @@ func (s *poolState) locked(do func()) {
 	do()
 }
 
-func openPool(path string) (*Pool, error) {
-	p := newPoolHandle(path)
-	return p.start(p.use.open(semDeadline()))
-}
+func openPool(path string) (*Pool, error) { return newPoolHandle(path, Config{}).start((*semUse).open) }
 
 func openOrCreatePool(path string, c Config) (*Pool, error) {
-	p := newPoolHandle(path)
-	return p.start(p.use.openOrCreate(c))
+	return newPoolHandle(path, c).start((*semUse).openOrCreate)
 }
 
-// start hands a pool to the program, unless opening it failed with err.
-func (p *poolHandle) start(err error) (*Pool, error) {
-	if err != nil {
+// start opens the pool in the given way, and hands it to the program.
+func (p *poolHandle) start(open func(*semUse) error) (*Pool, error) {
+	if err := open(&p.use); err != nil {
 		return nil, err
 	}
 	p.use.watch()
@@ -209,7 +204,7 @@ func (p *poolHandle) destroy(why uint32) error {
 
 // removePool also gives removeSet the hidden set that older builds keep beside a pool.
 func removePool(path string, removeSet func(string) error) error {
-	if err := newPoolHandle(path).use.remove(); err != nil {
+	if err := newPoolHandle(path, Config{}).use.remove(); err != nil {
 		return err
 	}
 	if err := removeSet(poolBellPath(path)); err != nil && !errors.Is(err, fs.ErrNotExist) {

@@ -214,7 +214,7 @@ func (p *Pool) resize(size int) error {
 	s := p.impl
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err := s.use.state(); err != nil {
+	if err := errors.Join(s.use.state(), checkPoolSize(size)); err != nil {
 		return err
 	}
 	poolRaise(&s.mem.largest, size) // This comes first, so that no permit is ever beyond it.

@@ -132,7 +132,7 @@ func (s *poolState) serve() {
 		}
 		s.waiters.Remove(e)
 	}
-	s.leaveSeat()
+	s.leaveSeat(false)
 }
 
 // serveFirst reports whether w's wait is over.
@@ -190,19 +190,20 @@ func (s *poolState) startListener() {
 	case semThreads <- struct{}{}:
 		s.listening, s.asleep = true, true
 		s.listener.Add(1)
-		go s.listen(&s.mem.seats[s.seat].renewed)
+		go s.listen(s.seat)
 	default:
 	}
 }
 
-func (s *poolState) listen(word *atomic.Uint32) {
+func (s *poolState) listen(seat int) {
 	defer s.listener.Done()
 	for listening := true; listening; {
+		word := &s.mem.seats[seat].renewed
 		err := futexWait(word, word.Load()&^poolRung, time.Minute)
 		s.locked(func() {
 			s.asleep, s.deaf = false, err != nil
 			s.serve()
-			listening = s.seat >= 0 && !s.deaf
+			seat, listening = s.seat, s.seat >= 0 && !s.deaf
 			s.listening, s.asleep = listening, listening
 		})
 	}
@@ -235,8 +236,9 @@ func (s *poolState) changeTicket(ticket uint32) {
 	}
 }
 
-// leaveSeat keeps the seat's lock until the listener is awake, so that no other process's renewal can undo the ring.
-func (s *poolState) leaveSeat() {
+// leaveSeat wakes the listener if it is asleep. The seat then stays locked for that
+// moment, so that no other process's renewal can undo the ring, unless atOnce is set.
+func (s *poolState) leaveSeat(atOnce bool) {
 	if s.recheck != nil {
 		s.recheck.Stop()
 	}
@@ -246,10 +248,11 @@ func (s *poolState) leaveSeat() {
 	s.changeTicket(0)
 	if s.asleep {
 		s.mem.seats[s.seat].ring()
-		return
 	}
-	s.file.unlockBytes(poolSeatBytes+int64(s.seat), 1)
-	s.seat = -1
+	if atOnce || !s.asleep {
+		s.file.unlockBytes(poolSeatBytes+int64(s.seat), 1)
+		s.seat = -1
+	}
 }
 
 // ringFirst tells the first waiter, if it is in another process, to look again.

@@ -66,7 +66,7 @@ func (p *Pool) exec(path string, argv, env []string) error {
 		return err
 	}
 	// The waiters end with the program, but their seat's lock would not.
-	s.leaveSeat()
+	s.leaveSeat(true)
 	defer s.serve()
 
 	syscall.ForkLock.Lock() // No child that another goroutine starts may inherit the descriptors.

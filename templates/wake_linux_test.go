@@ -99,7 +99,7 @@ func TestPoolWakeUpsFindFaults(t *testing.T) {
 		fault  edit
 		scenes []string
 	}{
-		"a waiter sleeps on the wrong word": {edit{"s.listen(&s.mem.seats[s.seat].renewed)", "s.listen(&s.mem.seats[s.seat+1].renewed)"}, []string{"Release", "Close", "growing"}},
+		"a waiter sleeps on the wrong word": {edit{"s.listen(s.seat)", "s.listen(s.seat + 1)"}, []string{"Release", "Close", "growing"}},
 		"a waiter that leaves rings no one": {edit{"old != 0 && old != ticket", "old != 0 && false"}, []string{"giving-up", "becoming-first"}},
 		"RemovePool rings no one":           {edit{"newPoolState(p.use.file).ringFirst()", ""}, []string{"RemovePool"}},
 	} {
