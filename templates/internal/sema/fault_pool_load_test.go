@@ -93,9 +93,11 @@ func TestPoolWaiterWhoseTimeIsUpDelaysNoOne(t *testing.T) {
 	permit := semTake(t, pool)
 	ended, end := context.WithCancel(t.Context())
 	defer end()
+	heard, hear := context.WithCancel(t.Context())
+	defer hear()
 	var late []<-chan error
 	for range 100 {
-		late = append(late, startSemAcquire(unheardContext{semContext(t), ended}, t, pool, (*Permit).Release))
+		late = append(late, startSemAcquire(unheardContext{heard, ended}, t, pool, (*Permit).Release))
 	}
 	next := startSemAcquire(semContext(t), t, pool, (*Permit).Release)
 	other := startSemChild(t, semHolder, path, 0)
@@ -103,6 +105,7 @@ func TestPoolWaiterWhoseTimeIsUpDelaysNoOne(t *testing.T) {
 	end()
 	semMust(t, errors.Join(permit.Release(), <-next))
 	other.line()
+	hear()
 	for _, done := range late {
 		semWantErr(t, "a waiter whose time was up", <-done, context.Canceled)
 	}
