@@ -67,6 +67,9 @@ func (seat *poolSeat) ring() {
 	}
 }
 
+// poolMax is the built-in max, which a module whose go line is before 1.21 cannot use.
+func poolMax(a, b int) int { return -semMin(-a, -b) }
+
 // isTicketBefore compares two tickets, allowing for the counter to wrap round.
 func isTicketBefore(a, b uint32) bool { return int32(a-b) < 0 }
 
@@ -95,6 +98,7 @@ func (p *Pool) acquire(ctx context.Context, n int) (*Permit, error) {
 		w.ticket = s.mem.tickets.Add(1)
 	}
 	place := s.waiters.PushBack(w)
+	s.heaviest = poolMax(s.heaviest, n)
 	if s.waiters.Len() == 1 {
 		s.serve()
 	}
@@ -118,9 +122,10 @@ func (p *Pool) acquire(ctx context.Context, n int) (*Permit, error) {
 // arranges to be called again. Any goroutine may call it. So a waiter whose time
 // is up delays no one, even if its own goroutine is slow to run.
 func (s *poolState) serve() {
-	if s.waiters.Len() > 0 && s.size != poolLoad(&s.mem.size, MaxLen) {
-		s.size = poolLoad(&s.mem.size, MaxLen)
-		s.dismissWaiters()
+	if s.waiters.Len() > 0 {
+		if size := poolLoad(&s.mem.size, MaxLen); 0 < size && size < s.heaviest {
+			s.dismissWaiters()
+		}
 	}
 	for e := s.waiters.Front(); e != nil; e = s.waiters.Front() {
 		// A context is done only once its timer has run, which in a crowd can be long after its deadline.
@@ -170,12 +175,15 @@ func (s *poolState) pauseFor(w *poolWaiter) time.Duration {
 
 // dismissWaiters ends the waits that can no longer succeed.
 func (s *poolState) dismissWaiters() {
+	s.heaviest = 0
 	for e := s.waiters.Front(); e != nil; {
 		w, next := e.Value.(*poolWaiter), e.Next()
 		if err := w.refusal(); err != nil {
 			w.err = err
 			s.waiters.Remove(e)
 			close(w.done)
+		} else {
+			s.heaviest = poolMax(s.heaviest, w.n)
 		}
 		e = next
 	}

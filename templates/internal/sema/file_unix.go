@@ -85,7 +85,7 @@ func explainFileError(err error) error {
 	var limit string
 	switch err = withoutPath(err); {
 	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
-		return fmt.Errorf("%w: %w: %w", ErrExhausted, err, errSemNoRoom)
+		return &semCausedError{fmt.Errorf("%w: %w", err, errSemNoRoom), ErrExhausted}
 	case errors.Is(err, syscall.EFBIG):
 		limit = "the file is over the limit on file size (ulimit -f)"
 	case errors.Is(err, syscall.EMFILE), errors.Is(err, syscall.ENFILE):
@@ -97,7 +97,7 @@ func explainFileError(err error) error {
 	default:
 		return err
 	}
-	return fmt.Errorf("%w: %w: %s", ErrExhausted, err, limit)
+	return &semCausedError{fmt.Errorf("%w: %s", err, limit), ErrExhausted}
 }
 
 // identify describes the file at path, for os.SameFile.

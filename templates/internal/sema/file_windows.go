@@ -182,7 +182,7 @@ func lockFile(name string, deadline time.Time) (unlock func(), err error) {
 func explainFileError(err error) error {
 	err = withoutPath(err)
 	if errors.Is(err, errDiskFull) {
-		return fmt.Errorf("%w: %w: %w", ErrExhausted, err, errSemNoRoom)
+		return &semCausedError{fmt.Errorf("%w: %w", err, errSemNoRoom), ErrExhausted}
 	}
 	return err
 }

@@ -30,4 +30,4 @@ func futexWake(word *atomic.Uint32, n int) {
 	_, _, _ = syscall.RawSyscall(syscall.SYS_FUTEX, uintptr(unsafe.Pointer(word)), futexOpWake, uintptr(n))
 }
 
-func futexYield() { _, _, _ = syscall.RawSyscall(syscall.SYS_SCHED_YIELD, 0, 0, 0) } //nolint:unused // Pools do not spin.
+func futexYield() { _, _, _ = syscall.RawSyscall(syscall.SYS_SCHED_YIELD, 0, 0, 0) } //nolint:unused // Only the futex back end spins.

@@ -59,12 +59,12 @@ type poolState struct {
 	mem   *poolMemory
 	users int // guarded by poolsMu
 
-	mu      sync.Mutex
-	held    map[int]*Permit
-	waiters list.List   // of *poolWaiter, in order of arrival
-	size    int         // the size that all the waiters have been checked against
-	seat    int         // in the shared queue, or -1
-	recheck *time.Timer // calls serve while there are waiters
+	mu       sync.Mutex
+	held     map[int]*Permit
+	waiters  list.List   // of *poolWaiter, in order of arrival
+	heaviest int         // no waiter needs more permits than this
+	seat     int         // in the shared queue, or -1
+	recheck  *time.Timer // calls serve while there are waiters
 
 	listener  sync.WaitGroup
 	listening bool // the listener has been started, and has not ended

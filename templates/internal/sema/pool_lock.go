@@ -66,7 +66,7 @@ func (p *Pool) tryAcquire(n int) (permit *Permit, err error) {
 			if len(r.search.todo) == 0 {
 				searches++
 			}
-			again = errors.Is(err, ErrBusy) && s.hasMoreToSee(&r) && searches < 10
+			again = errors.Is(err, ErrBusy) && s.hasMoreToSee(&r) && searches < 100
 		})
 	}
 	return permit, err
@@ -106,6 +106,7 @@ func (s *poolState) admit(r *poolRequest) (*Permit, error) {
 	if !s.searchSlice(search, r.n) {
 		return nil, ErrBusy
 	}
+	search.releases-- // If another process takes one of these first, there is more to see.
 	return s.take(r, size, search.free)
 }
 
