@@ -106,7 +106,11 @@ var poolSoakWorker = newSemRole("pool-soak", func(path string, number int) error
 			return err
 		}
 		l.acquired.Add(1)
-		if runtime.Gosched(); random.IntN(50) == 0 {
+		runtime.Gosched()
+		if slices.Max(permit.Indexes()) >= 4 && random.IntN(20) == 0 {
+			// The pool will soon shrink below this index. Only a request that begins after that can show a lack of room.
+			time.Sleep(25 * time.Millisecond)
+		} else if random.IntN(50) == 0 {
 			time.Sleep(time.Millisecond) // This lets holders pile up, and outlast a resize.
 		}
 		for _, index := range permit.Indexes() {
