@@ -1,4 +1,4 @@
-//go:build sema_futex || (sema && sema_permits)
+//go:build sema_futex || (sema && (sema_permits || (sema_interop && !android && (amd64 || arm64 || loong64 || mips64 || mips64le || ppc64 || ppc64le || riscv64 || s390x) && !sema_interop_libc)))
 
 package sema
 

@@ -1,4 +1,4 @@
-//go:build (aix || solaris) && sema_libc
+//go:build (aix || solaris) && (sema_libc || (sema && sema_interop))
 
 package sema
 

@@ -1,4 +1,4 @@
-//go:build unix && !(aix || darwin || openbsd || solaris) && cgo && sema_libc && sema_rt
+//go:build unix && !(aix || darwin || openbsd || solaris) && cgo && (sema_libc || (sema && sema_interop && sema_interop_libc)) && sema_rt
 
 package sema
 

@@ -1,4 +1,4 @@
-//go:build sema_libc
+//go:build sema_libc || (sema && sema_interop)
 
 package sema
 

@@ -1,4 +1,4 @@
-//go:build unix && !(aix || darwin || openbsd || solaris) && cgo && sema_posix
+//go:build unix && !(aix || darwin || openbsd || solaris) && cgo && (sema_posix || (sema && sema_interop && sema_interop_libc))
 
 package sema
 
@@ -45,7 +45,7 @@ import (
 
 func libcName() string { return C.SEMA_LIBC }
 
-func backendStateSize() int { return C.sizeof_sem_t }
+func posixSemSize() int { return C.sizeof_sem_t }
 
 func semPost(sem uintptr) syscall.Errno { return syscall.Errno(C.sema_post(C.uintptr_t(sem))) }
 

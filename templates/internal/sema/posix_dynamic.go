@@ -1,4 +1,4 @@
-//go:build (aix || darwin || openbsd || solaris) && sema_posix
+//go:build (aix || darwin || openbsd || solaris) && (sema_posix || (sema && sema_interop))
 
 package sema
 
@@ -14,7 +14,7 @@ func errnoOf(_ int32, errno syscall.Errno) syscall.Errno { return errno }
 
 func libcName() string { return "libc" }
 
-func backendStateSize() int { return libcSemSize }
+func posixSemSize() int { return libcSemSize }
 
 func semPost(sem uintptr) syscall.Errno {
 	return errnoOf(libcCall(&libcSemPost, sem, 0, 0, 0))

@@ -1,4 +1,4 @@
-//go:build unix && !(aix || darwin || openbsd || solaris) && cgo && sema_unnamed
+//go:build unix && !(aix || darwin || openbsd || solaris) && cgo && (sema_unnamed || (sema && sema_interop && sema_interop_libc))
 
 package sema
 

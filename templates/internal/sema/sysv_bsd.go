@@ -1,4 +1,4 @@
-//go:build (darwin || dragonfly || freebsd || netbsd || openbsd) && sema_sysv
+//go:build (darwin || dragonfly || freebsd || netbsd || openbsd) && (sema_sysv || (sema && sema_interop))
 
 package sema
 

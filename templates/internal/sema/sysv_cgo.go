@@ -45,7 +45,7 @@ import (
 	"unsafe"
 )
 
-const backendVia = "libc"
+const sysvVia = "libc"
 
 func splitResult(r C.int) (int, syscall.Errno) {
 	if r < 0 {

@@ -1,4 +1,4 @@
-//go:build !(386 || mips || mipsle || ppc64 || ppc64le || s390x) && sema_syscall
+//go:build !(386 || mips || mipsle || ppc64 || ppc64le || s390x) && (sema_syscall || (sema && sema_interop && !sema_sysv))
 
 package sema
 
@@ -9,7 +9,7 @@ import (
 	"unsafe"
 )
 
-const backendVia = "syscall"
+const sysvVia = "syscall"
 
 // ipc64 asks for the current struct semid_ds on ports that also have an old
 // one. The others refuse the flag.

@@ -1,4 +1,4 @@
-//go:build (aix || darwin || openbsd || solaris) && sema_libc && sema_sysv
+//go:build (aix || darwin || openbsd || solaris) && ((sema_libc && sema_sysv) || (sema && sema_interop))
 
 package sema
 
@@ -10,7 +10,7 @@ import (
 
 // These functions make the System V calls by dynamic import, which needs no cgo.
 
-const backendVia = "libc"
+const sysvVia = "libc"
 
 func semget(key int32, n, flags int) (int32, syscall.Errno) {
 	return libcCall(&libcSemget, uintptr(key), uintptr(n), uintptr(flags), 0)

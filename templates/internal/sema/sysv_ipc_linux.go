@@ -1,4 +1,4 @@
-//go:build (386 || mips || mipsle || ppc64 || ppc64le || s390x) && sema_syscall
+//go:build (386 || mips || mipsle || ppc64 || ppc64le || s390x) && (sema_syscall || (sema && sema_interop && !sema_sysv))
 
 package sema
 
@@ -12,7 +12,7 @@ import (
 // These ports reach System V IPC through one system call, ipc. They have no
 // semop of their own, and gained the others only in Linux 5.1.
 
-const backendVia = "syscall"
+const sysvVia = "syscall"
 
 // From linux/ipc.h.
 const (

@@ -1,4 +1,4 @@
-//go:build sema_sysv
+//go:build sema_sysv || (sema && sema_interop)
 
 package sema
 

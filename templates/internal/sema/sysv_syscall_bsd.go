@@ -1,4 +1,4 @@
-//go:build (dragonfly || freebsd || netbsd) && sema_syscall
+//go:build (dragonfly || freebsd || netbsd) && (sema_syscall || (sema && sema_interop && !sema_sysv))
 
 package sema
 
@@ -9,7 +9,7 @@ import (
 	"unsafe"
 )
 
-const backendVia = "syscall"
+const sysvVia = "syscall"
 
 // From each system's sys/syscall.h. Package syscall lacks them on some ports.
 const (
