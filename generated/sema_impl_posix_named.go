@@ -5,12 +5,9 @@
 package sema
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strconv"
 	"syscall"
 	"unsafe"
@@ -22,8 +19,8 @@ import (
 const backendKind = "named"
 
 type semHandle struct {
-	sem uintptr // a sem_t *, which on Darwin is really a descriptor
-	mem []byte  // the mapping that sem points into, if adopt made one
+	posixSem
+	mem []byte // the mapping that sem points into, if adopt made one
 }
 
 func backendABI() string {
@@ -85,24 +82,6 @@ func (h *semHandle) adopt(sem uintptr, name string) {
 	}
 }
 
-// openNamed takes only O_CREAT and O_EXCL: the BSDs refuse any other flag.
-func openNamed(name string, flags int, mode fs.FileMode, value int) (sem uintptr, errno syscall.Errno) {
-	if runtime.GOOS == "darwin" || runtime.GOOS == "ios" { // There a sem_t * is a descriptor, which a child would inherit.
-		syscall.ForkLock.RLock()
-		defer syscall.ForkLock.RUnlock()
-		defer func() {
-			if errno == 0 {
-				syscall.CloseOnExec(int(sem))
-			}
-		}()
-	}
-	errno = retryEINTR(func() syscall.Errno {
-		sem, errno = semOpen(append([]byte(name), 0), flags, uint32(mode), value)
-		return errno
-	})
-	return sem, errno
-}
-
 func unlinkNamed(name string) error {
 	if errno := semUnlink(append([]byte(name), 0)); errno != syscall.ENOENT {
 		return callError("sem_unlink", errno)
@@ -128,11 +107,8 @@ func createHandles(f *semFile, sems []semState, c Config) (err error) {
 		}
 		sems[i].adopt(sem, name)
 		made++
-		// sem_open applies the umask, which cannot be lifted for one thread alone.
-		if file := backingFile(name, libcName()); file != "" {
-			if err := os.Chmod(file, c.Mode); err != nil && !errors.Is(err, fs.ErrNotExist) {
-				return err
-			}
+		if err := chmodNamed(name, c.Mode); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -167,25 +143,4 @@ func destroyObjects(f *semFile, _ bool) error {
 		}
 	}
 	return nil
-}
-
-func explainSemOpen(errno syscall.Errno) error {
-	err := callError("sem_open", errno)
-	linux := runtime.GOOS == "linux"
-	var limit string
-	switch {
-	case errno == syscall.ENOSPC && linux:
-		limit = "this is not the disk: /dev/shm is full; see its size and nr_inodes mount options"
-	case errno == syscall.ENOSPC, errno == syscall.ENFILE:
-		limit = "this is not the disk: the system's limit on named semaphores or open files is reached (on macOS kern.posix.sem.max, on NetBSD kern.posix.semmax)"
-	case errno == syscall.EMFILE:
-		limit = "the limit on open files (ulimit -n) or on named semaphores in a process (SEM_NSEMS_MAX, 256 in musl) is reached"
-	case errno == syscall.ENOMEM:
-		limit = "the limit on memory or mappings (ulimit -v; on Linux, vm.max_map_count) is reached"
-	case linux && (errno == syscall.ENOENT || errno == syscall.EROFS || errno == syscall.EACCES || errno == syscall.ENOTDIR):
-		return fmt.Errorf("%w: named semaphores need a writable tmpfs mounted on /dev/shm", err)
-	default:
-		return err
-	}
-	return fmt.Errorf("%w: %w: %s", ErrExhausted, err, limit)
 }

@@ -17,9 +17,7 @@ import (
 
 const backendKind = "unnamed"
 
-type semHandle struct {
-	sem uintptr // a sem_t *
-}
+type semHandle struct{ posixSem }
 
 func backendABI() string {
 	return "unnamed " + libcName() + " " + strconv.Itoa(strconv.IntSize) + "-bit"

@@ -7,7 +7,6 @@ package sema
 import (
 	"context"
 	"runtime"
-	"sync/atomic"
 	"time"
 	"unsafe"
 )
@@ -25,11 +24,7 @@ type semSet struct {
 
 // semState is this process's side of one semaphore.
 type semState struct {
-	// These count the calls that may be using the mapping or the system's handle.
-	// Each semaphore has its own, so that its users do not slow those of others.
-	calls     atomic.Int32
-	quickCall uint32 // 0 or 1; see enterQuickly
-
+	semGuard
 	semHandle
 	set   *semSet
 	index int
@@ -109,13 +104,9 @@ func (s *semSet) makeStates() {
 	}
 }
 
-// release waits for the calls that are in progress. Each of them either sees that
-// the use has ended or is seen here, since both sides write before they read.
 func (s *semSet) release() {
 	for i := range s.states {
-		for waited := time.Duration(0); s.states[i].inCall(); waited += semShortestPause {
-			time.Sleep(semPause(waited, time.Millisecond))
-		}
+		s.states[i].awaitCalls()
 	}
 	s.detachObjects()
 	s.file.release()
@@ -131,14 +122,6 @@ func (s *semState) enter() bool {
 	s.calls.Add(1)
 	return s.set.isUsable()
 }
-
-func (s *semState) leave() { s.calls.Add(-1) }
-
-// enterQuickly counts one Wait or Post at a time, and reports whether it is this one.
-// If so, semLeaveQuickly must follow. Together they cost half as much as enter and leave.
-func (s *semState) enterQuickly() bool { return atomic.CompareAndSwapUint32(&s.quickCall, 0, 1) }
-
-func (s *semState) inCall() bool { return s.calls.Load() != 0 || atomic.LoadUint32(&s.quickCall) != 0 }
 
 // semDo runs call between enter and leave.
 func semDo[T any](s *semState, call func() (T, error)) (result T, err error) {

@@ -4,16 +4,7 @@
 
 package sema
 
-import (
-	"errors"
-	"syscall"
-)
-
-// waitResult reads the outcome of a call that may wait. An interrupted call
-// took nothing, and the caller goes round again with the time that is left.
-func waitResult(call string, errno syscall.Errno) (taken bool, err error) {
-	return errno == 0, sleepError(call, errno)
-}
+import "errors"
 
 // checkedPost enforces MaxValue on systems whose own post does not stop there.
 // Near the limit, posters take turns so that no two pass the check together.
@@ -43,13 +34,4 @@ func (s *semState) checkedPost(post func() error) error {
 		}
 		return post()
 	})
-}
-
-// retryEINTR repeats a call that does not wait, for as long as signals interrupt it.
-func retryEINTR(call func() syscall.Errno) syscall.Errno {
-	for {
-		if errno := call(); errno != syscall.EINTR {
-			return errno
-		}
-	}
 }

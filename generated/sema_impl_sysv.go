@@ -12,24 +12,19 @@ import (
 	"runtime"
 	"strings"
 	"syscall"
-	"time"
 	"unsafe"
 )
 
 // System V semaphores. A set is one or more kernel sets, whose keys count up
 // from a random one. Semaphore 0 of each holds a random mark, so a kernel set
 // is taken for ours only if its key, mark and owner all agree with the file.
-//
-// SEM_UNDO is never used: it would take back a post when the poster exits.
 
-const backendKind = "sysv"
-
-var (
-	backendSleeps = sysvHasTimedWait
-
-	// Few systems stop semop at 32767. On most the count goes on, and wraps at 65536.
-	sysvChecksMax = runtime.GOOS == "linux" || runtime.GOOS == "freebsd"
+const (
+	backendKind = "sysv"
+	backendVia  = sysvVia
 )
+
+var backendSleeps = sysvHasTimedWait
 
 func backendABI() string {
 	if backendSleeps {
@@ -41,35 +36,10 @@ func backendABI() string {
 func backendSlotSize() int  { return pollSlotSize() }
 func backendStateSize() int { return 0 }
 
-// These values are the same in every system's sys/ipc.h and sys/sem.h.
-const (
-	ipcExcl   = 0o2000
-	ipcNoWait = 0o4000
-)
-
-type sembuf struct {
-	num   uint16
-	op    int16
-	flags int16
-}
-
 // sysvMaxSpan keeps a kernel set, with its mark, within Linux's default SEMMSL.
 const sysvMaxSpan = 31999
 
-type semHandle struct {
-	id  int32
-	num uint16
-}
-
-func (h *semHandle) sysSleep(limit time.Duration) (bool, error) {
-	return waitResult("semtimedop", semtimedop(h.id, &sembuf{num: h.num, op: -1}, limit))
-}
-
-func (h *semHandle) add(n int16) syscall.Errno {
-	return retryEINTR(func() syscall.Errno { return semop(h.id, &sembuf{num: h.num, op: n, flags: ipcNoWait}) })
-}
-
-func (h *semHandle) take() (bool, error) { return waitResult("semop", h.add(-1)) }
+type semHandle struct{ sysvSem }
 
 func (s *semState) sysPost() error {
 	if sysvChecksMax {
@@ -78,24 +48,11 @@ func (s *semState) sysPost() error {
 	return s.checkedPost(s.raise)
 }
 
-func (h *semHandle) raise() error {
-	errno := h.add(1)
-	if errno == syscall.ERANGE {
-		return fmt.Errorf("%w: %w", ErrOverflow, errno)
-	}
-	return callError("semop", errno)
-}
-
 // zero is the only user of SETVAL. Big-endian systems read SETVAL's value from
 // the other half of union semun, but zero is the same in both halves.
 func (h *semHandle) zero() error {
 	_, errno := semctl(h.id, h.num, semSetVal, nil)
 	return callError("semctl", errno)
-}
-
-func (h *semHandle) count() (int, error) {
-	n, errno := semctl(h.id, h.num, semGetVal, nil)
-	return n, callError("semctl", errno)
 }
 
 func (h *semHandle) identity() Identity { return Identity{ID: int(h.id), Index: int(h.num)} }
@@ -113,9 +70,7 @@ func findObject(f *semFile, i int) error {
 // objectHome names the calling thread's IPC namespace, where there are such things.
 func objectHome() string { return "/proc/thread-self/ns/ipc" }
 
-func isRemovedErrno(err error) bool {
-	return errors.Is(err, syscall.EIDRM) || errors.Is(err, syscall.EINVAL)
-}
+func isRemovedErrno(err error) bool { return isSysvSetGone(err) }
 
 // key returns a kernel set's key. It is positive, so it is never IPC_PRIVATE and fits any key_t.
 func (h *semHeader) key(set int) int32 { return int32((h.Token>>16+uint64(set))%(1<<31-1)) + 1 }
@@ -286,7 +241,7 @@ func openHandles(f *semFile, sems []semState) (err error) {
 				return err
 			}
 		}
-		sems[i].semHandle = semHandle{id: id, num: uint16(1 + i%span)}
+		sems[i].semHandle = semHandle{sysvSem{id: id, num: uint16(1 + i%span)}}
 	}
 	return nil
 }

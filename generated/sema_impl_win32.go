@@ -56,7 +56,9 @@ func (h *semHandle) sysSleep(limit time.Duration) (bool, error) {
 
 func (h *semHandle) take() (bool, error) { return h.sysSleep(0) }
 
-func (h *semHandle) sysPost() error {
+func (h *semHandle) sysPost() error { return h.raise() }
+
+func (h *semHandle) raise() error {
 	ok, _, err := procReleaseSemaphore.Call(uintptr(h.handle), 1, 0)
 	switch {
 	case uint32(ok) != 0:
@@ -85,11 +87,6 @@ func (h *semHandle) count() (int, error) {
 // name returns a global name, so that services and every logged-on user find the same object.
 func (h *semHeader) name(i int) string { return fmt.Sprintf(`Global\sema-%016x-%d`, h.Token, i) }
 
-func (h *semHeader) wideName(i int) *uint16 {
-	name, _ := syscall.UTF16PtrFromString(h.name(i)) // It fails only for a name with a NUL in it.
-	return name
-}
-
 func (s *semState) identity() Identity { return Identity{Name: s.set.file.name(s.index)} }
 
 // No one can take a semaphore away from a process that holds it open.
@@ -116,7 +113,20 @@ func accessList(mode fs.FileMode) (string, error) {
 }
 
 func createHandles(f *semFile, sems []semState, c Config) error {
-	list, err := accessList(c.Mode)
+	return withSecurity(c.Mode, func(security *syscall.SecurityAttributes) (err error) {
+		for i := range sems {
+			if sems[i].handle, err = createWin32Semaphore(security, f.name(i), c.Value, backendMaxValue); err != nil {
+				closeHandles(sems[:i])
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// withSecurity calls create with the attributes for objects of the given mode.
+func withSecurity(mode fs.FileMode, create func(*syscall.SecurityAttributes) error) error {
+	list, err := accessList(mode)
 	if err != nil {
 		return err
 	}
@@ -126,29 +136,38 @@ func createHandles(f *semFile, sems []semState, c Config) error {
 		return os.NewSyscallError(procParseSDDL.Name, err)
 	}
 	defer func() { _, _ = syscall.LocalFree(syscall.Handle(security.SecurityDescriptor)) }()
-	for i := range sems {
-		h, _, err := procCreateSemaphore.Call(uintptr(unsafe.Pointer(security)), uintptr(c.Value), backendMaxValue, uintptr(unsafe.Pointer(f.wideName(i))))
-		sems[i].handle = syscall.Handle(h)
-		if h == 0 || errors.Is(err, syscall.ERROR_ALREADY_EXISTS) { // A name that is taken still gives a handle.
-			closeHandles(sems[:i+1])
-			if errors.Is(err, errNoSystemResources) {
-				return fmt.Errorf("%w: CreateSemaphore: %w", ErrExhausted, err)
-			}
-			return os.NewSyscallError("CreateSemaphore", err)
-		}
+	return create(security)
+}
+
+func createWin32Semaphore(security *syscall.SecurityAttributes, name string, value, most int) (syscall.Handle, error) {
+	wideName, _ := syscall.UTF16PtrFromString(name) // It fails only for a name with a NUL in it.
+	h, _, err := procCreateSemaphore.Call(uintptr(unsafe.Pointer(security)), uintptr(value), uintptr(most), uintptr(unsafe.Pointer(wideName)))
+	switch {
+	case h != 0 && !errors.Is(err, syscall.ERROR_ALREADY_EXISTS):
+		return syscall.Handle(h), nil
+	case h != 0: // A name that is taken still gives a handle.
+		_ = syscall.CloseHandle(syscall.Handle(h))
+	case errors.Is(err, errNoSystemResources):
+		return 0, fmt.Errorf("%w: CreateSemaphore: %w", ErrExhausted, err)
 	}
-	return nil
+	return 0, os.NewSyscallError("CreateSemaphore", err)
+}
+
+func openWin32Semaphore(name string) (syscall.Handle, error) {
+	wideName, _ := syscall.UTF16PtrFromString(name) // It fails only for a name with a NUL in it.
+	h, _, err := procOpenSemaphore.Call(syscall.SYNCHRONIZE|semaphoreQueryState|semaphoreModifyState, 0, uintptr(unsafe.Pointer(wideName)))
+	if h == 0 {
+		return 0, os.NewSyscallError("OpenSemaphore", err)
+	}
+	return syscall.Handle(h), nil
 }
 
 func openSemaphore(f *semFile, i int) (syscall.Handle, error) {
-	h, _, err := procOpenSemaphore.Call(syscall.SYNCHRONIZE|semaphoreQueryState|semaphoreModifyState, 0, uintptr(unsafe.Pointer(f.wideName(i))))
-	switch {
-	case h != 0:
-		return syscall.Handle(h), nil
-	case errors.Is(err, syscall.ERROR_FILE_NOT_FOUND):
+	h, err := openWin32Semaphore(f.name(i))
+	if errors.Is(err, syscall.ERROR_FILE_NOT_FOUND) {
 		return 0, fmt.Errorf("%w: Windows destroyed it when the last process closed it", ErrRemoved)
 	}
-	return 0, os.NewSyscallError("OpenSemaphore", err)
+	return h, err
 }
 
 func findObject(f *semFile, i int) error {

@@ -159,7 +159,8 @@ func (s *poolState) survey(todo *[]poolRange) (part poolRange, pid int, locked b
 // others for a moment proves that there is room, whatever other processes do.
 func (s *poolState) take(r *poolRequest, size int, indexes []int) (permit *Permit, err error) {
 	got := 0
-	for locked := false; got < len(indexes) && s.held[indexes[got]] == nil; got++ {
+	for ; got < len(indexes) && s.held[indexes[got]] == nil; got++ {
+		var locked bool
 		if locked, err = s.file.lockBytes(poolPermitBytes+int64(indexes[got]), 1); !locked {
 			break
 		}

@@ -61,7 +61,8 @@ func (a *app) explain(target string, asJSON bool) error {
 			out += fmt.Sprintf("Winner: %s, but %s is not a target, so it gets the fallback\n%s", c.Backend, p, explainFile(e))
 		default:
 			e.File, e.Constraint = backendFile(layout, c.Backend)
-			out += a.explainWinner(c) + explainFile(e)
+			e.Externals = layout.Externals(c)
+			out += a.explainWinner(c) + explainExternals(e.Externals) + explainFile(e)
 		}
 		texts, explanations = append(texts, out), append(explanations, e)
 	}
@@ -120,6 +121,24 @@ func (a *app) explainWinner(c config.Choice) string {
 		}
 	}
 	return out
+}
+
+func explainExternals(kinds []gen.ExternalKind) string {
+	if len(kinds) == 0 {
+		return ""
+	}
+	var rows [][]string
+	for _, k := range kinds {
+		how := "via " + k.Via
+		switch {
+		case k.Why != "":
+			how = "unsupported: " + k.Why
+		case k.Cgo:
+			how += " (cgo)"
+		}
+		rows = append(rows, []string{"  ", k.Kind, how})
+	}
+	return "\nOther programs' semaphores (External):\n" + text.Columns(rows)
 }
 
 func backendFile(layout gen.Layout, b port.Backend) (name, constraint string) {

@@ -18,6 +18,7 @@ type explanation struct {
 	Candidates []explainedCandidate `json:"candidates"`
 	File       string               `json:"file,omitempty"`
 	Constraint string               `json:"constraint,omitempty"`
+	Externals  []gen.ExternalKind   `json:"externals,omitempty"`
 }
 
 type explainedSetting struct {

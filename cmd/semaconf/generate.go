@@ -34,7 +34,9 @@ else by the built-in table. GOOS and GOARCH have no effect: use --target.`,
 		Example: `  semaconf generate
   semaconf generate --out internal/sema --target linux,darwin,windows/amd64
   semaconf generate --target linux --require sysv --tests`,
-		Args: cobra.NoArgs,
+		Args: func(cmd *cobra.Command, args []string) error {
+			return cmp.Or(o.CheckWords(args), cobra.NoArgs(cmd, args))
+		},
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.generate(cmd.Context(), o, nil) },
 	}
 	o.declare(cmd.Flags())
@@ -73,7 +75,7 @@ func parseDirective(d gen.Directive, s *config.Settings) (o generateOptions, err
 	flags.String("out", "", "")
 	o.declare(flags)
 	if err = flags.Parse(d.Args); err == nil && flags.NArg() > 0 {
-		err = fmt.Errorf("unknown argument %q", flags.Arg(0))
+		err = cmp.Or(o.CheckWords(flags.Args()), fmt.Errorf("unknown argument %q", flags.Arg(0)))
 	} else if err == nil {
 		o.Flags, err = s.CheckFlags(o.Flags)
 	}

@@ -33,7 +33,9 @@ go.mod, go.sum and vendor alone.
 
 It is safe to repeat. With no flags it keeps those that the line already has.`,
 		Example: "  semaconf init\n  semaconf init internal/sema --target linux,darwin",
-		Args:    cobra.MaximumNArgs(1),
+		Args: func(cmd *cobra.Command, args []string) error {
+			return cmp.Or(o.CheckWords(args), cobra.MaximumNArgs(1)(cmd, args))
+		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 && out != "" {
 				return errors.New("init takes the folder either as an argument or with --out, not both")

@@ -22,6 +22,7 @@ type Flags struct {
 	Strict  bool
 	Tests   bool
 	Permits bool
+	Interop string
 }
 
 // FlagSet returns flags that fill in f. The command line and the lock are both read with it.
@@ -36,6 +37,8 @@ func (f *Flags) FlagSet() *pflag.FlagSet {
 	set.BoolVar(&f.Strict, "strict", f.Strict, "fail unless every target's choice rests on a recorded probe")
 	set.BoolVar(&f.Tests, "tests", f.Tests, "also write the conformance suite, for go test")
 	set.BoolVar(&f.Permits, "permits", f.Permits, "also write Pool and Permit, which let at most N holders run at once")
+	set.StringVar(&f.Interop, "interop", f.Interop, "also write External, for other programs' semaphores; the `MODE` libc reaches them through the C library")
+	set.Lookup("interop").NoOptDefVal = InteropDefault
 	return set
 }
 
@@ -46,9 +49,11 @@ func (f Flags) Args() (args []string) {
 		if list, ok := flag.Value.(pflag.SliceValue); ok {
 			value = strings.Join(list.GetSlice(), ",")
 		}
-		if isSwitch := flag.NoOptDefVal != ""; isSwitch && value == "true" {
+		switch value {
+		case "", "false":
+		case flag.NoOptDefVal:
 			args = append(args, "--"+flag.Name)
-		} else if !isSwitch && value != "" {
+		default:
 			args = append(args, "--"+flag.Name+"="+value)
 		}
 	})
@@ -81,6 +86,10 @@ func (s *Settings) CheckFlags(f Flags) (Flags, error) {
 	if f.Via != "" {
 		f.Via, err = parseVia(f.Via)
 		check("via", err)
+	}
+	if f.Interop != "" {
+		f.Interop, err = parseInterop(f.Interop)
+		check("interop", err)
 	}
 	return f, errors.Join(errs...)
 }

@@ -23,6 +23,7 @@ const (
 type file struct {
 	targets   []string
 	permits   bool
+	interop   string
 	top       entry
 	platforms map[string]entry // by GOOS or GOOS/GOARCH
 }
@@ -39,7 +40,7 @@ type entry struct {
 }
 
 var (
-	topKeys   = []string{"targets", "prefer", "require", "via", "permits", "platforms"}
+	topKeys   = []string{"targets", "prefer", "require", "via", "permits", "interop", "platforms"}
 	entryKeys = []string{"arch", "prefer", "require", "via", "never", "expect", "link", "limits", "reason", "source"}
 )
 
@@ -61,6 +62,8 @@ func parseFile(name, content string, ports []port.Port) (*file, []port.Port, err
 		case "permits":
 			answer := w.word(p, oneOf("answer", "true", "false", "yes", "no", "on", "off")).Value
 			f.permits = answer == "true" || answer == "yes" || answer == "on"
+		case "interop":
+			f.interop = w.word(p, parseInterop).Value
 		case "platforms":
 			ports = w.platforms(p.value, f, ports)
 		default:

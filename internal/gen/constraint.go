@@ -8,14 +8,17 @@ import (
 	"github.com/semaconf/semaconf/internal/port"
 )
 
-// constraintFor returns a build constraint that holds for the plain ports, for
-// the cgo ports when cgo is on, and for nothing else. It is nil if there are no ports.
-func constraintFor(plain, cgo []port.Port) constraint.Expr {
-	withCgo := exactly(cgo)
-	if withCgo != nil {
-		withCgo = and(withCgo, tag("cgo"))
+// constraintFor returns a build constraint that holds for the plain ports, for the cgo ports when
+// cgo is on, for the noCgo ports when it is off, and for nothing else. It is nil if there are no ports.
+func constraintFor(plain, cgo, noCgo []port.Port) constraint.Expr {
+	all := exactly(plain)
+	if len(cgo) > 0 {
+		all = or(all, and(exactly(cgo), tag("cgo")))
 	}
-	return or(exactly(plain), withCgo)
+	if len(noCgo) > 0 {
+		all = or(all, and(exactly(noCgo), not(tag("cgo"))))
+	}
+	return all
 }
 
 // exactly covers the ports with terms of the form (systems) && (processors).

@@ -20,6 +20,9 @@ const (
 	fallbackTemplate = "none.go"
 )
 
+// refusalsTemplate is the part of the defaults table that is about Externals.
+const refusalsTemplate = "external_defaults.go"
+
 // implName is the file that holds the plan's first back end.
 const implName = "sema_impl.go"
 
@@ -28,6 +31,7 @@ const implName = "sema_impl.go"
 type Layout struct {
 	choices []config.Choice
 	permits bool
+	interop string
 	outputs []output
 }
 
@@ -38,9 +42,9 @@ type output struct {
 	template   scratch.Source
 }
 
-// NewLayout lays out a plan, with pools and the conformance suite if the settings ask for them.
+// NewLayout lays out a plan, with pools, Externals and the conformance suite if the settings ask for them.
 func NewLayout(choices []config.Choice, s *config.Settings) Layout {
-	l := Layout{choices: choices, permits: s.Permits()}
+	l := Layout{choices: choices, permits: s.Permits(), interop: s.Interop()}
 	first := firstBackend(choices)
 	for _, f := range scratch.Sources(scratch.SemaDir) {
 		name := outputName(f)
@@ -117,7 +121,7 @@ func (l Layout) constraint(f scratch.Source) (expr constraint.Expr, used bool) {
 		return or(not(without), generating), true
 	case f.Constraint != nil && !strings.Contains(f.Constraint.String(), "sema"): // The template suits every back end.
 		return and(f.Constraint, not(generating)), true
-	case !l.uses(unplanned, f): // The template needs a back end.
+	case !f.Matches(unplanned.Port, l.tags(unplanned, true)...): // The template needs a back end.
 		return and(with, not(generating)), with != nil
 	case without != nil: // The template stands in for a back end.
 		return and(not(without), not(generating)), true
@@ -125,24 +129,41 @@ func (l Layout) constraint(f scratch.Source) (expr constraint.Expr, used bool) {
 	return not(generating), true
 }
 
-// portsWith returns the constraint for the ports whose back end does use f, or
-// for those whose back end does not. It is nil if there are none.
+// portsWith returns the constraint for the builds with a back end that do use f,
+// or for those that do not. It is nil if there are none.
 func (l Layout) portsWith(f scratch.Source, uses bool) constraint.Expr {
-	var plain, cgo []port.Port
+	var plain, cgo, noCgo []port.Port
 	for _, c := range l.choices {
+		on := f.Matches(c.Port, l.tags(c, true)...) == uses
+		off := !c.Cgo && f.Matches(c.Port, l.tags(c, false)...) == uses
 		switch {
-		case c.Backend.Kind == port.None, l.uses(c, f) != uses:
-		case c.Cgo:
-			cgo = append(cgo, c.Port)
-		default:
+		case c.Backend.Kind == port.None:
+		case on && off:
 			plain = append(plain, c.Port)
+		case on:
+			cgo = append(cgo, c.Port)
+		case off:
+			noCgo = append(noCgo, c.Port)
 		}
 	}
-	return constraintFor(plain, cgo)
+	return constraintFor(plain, cgo, noCgo)
 }
 
-func (l Layout) uses(c config.Choice, f scratch.Source) bool {
-	return f.Matches(c.Port, scratch.Tags(c.Backend, c.Link, l.permits)...)
+// tags returns the build tags that pick the templates for a build of c's port.
+func (l Layout) tags(c config.Choice, cgo bool) []string {
+	if c.Cgo && !cgo {
+		c = config.Choice{Port: c.Port} // The build gets the fallback.
+	}
+	link := c.Link
+	var interop []string
+	switch l.interop {
+	case config.InteropDefault:
+		interop = []string{"sema_interop"}
+	case config.InteropLibc:
+		interop, link = []string{"sema_interop", "sema_interop_libc"}, slices.Concat(link, c.POSIXLink())
+	}
+	tags := append(scratch.Tags(c.Backend, link, l.permits), interop...)
+	return slices.DeleteFunc(tags, func(tag string) bool { return tag == "cgo" && !cgo })
 }
 
 // BackendFile returns the name and constraint of the file that holds b, which must be in the plan.
@@ -157,12 +178,13 @@ func (l Layout) BackendFile(b port.Backend) (string, constraint.Expr) {
 func (l Layout) Planned(p port.Port, cgo bool) (names []string) {
 	choice := config.Choice{Port: p}
 	for _, c := range l.choices {
-		if c.Port == p && (cgo || !c.Cgo) {
+		if c.Port == p {
 			choice = c
 		}
 	}
+	tags := l.tags(choice, cgo)
 	for _, o := range l.outputs {
-		if l.uses(choice, o.template) {
+		if o.template.Matches(p, tags...) {
 			names = append(names, o.name)
 		}
 	}

@@ -32,14 +32,17 @@ func (l Layout) Files(pkg string) (files []File, err error) {
 }
 
 // render gives a template its header, constraint and package clause. Only the
-// defaults table needs formatting, because the templates are formatted already.
+// tables need formatting, because the templates are formatted already.
 func (l Layout) render(o output, pkg string) ([]byte, error) {
 	out := []byte("// " + mark + "\n\n")
 	if o.constraint != nil {
 		out = fmt.Appendf(out, "//go:build %s\n\n", o.constraint)
 	}
 	out = append(out, packageClause.ReplaceAllLiteral(o.template.Body, []byte("package "+pkg))...)
-	if o.template.Name == defaultsTemplate {
+	switch o.template.Name {
+	case refusalsTemplate:
+		return format.Source(bytes.Replace(out, []byte("[]externalRefusal{}"), []byte(l.goRefusals()), 1))
+	case defaultsTemplate:
 		return format.Source(bytes.Replace(out, []byte("[]Platform{}"), []byte(goTable(l.choices)), 1))
 	}
 	return out, nil
