@@ -50,7 +50,7 @@ func (c *comparison) buildChildren(name, flags, extra string) error {
 	if err != nil {
 		return err
 	}
-	if _, err := c.command(".", "sh", "-c", `go run ./cmd/semaconf generate --no-probe --target host --permits --out "$0" `+flags, out); err != nil {
+	if _, err := c.command(".", "sh", "-c", `go run ./cmd/semaconf generate --no-probe --target host --permits --interop --out "$0" `+flags, out); err != nil {
 		return err
 	}
 	generated, err := filepath.Abs("generated")

@@ -92,12 +92,14 @@ var roles = map[string]role{
 	"pool-hold":   holdEveryOther,
 	"hog":         hog,
 
-	"pool-served":  withTaker(openPoolTaker, tellWhenServed),
-	"pool-idle":    withTaker(openPoolTaker, waitIdly),
-	"set-idle":     withTaker(openSetTaker(0), waitIdly),
-	"pool-retries": withTaker(openPoolTaker, retryInCrowd),
-	"set-retries":  withTaker(openSetTaker(4), retryInCrowd),
-	"remove-set":   removeSet,
+	"pool-served":    withTaker(openPoolTaker, tellWhenServed),
+	"pool-idle":      withTaker(openPoolTaker, waitIdly),
+	"set-idle":       withTaker(openSetTaker(0), waitIdly),
+	"pool-retries":   withTaker(openPoolTaker, retryInCrowd),
+	"set-retries":    withTaker(openSetTaker(4), retryInCrowd),
+	"external-alone": postThenWait("-pong", "-pong", 2000),
+	"external-ping":  postThenWait("-ping", "-pong", 1),
+	"remove-set":     removeSet,
 }
 
 func awaitStart() {
