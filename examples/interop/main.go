@@ -1,68 +1,95 @@
-// Interop shares two semaphores with a program in another language. It posts
-// to the first, and the peer answers on the second. The peer is told where to
-// find them in its arguments. See README.md.
+//go:build linux
+
+// Interop copies to standard output what a C program puts in a ring buffer in
+// shared memory. It uses that program's own sem_t's, with no cgo. See README.md.
 package main
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"time"
+	"syscall"
+	"unsafe"
 
 	sema "github.com/semaconf/semaconf/generated"
 )
 
-func main() {
-	if len(os.Args) < 2 {
-		log.Fatal("usage: interop PEER-COMMAND...")
+// A ring is the struct of that name in producer/producer.c, as 64-bit Linux lays it out.
+type ring struct {
+	empty [32]byte // a sem_t that counts the slots that the producer may fill
+	full  [32]byte // a sem_t that counts the slots that the consumer may read
+	slots [16]struct {
+		length uint32 // 0 marks the end of the input
+		data   [252]byte
 	}
-	if err := run(os.Args[1], os.Args[2:]); err != nil {
+}
+
+func main() {
+	log.SetFlags(0)
+	if len(os.Args) != 2 {
+		log.Fatal("usage: interop /NAME")
+	}
+	r, err := mapRing(os.Args[1])
+	if err == nil {
+		err = r.copyTo(context.Background(), os.Stdout)
+	}
+	if err != nil {
 		log.Fatal(err)
 	}
 }
 
-// describe puts a semaphore's identity into words for the peer.
-func describe(path string, s *sema.Semaphore) (string, error) {
-	switch id := s.Identity(); {
-	case id.Name != "":
-		return "named:" + id.Name, nil
-	case id.Index != 0:
-		return fmt.Sprintf("sysv:%d:%d", id.ID, id.Index), nil
-	case sema.Via == "libc":
-		return fmt.Sprintf("unnamed:%d:%s", id.Offset, path), nil
+// mapRing maps the memory that shm_open made, for as long as this program runs.
+func mapRing(name string) (*ring, error) {
+	const size = int64(unsafe.Sizeof(ring{}))
+	file, err := os.OpenFile(filepath.Join("/dev/shm", name), os.O_RDWR, 0)
+	if err != nil {
+		return nil, err
 	}
-	return "", errors.New("the futex back end has no sem_t; generate with --via libc or --prefer sysv")
+	defer func() { _ = file.Close() }() // The mapping outlives the descriptor.
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	if info.Size() != size {
+		return nil, fmt.Errorf("%s has %d bytes, and a ring has %d", file.Name(), info.Size(), size)
+	}
+	mem, err := syscall.Mmap(int(file.Fd()), 0, int(size), syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_SHARED)
+	if err != nil {
+		return nil, os.NewSyscallError("mmap", err)
+	}
+	return (*ring)(unsafe.Pointer(&mem[0])), nil
 }
 
-func run(peer string, args []string) (err error) {
-	path := filepath.Join(os.TempDir(), fmt.Sprint("interop-", os.Getpid()))
-	set, err := sema.Create(path, sema.Config{Len: 2})
+// copyTo writes out each slot as the producer fills it, until the input ends.
+func (r *ring) copyTo(ctx context.Context, out io.Writer) (err error) {
+	empty, err := sema.OpenUnnamed(r.empty[:])
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, sema.Remove(path), set.Close()) }()
-	for i := range set.Len() {
-		words, err := describe(path, set.At(i))
-		if err != nil {
+	defer func() { err = errors.Join(err, empty.Close()) }()
+	full, err := sema.OpenUnnamed(r.full[:])
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, full.Close()) }()
+
+	for i := 0; ; i = (i + 1) % len(r.slots) {
+		if err := full.Wait(ctx); err != nil {
 			return err
 		}
-		args = append(args, words)
+		slot := &r.slots[i]
+		if slot.length == 0 {
+			return empty.Post()
+		}
+		if _, err := out.Write(slot.data[:slot.length]); err != nil {
+			return err
+		}
+		if err := empty.Post(); err != nil {
+			return err
+		}
 	}
-
-	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
-	defer cancel()
-	cmd := exec.CommandContext(ctx, peer, args...)
-	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
-	if err := cmd.Start(); err != nil {
-		return err
-	}
-	if err := errors.Join(set.At(0).Post(), set.At(1).Wait(ctx), cmd.Wait()); err != nil {
-		return err
-	}
-	fmt.Println("Go was woken")
-	return nil
 }
