@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"runtime"
@@ -30,12 +32,17 @@ about the port; or blocked or skipped, which mean that it could not tell.
 Another port's probes run through --exec, go_$GOOS_$GOARCH_exec, qemu-user or
 wine. Its C compiler comes from CC_FOR_$GOOS_$GOARCH or CC.
 
+With --interop, or if the package has it, probe also checks on 64-bit Linux that
+an External and the port's C library can share a semaphore.
+
 The formats header, sh, make and cmake print the choice for a C program.`,
 		Example: `  semaconf probe
   semaconf probe --format header > semaphores.h
   semaconf probe --target all --write
   semaconf probe --target freebsd/amd64 --exec './ssh-exec build.example' --json`,
-		Args: cobra.NoArgs,
+		Args: func(cmd *cobra.Command, args []string) error {
+			return cmp.Or(config.Flags{Interop: o.Interop}.CheckWords(args), cobra.NoArgs(cmd, args))
+		},
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.probe(cmd.Context(), o) },
 	}
 	flags := cmd.Flags()
@@ -45,6 +52,8 @@ The formats header, sh, make and cmake print the choice for a C program.`,
 	o.Declare(shared, "text")
 	flags.AddGoFlagSet(shared)
 	flags.BoolVar(&o.Write, "write", false, "record conclusive results in semaconf.lock")
+	flags.StringVar(&o.Interop, "interop", "", "also check External against the C library, unless the `MODE` is libc or false")
+	flags.Lookup("interop").NoOptDefVal = config.InteropDefault
 	return a.withOut(cmd, func() bool { return o.Write })
 }
 
@@ -53,7 +62,8 @@ type probeOptions struct {
 	Targets []string
 	Exec    string
 	kit.ProbeFlags
-	Write bool
+	Write   bool
+	Interop string
 }
 
 // probe probes the targets, and records the results if asked.
@@ -64,7 +74,8 @@ func (a *app) probe(ctx context.Context, o probeOptions) error {
 	}
 	l, err := config.LoadLock(a.dir)
 	if err == nil {
-		s.Flags.Permits, err = l.Flags.Permits, l.CheckRevision(a.dir)
+		s.Flags.Permits, s.Flags.Interop = l.Flags.Permits, l.Flags.Interop
+		err = l.CheckRevision(a.dir)
 	}
 	if err != nil && o.Write {
 		return err // It is better to hear this before the probes than after.
@@ -91,10 +102,22 @@ func (a *app) probe(ctx context.Context, o probeOptions) error {
 		}
 		return skip
 	})
+	direct, err := a.interopPorts(o, s, targets)
+	if err != nil {
+		return err
+	}
 	byPort, err := a.probeAll(ctx, targets, opts)
 	if err != nil {
 		return err
 	}
+	if err = a.deliver(ctx, targets, byPort, format, o.Write); err != nil && !kit.IsNo(err) {
+		return err
+	}
+	return errors.Join(err, a.checkInterop(ctx, direct, opts, format))
+}
+
+// deliver prints the results, records them if write is set, and fails if a port has no back end that works.
+func (a *app) deliver(ctx context.Context, targets []port.Port, byPort [][]probe.Result, format string, write bool) error {
 	all := slices.Concat(byPort...)
 	switch format {
 	case "json":
@@ -102,7 +125,7 @@ func (a *app) probe(ctx context.Context, o probeOptions) error {
 	case "text":
 		a.printResults(byPort)
 	}
-	if o.Write {
+	if write {
 		err := a.updateLock(ctx, func(l *config.Lock) error {
 			for _, r := range all {
 				l.Record(r)

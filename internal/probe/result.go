@@ -112,7 +112,11 @@ func Compare(a, b Result) int {
 
 // Describe returns the lines for r, in the manner of a configure script.
 func (r Result) Describe(paint func(string) string) string {
-	line := fmt.Sprintf("checking %s on %s... %s", r.Backend(), r.Target, paint(string(r.Verdict)))
+	return r.describe(r.Backend().String(), paint)
+}
+
+func (r Result) describe(subject string, paint func(string) string) string {
+	line := fmt.Sprintf("checking %s on %s... %s", subject, r.Target, paint(string(r.Verdict)))
 	var notes []string
 	if r.Verdict != Works {
 		notes = append(notes, r.Cause())

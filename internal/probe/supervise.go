@@ -43,8 +43,10 @@ func (j Job) Supervise(ctx context.Context) Result {
 	return r
 }
 
-// supervise runs the probe and, whatever happens to it, clears up after it.
-func (j Job) supervise(ctx context.Context) Result {
+func (j Job) supervise(ctx context.Context) Result { return j.judge(j.runAndClean(ctx)) }
+
+// runAndClean runs the probe and, whatever happens to it, clears up after it.
+func (j Job) runAndClean(ctx context.Context) (report, outcome) {
 	name := strings.ToLower(rand.Text()[:12])
 	ran := j.run(ctx, j.Timeout, "run", name, j.Timeout.String())
 	report := parseReport(ran.stdout)
@@ -55,7 +57,7 @@ func (j Job) supervise(ctx context.Context) Result {
 			j.run(ctx, limit, "sweep", name)
 		}
 	}
-	return j.judge(report, ran)
+	return report, ran
 }
 
 // An outcome is how one run of the program ended.

@@ -107,7 +107,7 @@ func cacheDir() (string, error) {
 func (m *Module) key() []byte {
 	hash := sha256.New()
 	hash.Write([]byte(m.cc))
-	for _, dir := range append([]string{SemaDir, ProbeDir, WorkloadDir, OperatorDir}, kitPackages...) {
+	for _, dir := range append([]string{SemaDir, ProbeDir, WorkloadDir, OperatorDir, interopDir}, kitPackages...) {
 		for _, f := range Sources(dir) {
 			if !f.IsTest() {
 				hash.Write(fmt.Append(nil, f.Name, f.Constraint, f.sum()))
@@ -154,13 +154,18 @@ func (m *Module) addBackend(t tree, b port.Backend, link []string, users ...stri
 		if operator && dir != ProbeDir { // The operator knows of pools whatever the plan.
 			tags = append(tags, "sema_operator", "sema_permits")
 		}
-		for _, f := range Sources(dir) {
-			if !f.IsTest() && f.Matches(m.Port, tags...) {
-				t[path.Join(root, path.Base(dir), f.Name)] = bytes.ReplaceAll(f.Body, []byte(SemaDir), []byte(root+"/sema"))
-			}
-		}
+		m.addPackage(t, root, dir, tags)
 	}
 	return root
+}
+
+// addPackage adds to t, under root, the files of a template package that the tags pick.
+func (m *Module) addPackage(t tree, root, dir string, tags []string) {
+	for _, f := range Sources(dir) {
+		if !f.IsTest() && f.Matches(m.Port, tags...) {
+			t[path.Join(root, path.Base(dir), f.Name)] = bytes.ReplaceAll(f.Body, []byte(SemaDir), []byte(root+"/sema"))
+		}
+	}
 }
 
 // withTree writes t into the module, and runs build while no one else can.

@@ -42,31 +42,17 @@ func Probe(ctx context.Context, p port.Port, opts ProbeOptions) ([]probe.Result,
 }
 
 func probeBackends(ctx context.Context, p port.Port, opts ProbeOptions) (results []probe.Result, noGo error) {
-	base := probe.Result{Target: p.String(), Verdict: probe.Skipped, Step: "start"}
 	if len(p.Backends()) == 0 {
+		base := notStarted(p)
 		base.Kind, base.Detail = port.None, "no back end can be built for this port"
 		base.Remedy = "nothing: the generated package compiles there and returns errors.ErrUnsupported"
 		return []probe.Result{base}, nil
 	}
-	command := opts.Exec
-	if len(command) == 0 {
-		var err error
-		if command, err = probe.FindRunner(p); err != nil {
-			base.Errno, base.Detail = "ENOEXEC", err.Error()
-			base.Remedy = "name a runner with --exec, or take `semaconf kit` to such a machine"
-			return forEachBackend(p, opts.Permits, base), nil
-		}
+	job, hasRunner := jobFor(p, opts)
+	base := job.Result
+	if !hasRunner {
+		return forEachBackend(p, opts.Permits, base), nil
 	}
-	base.Runner, base.Emulated = probe.Native, opts.Emulated
-	timeout := cmp.Or(opts.Timeout, 10*time.Second)
-	if len(command) > 0 {
-		if base.Runner = probe.PlainName(filepath.Base(command[0])); base.Runner == probe.Native {
-			base.Runner += "-runner"
-		}
-		base.Emulated = base.Emulated || probe.IsEmulator(base.Runner)
-		timeout = cmp.Or(opts.Timeout, time.Minute)
-	}
-
 	module, err := Open(p)
 	if err != nil {
 		return forEachBackend(p, opts.Permits, buildFailure(base, module, err)), nil
@@ -75,7 +61,7 @@ func probeBackends(ctx context.Context, p port.Port, opts ProbeOptions) (results
 	module.Permits = opts.Permits
 	results = forEachBackend(p, opts.Permits, base)
 	programs := module.Programs(ctx, ProbeDir)
-	env := probe.RunnerEnv(command, module.CC())
+	env := probe.RunnerEnv(job.Command, module.CC())
 	var wg sync.WaitGroup
 	for i, program := range programs {
 		if results[i].Link = program.Link; program.Err != nil {
@@ -85,11 +71,38 @@ func probeBackends(ctx context.Context, p port.Port, opts ProbeOptions) (results
 			}
 			continue
 		}
-		j := probe.Job{Result: results[i], Command: slices.Concat(command, program.Command), Env: env, Timeout: timeout}
+		j := probe.Job{Result: results[i], Command: slices.Concat(job.Command, program.Command), Env: env, Timeout: job.Timeout}
 		wg.Go(func() { results[i] = j.Supervise(ctx) })
 	}
 	wg.Wait()
 	return results, noGo
+}
+
+func notStarted(p port.Port) probe.Result {
+	return probe.Result{Target: p.String(), Verdict: probe.Skipped, Step: "start"}
+}
+
+// jobFor returns a job for p whose command is so far only the runner.
+// If there is no runner, the job's result says so.
+func jobFor(p port.Port, opts ProbeOptions) (j probe.Job, hasRunner bool) {
+	j = probe.Job{Result: notStarted(p), Command: opts.Exec, Timeout: cmp.Or(opts.Timeout, 10*time.Second)}
+	if len(j.Command) == 0 {
+		var err error
+		if j.Command, err = probe.FindRunner(p); err != nil {
+			j.Errno, j.Detail = "ENOEXEC", err.Error()
+			j.Remedy = "name a runner with --exec, or take `semaconf kit` to such a machine"
+			return j, false
+		}
+	}
+	j.Runner, j.Emulated = probe.Native, opts.Emulated
+	if len(j.Command) > 0 {
+		if j.Runner = probe.PlainName(filepath.Base(j.Command[0])); j.Runner == probe.Native {
+			j.Runner += "-runner"
+		}
+		j.Emulated = j.Emulated || probe.IsEmulator(j.Runner)
+		j.Timeout = cmp.Or(opts.Timeout, time.Minute)
+	}
+	return j, true
 }
 
 func forEachBackend(p port.Port, permits bool, r probe.Result) (results []probe.Result) {
