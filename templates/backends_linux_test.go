@@ -20,8 +20,11 @@ func forEachBackend(t *testing.T, tags []string, wantRun string, flags ...string
 	}
 	variants["named-libc-poll"] = append(slices.Clone(variants["named-libc"]), "sema_poll")
 	variants["sysv-syscall-poll-fcntl"] = append(slices.Clone(variants["sysv-syscall"]), "sema_poll", "sema_fcntl")
-	tags = append(tags, "sema_permits")
+	tags = append(tags, "sema_permits", "sema_interop")
 	for name, variant := range variants {
+		if slices.Contains(variant, "sema_libc") {
+			variant = append(slices.Clone(variant), "sema_interop_libc")
+		}
 		t.Run(name, func(t *testing.T) {
 			testenv.Isolate(t, func(t *testing.T) {
 				sh := testenv.Shell{T: t, Dir: testenv.Root(), Env: []string{"GORACE=atexit_sleep_ms=0"}}
