@@ -137,7 +137,7 @@ func TestSemaExternalNames(t *testing.T) {
 func TestSemaExternalBadArguments(t *testing.T) {
 	forSemKinds(t, "named", func(t *testing.T, _ string, p *semPlace) {
 		names := []string{"", "/", p.name + "\x00x"}
-		if semRunsOn("darwin ios linux windows") {
+		if runtime.GOOS != "windows" {
 			names = append(names, p.name+strings.Repeat("x", 300))
 		}
 		if !semRunsOn("darwin ios windows") {
