@@ -32,7 +32,8 @@ func TestExactlyOneBackend(t *testing.T) {
 		flags := config.Flags{
 			Prefer: rapid.SliceOfN(rapid.SampledFrom(port.Kinds), 0, 2).Draw(t, "prefer"),
 			Tests:  true, Permits: rapid.Bool().Draw(t, "permits"),
-			Via: rapid.SampledFrom([]string{"", port.Libc}).Draw(t, "via"),
+			Via:     rapid.SampledFrom([]string{"", port.Libc}).Draw(t, "via"),
+			Interop: rapid.SampledFrom([]string{"", config.InteropDefault, config.InteropLibc}).Draw(t, "interop"),
 		}
 		for _, p := range rapid.SliceOfN(rapid.SampledFrom(s.Ports), 0, 30).Draw(t, "targets") {
 			flags.Targets = append(flags.Targets, p.String())
@@ -96,7 +97,7 @@ func TestOnlyTheStandardLibraryIsImported(t *testing.T) {
 	}
 }
 
-// eachPlan renders plans for each kind of back end, with pools and tests.
+// eachPlan renders plans for each kind of back end, with pools, Externals and tests.
 func eachPlan(t *testing.T, test func(t *testing.T, l Layout, files []File)) {
 	for name, flags := range map[string]config.Flags{
 		"no back end": {Targets: []string{"js"}},
@@ -108,7 +109,7 @@ func eachPlan(t *testing.T, test func(t *testing.T, l Layout, files []File)) {
 		"named":       {Prefer: []string{port.Named}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			flags.Tests, flags.Permits = true, true
+			flags.Tests, flags.Permits, flags.Interop = true, true, config.InteropLibc
 			s, err := config.ParseSettings("", "")
 			testenv.Must(t, errors.Join(err, s.SetFlags(flags)))
 			choices, err := config.Plan(s, &config.Lock{})
@@ -160,6 +161,7 @@ func TestEachFileIsOneTemplate(t *testing.T) {
 			if templates[f.Name].Name == defaultsTemplate {
 				got = regexp.MustCompile(`(?s)\[\]Platform\{\n.*\n\t\}`).ReplaceAll(got, []byte("[]Platform{}"))
 			}
+			got = regexp.MustCompile(`(?s)\[\]externalRefusal\{\n.*\n\t\}`).ReplaceAll(got, []byte("[]externalRefusal{}"))
 			if !bytes.Equal(got, want) {
 				t.Errorf("%s is not its template:\n%.1000s", f.Name, Change{Name: f.Name, Old: append([]byte{}, want...), New: got}.Diff())
 			}

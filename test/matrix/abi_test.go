@@ -37,6 +37,7 @@ var cNames = map[string]string{
 	"semaphoreQueryState": "(SEMAPHORE_ALL_ACCESS & 3 & ~SEMAPHORE_MODIFY_STATE)", "semaphoreModifyState": "SEMAPHORE_MODIFY_STATE",
 	"errTooManyPosts": "ERROR_TOO_MANY_POSTS", "errNoSystemResources": "ERROR_NO_SYSTEM_RESOURCES", "errFileExists": "ERROR_ALREADY_EXISTS",
 	"errSharingViolation": "ERROR_SHARING_VIOLATION", "errLockViolation": "ERROR_LOCK_VIOLATION", "errDiskFull": "ERROR_DISK_FULL", "errDeletePending": "ERROR_DELETE_PENDING",
+	"errInvalidHandle": "ERROR_INVALID_HANDLE", "errInvalidName": "ERROR_INVALID_NAME", "errBadPathName": "ERROR_BAD_PATHNAME", "errNameTooLong": "ERROR_FILENAME_EXCED_RANGE",
 	"fileAccessDelete": "DELETE", "fileFlagDeleteOnClose": "FILE_FLAG_DELETE_ON_CLOSE", "fileShareAll": "(FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE)",
 }
 
@@ -44,13 +45,19 @@ var cNames = map[string]string{
 // is neither here nor in cNames fails the test, so none can go unchecked.
 var ownConstant = regexp.MustCompile(`^(Max(Len|Value)|backend.*|sem(Format|HeaderSize|RemovedOffset|LineSize|Recheck|Removed|Gone|Truncated|LockByte)|futex(Armed|Dead|OneRing|Interrupt)|spin.*|poll.*|pool.*|sysvMaxSpan)$`)
 
+// glibcConstant matches those that describe the inside of glibc's sem_t, which no header shows.
+// TestGlibcLayout checks them against the library itself.
+var glibcConstant = regexp.MustCompile(`^glibc(SemSize|Shared|OneSleeper)$`)
+
+// Only numbers and sizes matter, and this way nothing need be imported.
+var withoutImports = strings.NewReplacer("syscall.Errno(", "(", "atomic.Uint64", "uint64", "atomic.Uint32", "uint32")
+
 // typeCheck reads files for their constants and struct layouts.
 func typeCheck(t *testing.T, p port.Port, files map[string]string) *types.Scope {
 	fset := token.NewFileSet()
 	var parsed []*ast.File
 	for name, content := range files {
-		// Only the number matters, and this way nothing need be imported.
-		f, err := parser.ParseFile(fset, name, strings.ReplaceAll(content, "syscall.Errno(", "("), 0)
+		f, err := parser.ParseFile(fset, name, withoutImports.Replace(content), 0)
 		testenv.Must(t, err)
 		parsed = append(parsed, f)
 	}
@@ -84,7 +91,7 @@ func systemFacts(t *testing.T, p port.Port) (constants map[string]int64, layouts
 	for _, b := range p.Backends() {
 		files := map[string]string{}
 		for _, f := range scratch.Sources(scratch.SemaDir) {
-			if f.IsGo() && !f.IsTest() && f.Matches(p, append(b.Tags(), "sema_permits")...) {
+			if f.IsGo() && !f.IsTest() && f.Matches(p, append(b.Tags(), "sema_permits", "sema_interop")...) {
 				files[f.Name] = string(f.Body)
 			}
 		}
@@ -142,7 +149,9 @@ func TestConstantsAgainstRealHeaders(t *testing.T) {
 				t.Fatalf("found only the constants %v", constants)
 			}
 			for name, value := range constants {
-				facts[cmp.Or(cNames[name], "no_C_name_for_"+name)] = value
+				if !glibcConstant.MatchString(name) {
+					facts[cmp.Or(cNames[name], "no_C_name_for_"+name)] = value
+				}
 			}
 			program := "#include <stddef.h>\n" + headers[p.OS]
 			for expr, value := range facts {
@@ -151,6 +160,35 @@ func TestConstantsAgainstRealHeaders(t *testing.T) {
 			dir := t.TempDir()
 			testenv.Shell{T: t, Dir: dir}.Run("zig", "cc", "-target", target, "-c", testenv.Write(t, filepath.Join(dir, "abi.c"), program))
 		})
+	}
+}
+
+// The program prints the size of a sem_t, its mark of sharing, and what a sleeper adds to it.
+const glibcLayoutProgram = `#include <pthread.h>
+#include <semaphore.h>
+#include <stdio.h>
+#include <unistd.h>
+static union { sem_t sem; volatile struct { unsigned long long data; int shared; } inside; } u;
+static void *sleeper(void *arg) { sem_wait(&u.sem); return arg; }
+int main(void) {
+	pthread_t thread;
+	alarm(60);
+	if (sem_init(&u.sem, 1, 0) || pthread_create(&thread, 0, sleeper, 0)) return 1;
+	while (!u.inside.data) usleep(1000);
+	printf("%zu %d %llu", sizeof(sem_t), u.inside.shared, u.inside.data);
+}
+`
+
+func TestGlibcLayout(t *testing.T) {
+	constants, _ := systemFacts(t, port.Host())
+	if constants["glibcSemSize"] == 0 {
+		testenv.Lacks(t, "a 64-bit Linux, which has the direct route")
+	}
+	sh := testenv.Shell{T: t, Dir: t.TempDir()}
+	sh.Run(testenv.Need(t, "gcc"), "-pthread", "-o", "layout", testenv.Write(t, filepath.Join(sh.Dir, "layout.c"), glibcLayoutProgram))
+	got := fmt.Sprint(constants["glibcSemSize"], constants["glibcShared"], constants["glibcOneSleeper"])
+	if want := sh.Run(filepath.Join(sh.Dir, "layout")); got != want {
+		t.Errorf("the size, the mark and one sleeper are %s, but glibc has %s", got, want)
 	}
 }
 

@@ -3,6 +3,7 @@
 package matrix
 
 import (
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -72,6 +73,28 @@ func TestEveryBackendLinks(t *testing.T) {
 	}
 }
 
+// External takes files from other back ends than the port's own, so each pairing must link.
+// The last plan needs a C compiler only when cgo is on.
+func TestInteropLinksBesideOtherBackends(t *testing.T) {
+	for _, plan := range []struct {
+		port port.Port
+		tags string
+	}{
+		{port.Port{OS: "darwin", Arch: "arm64"}, "sema,sema_futex,sema_interop"},
+		{port.Port{OS: "openbsd", Arch: "amd64"}, "sema,sema_futex,sema_interop"},
+		{port.Port{OS: "freebsd", Arch: "amd64"}, "sema,sema_futex,sema_interop,sema_interop_libc"},
+	} {
+		t.Run(plan.port.String(), func(t *testing.T) {
+			t.Parallel()
+			// The program must be inside templates/ to import them, so it is laid over a folder there.
+			dir, program := t.TempDir(), testenv.Read(t, "testdata/wholeapi/main.go")
+			main := testenv.Write(t, filepath.Join(dir, "main.go"), strings.Replace(program, `/generated"`, "/"+scratch.SemaDir+`"`, 1))
+			overlay := testenv.Write(t, filepath.Join(dir, "overlay.json"), fmt.Sprintf(`{"Replace": {"templates/wholeapi/main.go": %q}}`, main))
+			shellFor(t, plan.port).Run("go", "build", "-overlay", overlay, "-tags=sema_permits,"+plan.tags, "-o", filepath.Join(dir, "program"), "./templates/wholeapi")
+		})
+	}
+}
+
 var zigTargets = map[port.Port]string{
 	{OS: "darwin", Arch: "amd64"}:  "x86_64-macos",
 	{OS: "darwin", Arch: "arm64"}:  "aarch64-macos",
@@ -94,7 +117,7 @@ func TestCgoLinksOnBSD(t *testing.T) {
 			sh := shellFor(t, p).With("CGO_ENABLED=1", "CC=zig cc -target "+zigTargets[p])
 			for _, b := range p.Backends() {
 				if p.NeedsCgo(b) {
-					sh.Run("go", "test", "-c", "-vet=off", tagsFlag(b, "sema_rt"), "-o", filepath.Join(t.TempDir(), "suite"), "./"+scratch.SemaDir)
+					sh.Run("go", "test", "-c", "-vet=off", tagsFlag(b, "sema_rt", "sema_interop", "sema_interop_libc"), "-o", filepath.Join(t.TempDir(), "suite"), "./"+scratch.SemaDir)
 				}
 			}
 		})

@@ -32,4 +32,21 @@ func main() {
 		fmt.Println(permit.Index(), permit.Release(), pool.Resize(2), pool.Close(), sema.RemovePool(path), sema.ErrBusy)
 	}
 	fmt.Println(sema.ErrExhausted, sema.ErrOverflow, sema.ErrMismatch, sema.ErrRemoved)
+	useExternals(path)
+}
+
+func useExternals(name string) {
+	fmt.Println(sema.CreateNamed(name, 0, 0o600))
+	fmt.Println(sema.OpenNamed(name))
+	fmt.Println(sema.RemoveNamed(name))
+	if key, err := sema.SysVKey(name, 1); err == nil {
+		fmt.Println(sema.OpenSysV(key, 0))
+	}
+	mem := make([]byte, 64)
+	if e, err := sema.InitUnnamed(mem, 1); err == nil {
+		fmt.Println(sema.OpenUnnamed(mem))
+		fmt.Println(e.Value())
+		fmt.Println(e.TryWait())
+		fmt.Println(e.Post(), e.Wait(context.Background()), e.Close())
+	}
 }
