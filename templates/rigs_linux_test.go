@@ -88,14 +88,25 @@ func rig(t *testing.T, goos string, b port.Backend, has ...string) []string {
 		put(scratch.SemaDir+"/futex_poll.go", linkage.ReplaceAllString(read(scratch.SemaDir+"/futex_poll.go"), ""))
 	}
 	files, _ := filepath.Glob("testdata/rig/*.go")
+	tags := scratch.Tags(b, nil, true)
+	externals := goos == "darwin" && b.Kind == port.Named
 	for _, file := range files {
-		put(scratch.SemaDir+"/rig_"+filepath.Base(file), testenv.Read(t, file))
+		code := testenv.Read(t, file)
+		if externals && filepath.Base(file) != "futex.go" && !strings.HasSuffix(file, "_test.go") {
+			code = linkage.ReplaceAllString(code, "") // Externals need the calls of every kind.
+		}
+		put(scratch.SemaDir+"/rig_"+filepath.Base(file), code)
+	}
+	if externals {
+		tags = append(tags, "sema_interop", "sema_interop_libc")
+		const defaults = scratch.SemaDir + "/external_defaults.go"
+		put(defaults, strings.Replace(read(defaults), "[]externalRefusal{", fmt.Sprintf(`[]externalRefusal{{"unnamed", "darwin/%s", "no sem_init"},`, port.Host().Arch), 1))
 	}
 	put(scratch.SemaDir+"/rig.go", fmt.Sprintf("package sema\n\nconst rigOS = %q\n\nvar rigQuirks = %#v\n", goos, has))
 	put("templates/internal/rigged/main.go", fmt.Sprintf("package main\n\nimport (\n\t\"os\"\n\t%q\n)\n\nfunc main() { probe.Main(nil, os.Args[1:]) }\n", scratch.ModulePath+"/"+scratch.ProbeDir))
 	overlay, err := json.Marshal(map[string]any{"Replace": replace})
 	testenv.Must(t, err)
-	return []string{"-overlay=" + testenv.Write(t, filepath.Join(dir, "overlay.json"), string(overlay)), "-tags=" + strings.Join(scratch.Tags(b, nil, true), ",")}
+	return []string{"-overlay=" + testenv.Write(t, filepath.Join(dir, "overlay.json"), string(overlay)), "-tags=" + strings.Join(tags, ",")}
 }
 
 // underRig requires the probe's report to have the given lines. Where
