@@ -79,14 +79,13 @@ func TestPoolOfAThousandMovesADeadHoldersPermit(t *testing.T) {
 	})
 }
 
-// An unheardContext can end without its Done channel saying so. That is how it
-// seems to the others when a waiter's time is up and its goroutine has yet to run.
+// An unheardContext's deadline passes when ended is done, but its own timer has yet to run.
 type unheardContext struct {
 	context.Context
 	ended context.Context
 }
 
-func (c unheardContext) Err() error { return c.ended.Err() }
+func (c unheardContext) Deadline() (time.Time, bool) { return time.Unix(1, 0), c.ended.Err() != nil }
 
 func TestPoolWaiterWhoseTimeIsUpDelaysNoOne(t *testing.T) {
 	pool, path := newSemTestPool(t, 1)
