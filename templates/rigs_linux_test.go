@@ -61,6 +61,7 @@ func rig(t *testing.T, goos string, b port.Backend, has ...string) []string {
 	}
 	read := func(name string) string { return testenv.Read(t, filepath.Join(root, name)) }
 	edits := []string{"runtime.GOOS", fmt.Sprintf("(runtime.GOOS[:0] + %q)", goos)}
+	edits = append(edits, `"darwin": 90`, `"darwin": 37`, `"darwin": 92`, `"darwin": 36`) // Linux has Darwin's locks on open files, by other numbers.
 	if slices.Contains(has, "no semtimedop") {
 		edits = append(edits, "sysvHasTimedWait = true", "sysvHasTimedWait = false")
 	}
