@@ -83,19 +83,12 @@ func (g *glibcSem) raise() error {
 
 func (g *glibcSem) count() (int, error) { return int(uint32(g.data.Load())), nil }
 
-// glibcSemIn returns the start of mem, if a sem_t could be there.
-func glibcSemIn(mem []byte) (*glibcSem, error) {
-	if err := checkExternalMemory(mem, glibcSemSize); err != nil {
-		return nil, err
-	}
-	return (*glibcSem)(unsafe.Pointer(&mem[0])), nil
-}
-
 func (s *externalState) openUnnamed(mem []byte) error {
-	g, err := glibcSemIn(mem)
+	start, err := externalSemIn(mem, glibcSemSize)
 	if err != nil {
 		return err
 	}
+	g := (*glibcSem)(start)
 	if g.sharing.Load() != glibcShared || uint32(g.data.Load()) > math.MaxInt32 {
 		return externalNoun.mismatch("it is not marked as 64-bit glibc marks a shared one: the offset is wrong, sem_init has not run yet "+
 			"or was given a pshared of 0, or it is musl's or a 32-bit program's; for those two, %s", externalUseLibc)
@@ -105,14 +98,11 @@ func (s *externalState) openUnnamed(mem []byte) error {
 }
 
 func (s *externalState) initUnnamed(mem []byte, value int) error {
-	g, err := glibcSemIn(mem)
-	if err != nil {
-		return err
+	if start, err := externalSemIn(mem, glibcSemSize); err == nil { // Otherwise openUnnamed says what is wrong.
+		(*glibcSem)(start).data.Store(uint64(value))
+		(*glibcSem)(start).sharing.Store(glibcShared)
 	}
-	g.data.Store(uint64(value))
-	g.sharing.Store(glibcShared)
-	s.sem = g
-	return nil
+	return s.openUnnamed(mem)
 }
 
 // glibcFile returns the file that holds a named semaphore. It fails if the name is only

@@ -6,6 +6,7 @@ package sema
 
 import (
 	"context"
+	"fmt"
 	"io/fs"
 	"sync"
 	"sync/atomic"
@@ -34,8 +35,9 @@ type externalState struct {
 	closed atomic.Bool
 
 	sem     externalSem
-	polls   bool   // the system has no timed wait
-	release func() // gives back what opening took, if anything
+	polls   bool             // the system has no timed wait
+	isGone  func(error) bool // tells the errors of a semaphore that has been removed, if one can be
+	release func()           // gives back what opening took, if anything
 
 	queue   semQueue
 	closing sync.Mutex
@@ -48,7 +50,15 @@ func externalDo[T any](s *externalState, call func() (T, error)) (result T, err 
 	if s.closed.Load() {
 		return result, fs.ErrClosed
 	}
-	return call()
+	result, err = call()
+	return result, s.explain(err)
+}
+
+func (s *externalState) explain(err error) error {
+	if err != nil && s.isGone != nil && s.isGone(err) {
+		return fmt.Errorf("%w: %w", ErrRemoved, err)
+	}
+	return err
 }
 
 func (s *externalState) try(time.Duration) (bool, error) { return externalDo(s, s.sem.take) }
@@ -60,11 +70,11 @@ func (s *externalState) sleep(_ context.Context, limit time.Duration) (bool, err
 func (s *externalState) wait(ctx context.Context) (taken bool, err error) {
 	if s.enterQuickly() {
 		if !s.closed.Load() {
-			taken, err = s.sem.take()
+			taken, _ = s.sem.take() // If this fails, so will the next try.
 		}
 		semLeaveQuickly(&s.quickCall)
 	}
-	if !taken && err == nil {
+	if !taken {
 		longest := externalSleepLimit
 		if s.polls {
 			longest = 0
@@ -91,7 +101,7 @@ func (s *externalState) post() (err error) {
 		err = s.sem.raise()
 	}
 	semLeaveQuickly(&s.quickCall)
-	return err
+	return s.explain(err)
 }
 
 func (s *externalState) value() (int, error) { return externalDo(s, s.sem.count) }

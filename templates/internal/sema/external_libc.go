@@ -18,10 +18,11 @@ type libcUnnamedSem struct {
 }
 
 func (s *externalState) openUnnamed(mem []byte) error {
-	if err := checkExternalMemory(mem, posixSemSize()); err != nil {
+	start, err := externalSemIn(mem, posixSemSize())
+	if err != nil {
 		return err
 	}
-	s.sem = &libcUnnamedSem{posixSem{uintptr(unsafe.Pointer(&mem[0]))}, mem}
+	s.sem = &libcUnnamedSem{posixSem{uintptr(start)}, mem}
 	s.polls = !posixHasTimedWait
 	return nil
 }

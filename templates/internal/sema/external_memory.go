@@ -4,13 +4,13 @@ package sema
 
 import "unsafe"
 
-// checkExternalMemory fails unless a sem_t of the given size could be at the start of mem.
-func checkExternalMemory(mem []byte, size int) error {
+// externalSemIn returns the start of mem, if a sem_t of the given size could be there.
+func externalSemIn(mem []byte, size int) (unsafe.Pointer, error) {
 	if len(mem) < size {
-		return externalNoun.mismatch("the memory has %d bytes, and a sem_t has %d", len(mem), size)
+		return nil, externalNoun.mismatch("the memory has %d bytes, and a sem_t has %d", len(mem), size)
 	}
 	if alignment := semMin(size, int(unsafe.Alignof(uintptr(0)))); uintptr(unsafe.Pointer(&mem[0]))%uintptr(alignment) != 0 {
-		return externalNoun.mismatch("the memory is not aligned to %d bytes; the offset may be wrong, or the C struct packed", alignment)
+		return nil, externalNoun.mismatch("the memory is not aligned to %d bytes; the offset may be wrong, or the C struct packed", alignment)
 	}
-	return nil
+	return unsafe.Pointer(&mem[0]), nil
 }

@@ -3,16 +3,13 @@
 package sema
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"math"
 	"runtime"
 	"syscall"
-	"time"
 )
-
-// An externalSysV is a System V semaphore whose set another program may remove.
-type externalSysV struct{ sem sysvSem }
 
 func (s *externalState) openSysV(key uint32, index int) error {
 	if key == 0 || runtime.GOOS == "aix" && key == math.MaxUint32 {
@@ -22,48 +19,25 @@ func (s *externalState) openSysV(key uint32, index int) error {
 	if errno != 0 {
 		return callError("semget", errno)
 	}
-	x := &externalSysV{sysvSem{id: id, num: uint16(index)}}
-	if _, errno := semctl(id, x.sem.num, semGetVal, nil); errno == syscall.EINVAL || int(x.sem.num) != index {
+	sem := &externalSysV{sysvSem{id: id, num: uint16(index)}}
+	if _, err := sem.count(); errors.Is(err, syscall.EINVAL) || int(sem.num) != index {
 		return fmt.Errorf("%w: the set has no semaphore %d", fs.ErrInvalid, index)
-	} else if errno != 0 {
-		return x.explain(callError("semctl", errno))
+	} else if err != nil {
+		return err
 	}
-	s.sem, s.polls = x, !sysvHasTimedWait
+	s.sem, s.polls, s.isGone = sem, !sysvHasTimedWait, isSysvSetGone
 	return nil
 }
 
-func (*externalSysV) explain(err error) error {
-	if err != nil && isSysvSetGone(err) {
-		return fmt.Errorf("%w: %w", ErrRemoved, err)
-	}
-	return err
-}
-
-func (x *externalSysV) take() (bool, error) {
-	taken, err := x.sem.take()
-	return taken, x.explain(err)
-}
-
-func (x *externalSysV) sysSleep(limit time.Duration) (bool, error) {
-	taken, err := x.sem.sysSleep(limit)
-	return taken, x.explain(err)
-}
+type externalSysV struct{ sysvSem }
 
 // raise checks the count first where the system does not. Other programs take no
 // lock, so posts that race at the very limit can still pass it.
 func (x *externalSysV) raise() error {
 	if !sysvChecksMax {
-		if n, _ := x.sem.count(); n >= math.MaxInt16 { // If the call fails, so will the next.
+		if n, _ := x.count(); n >= math.MaxInt16 { // If the call fails, so will the next.
 			return ErrOverflow
 		}
 	}
-	return x.explain(x.sem.raise())
-}
-
-func (x *externalSysV) count() (int, error) {
-	n, err := x.sem.count()
-	if err != nil {
-		return 0, x.explain(err)
-	}
-	return n, nil
+	return x.sysvSem.raise()
 }
