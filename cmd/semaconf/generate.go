@@ -3,10 +3,8 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -16,9 +14,6 @@ import (
 	"github.com/semaconf/semaconf/internal/config"
 	"github.com/semaconf/semaconf/internal/gen"
 	"github.com/semaconf/semaconf/internal/kit"
-	"github.com/semaconf/semaconf/internal/port"
-	"github.com/semaconf/semaconf/internal/probe"
-	"github.com/semaconf/semaconf/internal/scratch"
 )
 
 func generateCommand(a *app) *cobra.Command {
@@ -48,6 +43,7 @@ type generateOptions struct {
 	config.Flags
 	Package string
 	NoProbe bool
+	forInit bool // every back end is to be probed, whatever the lock holds
 }
 
 func (o *generateOptions) declare(flags *pflag.FlagSet) {
@@ -92,15 +88,9 @@ func (a *app) generate(ctx context.Context, o generateOptions, more func(*config
 	if err != nil {
 		return err
 	}
-	var probed []probe.Result
-	if !o.NoProbe && slices.Contains(s.Targets(), port.Host()) {
-		a.Status("probing %s", port.Host())
-		if probed, err = scratch.Probe(ctx, port.Host(), scratch.ProbeOptions{Permits: s.Permits()}); err != nil && !errors.Is(err, scratch.ErrNoGo) { // The package can be written without Go.
-			return err
-		}
-		if err := a.verifyHost(probed, s, l); err != nil {
-			return err
-		}
+	probed, err := a.probeForGenerate(ctx, o, s, l)
+	if err != nil {
+		return err
 	}
 	var choices []config.Choice
 	var before earlier
@@ -140,28 +130,6 @@ func (a *app) loadWith(o generateOptions) (s *config.Settings, l *config.Lock, b
 	return s, l, before, err
 }
 
-// recordFirst records the host's results only if the lock has none yet. Later
-// runs just verify them, so the output does not depend on whose machine ran generate.
-// A result that could unlock a back end is recorded only for a new package.
-func (a *app) recordFirst(probed []probe.Result, l *config.Lock) {
-	if len(l.Results) == 0 {
-		isNew := len(gen.Written(a.dir)) == 0
-		for _, r := range probed {
-			if isNew || !port.Host().MustProve(r.Backend()) {
-				l.Record(r)
-			}
-		}
-	}
-}
-
-// warnIfContradicts warns if a real machine's verdict is not the one that the settings expect.
-func (a *app) warnIfContradicts(r probe.Result, s *config.Settings) {
-	p, _ := port.Parse(r.Target)
-	if expected := s.Policy(p).Expect[r.Backend()]; r.Verdict.Conclusive() && !r.Emulated && expected.Value != "" && expected.Value != string(r.Verdict) {
-		a.Warnf("%s: the verdict on %s is %q, which contradicts %s (%q); going by the probe", p, r.Backend(), r.Verdict, expected.Origin, expected.Value)
-	}
-}
-
 // changes renders the plan and compares it with the folder. It is all that
 // "generate" and "check" share after planning.
 func (a *app) changes(choices []config.Choice, s *config.Settings, l *config.Lock) (gen.Layout, []gen.Change, error) {
@@ -172,34 +140,4 @@ func (a *app) changes(choices []config.Choice, s *config.Settings, l *config.Loc
 	}
 	changes, err := gen.Changes(a.dir, append(files, gen.File{Name: config.LockName, Data: l.Encode()}), true)
 	return layout, changes, err
-}
-
-// verifyHost prints the host's results, and fails if they contradict the plan.
-func (a *app) verifyHost(probed []probe.Result, s *config.Settings, l *config.Lock) error {
-	host, first := port.Host(), len(l.Results) == 0
-	for _, r := range probed {
-		a.Printf("%s", r.Describe(a.Paint))
-		if first {
-			a.warnIfContradicts(r, s)
-		}
-	}
-	a.recordFirst(probed, l)
-	c := config.Choose(host, s, l)
-	i := slices.IndexFunc(probed, func(r probe.Result) bool { return r.Backend() == c.Backend })
-	if i < 0 || c.Backend.Kind == port.None {
-		return nil
-	}
-	record := a.command("probe", "--write")
-	switch r := probed[i]; {
-	case r.Verdict == probe.Works:
-		if slices.ContainsFunc(r.Link, func(flag string) bool { return !slices.Contains(c.Link, flag) }) {
-			a.Warnf("%s needs %s to link here, which the lock does not record; to record it, run: %s", c.Backend, strings.Join(r.Link, " "), record)
-		}
-	case r.Verdict.Conclusive() && !r.Emulated:
-		return kit.No("%s is planned for %s, but is %s here (%s), so nothing was changed.\nIf this machine is typical of %[2]s, run `%[5]s` and generate again.",
-			c.Backend, host, r.Verdict, r.Cause(), record)
-	default:
-		a.Warnf("could not confirm %s on this machine (%s); keeping it, as that says nothing of %s itself", c.Backend, r.Verdict, host)
-	}
-	return nil
 }

@@ -73,6 +73,7 @@ func (a *app) init(ctx context.Context, o generateOptions) error {
 	if err := a.checkInteropFirst(ctx, o); err != nil {
 		return err
 	}
+	o.forInit = true
 	var pkg string
 	err = a.generate(ctx, o, func(l *config.Lock) ([]gen.Change, error) {
 		o.Flags, pkg = l.Flags, l.Package

@@ -1,0 +1,80 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/semaconf/semaconf/internal/config"
+	"github.com/semaconf/semaconf/internal/gen"
+	"github.com/semaconf/semaconf/internal/kit"
+	"github.com/semaconf/semaconf/internal/port"
+	"github.com/semaconf/semaconf/internal/probe"
+	"github.com/semaconf/semaconf/internal/scratch"
+)
+
+// probeForGenerate probes this machine if it is a target, and fails if that contradicts the plan.
+func (a *app) probeForGenerate(ctx context.Context, o generateOptions, s *config.Settings, l *config.Lock) ([]probe.Result, error) {
+	if o.NoProbe || !slices.Contains(s.Targets(), port.Host()) {
+		return nil, nil
+	}
+	a.Status("probing %s", port.Host())
+	probed, err := scratch.Probe(ctx, port.Host(), scratch.ProbeOptions{Permits: s.Permits()})
+	if err != nil && !errors.Is(err, scratch.ErrNoGo) { // The package can be written without Go.
+		return nil, err
+	}
+	return probed, a.verifyHost(probed, s, l)
+}
+
+// recordFirst records the host's results only if the lock has none yet. Later
+// runs just verify them, so the output does not depend on whose machine ran generate.
+// A result that could unlock a back end is recorded only for a new package.
+func (a *app) recordFirst(probed []probe.Result, l *config.Lock) {
+	if len(l.Results) == 0 {
+		isNew := len(gen.Written(a.dir)) == 0
+		for _, r := range probed {
+			if isNew || !port.Host().MustProve(r.Backend()) {
+				l.Record(r)
+			}
+		}
+	}
+}
+
+// warnIfContradicts warns if a real machine's verdict is not the one that the settings expect.
+func (a *app) warnIfContradicts(r probe.Result, s *config.Settings) {
+	p, _ := port.Parse(r.Target)
+	if expected := s.Policy(p).Expect[r.Backend()]; r.Verdict.Conclusive() && !r.Emulated && expected.Value != "" && expected.Value != string(r.Verdict) {
+		a.Warnf("%s: the verdict on %s is %q, which contradicts %s (%q); going by the probe", p, r.Backend(), r.Verdict, expected.Origin, expected.Value)
+	}
+}
+
+// verifyHost prints the host's results, and fails if they contradict the plan.
+func (a *app) verifyHost(probed []probe.Result, s *config.Settings, l *config.Lock) error {
+	host, first := port.Host(), len(l.Results) == 0
+	for _, r := range probed {
+		a.Printf("%s", r.Describe(a.Paint))
+		if first {
+			a.warnIfContradicts(r, s)
+		}
+	}
+	a.recordFirst(probed, l)
+	c := config.Choose(host, s, l)
+	i := slices.IndexFunc(probed, func(r probe.Result) bool { return r.Backend() == c.Backend })
+	if i < 0 || c.Backend.Kind == port.None {
+		return nil
+	}
+	record := a.command("probe", "--write")
+	switch r := probed[i]; {
+	case r.Verdict == probe.Works:
+		if slices.ContainsFunc(r.Link, func(flag string) bool { return !slices.Contains(c.Link, flag) }) {
+			a.Warnf("%s needs %s to link here, which the lock does not record; to record it, run: %s", c.Backend, strings.Join(r.Link, " "), record)
+		}
+	case r.Verdict.Conclusive() && !r.Emulated:
+		return kit.No("%s is planned for %s, but is %s here (%s), so nothing was changed.\nIf this machine is typical of %[2]s, run `%[5]s` and generate again.",
+			c.Backend, host, r.Verdict, r.Cause(), record)
+	default:
+		a.Warnf("could not confirm %s on this machine (%s); keeping it, as that says nothing of %s itself", c.Backend, r.Verdict, host)
+	}
+	return nil
+}
