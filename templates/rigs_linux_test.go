@@ -31,6 +31,7 @@ var quirks = []struct{ name, systems, source string }{
 	{"sem_init gives ENOSYS", "darwin", "XNU libsyscall/wrappers/posix_sem_obsolete.c"},
 	{"no sem_getvalue or sem_timedwait", "darwin", "the same file"},
 	{"a sem_t is an inherited descriptor", "darwin", "XNU bsd/kern/posix_sem.c"},
+	{"/dev/fd has 64 fixed entries", "openbsd netbsd", "OpenBSD etc/MAKEDEV.common; NetBSD etc/MAKEDEV.tmpl"},
 	{"sem_init gives EPERM", "openbsd", "lib/librthread/rthread_sem.c"},
 	{"sem_init shares nothing", "dragonfly", "lib/libthread_xu/thread/thr_sem.c"},
 }
@@ -68,12 +69,20 @@ func rig(t *testing.T, goos string, b port.Backend, has ...string) []string {
 	if slices.Contains(has, "sem_init shares nothing") {
 		edits = append(edits, "sem_init((sem_t *)sem, 1,", "sem_init((sem_t *)sem, 0,")
 	}
+	devFD := "/dev/fd"
+	if slices.Contains(has, "/dev/fd has 64 fixed entries") {
+		devFD = t.TempDir()
+		for i := range 64 {
+			testenv.Write(t, filepath.Join(devFD, fmt.Sprint(i)), "")
+		}
+	}
+	edit := strings.NewReplacer(slices.Concat(edits, []string{"/dev/fd", devFD})...)
 	var shipped strings.Builder
 	for _, pkg := range []string{scratch.SemaDir, scratch.ProbeDir} {
 		for _, f := range scratch.Sources(pkg) {
 			if name := filepath.Join(pkg, f.Name); f.Name != "posix_named_names.go" { // Named semaphores are still kept where Linux keeps them.
 				shipped.WriteString(read(name))
-				put(name, thinLayer.ReplaceAllString(strings.NewReplacer(edits...).Replace(read(name)), "func host_$1("))
+				put(name, thinLayer.ReplaceAllString(edit.Replace(read(name)), "func host_$1("))
 			}
 		}
 	}
@@ -84,7 +93,7 @@ func rig(t *testing.T, goos string, b port.Backend, has ...string) []string {
 	}
 	if b == futex {
 		code := linkage.ReplaceAllString(read(scratch.SemaDir+"/futex_"+goos+".go"), "")
-		code = strings.NewReplacer("syscall.Sysctl(", "rigSysctl(", "libcSchedYield uintptr", "libcSchedYield uintptr = 1, 2").Replace(code)
+		code = strings.NewReplacer("syscall.Sysctl(", "rigSysctl(", "libcSchedYield uintptr", "libcSchedYield uintptr = 1, 2", "libcDlsym uintptr", "libcDlsym uintptr = 1").Replace(code)
 		put(scratch.SemaDir+"/futex_linux.go", rawCall.ReplaceAllString(code, "rigCall("))
 		put(scratch.SemaDir+"/futex_poll.go", linkage.ReplaceAllString(read(scratch.SemaDir+"/futex_poll.go"), ""))
 	}

@@ -30,7 +30,7 @@ var cNames = map[string]string{
 	"ipcOwnerOffset": "OWNER_OFFSET", "libcSemSize": "sizeof(sem_t)",
 	"ipcCallSemop": "SEMOP", "ipcCallSemget": "SEMGET", "ipcCallSemctl": "SEMCTL", "ipcCallSemtimedop": "SEMTIMEDOP",
 	"tmpfsMagic": "TMPFS_MAGIC", "futexOpWait": "FUTEX_WAIT", "futexOpWake": "FUTEX_WAKE",
-	"sysUmtxOp": "SYS__umtx_op", "umtxOpWake": "UMTX_OP_WAKE", "umtxOpWaitUint": "UMTX_OP_WAIT_UINT",
+	"sysUmtxOp": "SYS__umtx_op", "umtxOpWake": "UMTX_OP_WAKE", "umtxOpWaitUint": "UMTX_OP_WAIT_UINT", "clockMonotonic": "CLOCK_MONOTONIC",
 	"sysFutex": "SYS___futex", "sysSchedYield": "SYS_sched_yield", "osClockAbsolute": "OS_CLOCK_MACH_ABSOLUTE_TIME",
 	"osSyncShared": "1", // Zig lacks the header, so this is unchecked.
 	"sysSemget":    "SYS_semget", "sysSemop": "SYS_semop", "sysSemctlFreeBSD": "SYS___semctl", "sysSemctlNetBSD": "SYS_____semctl50",
@@ -109,7 +109,11 @@ func systemFacts(t *testing.T, p port.Port) (constants map[string]int64, layouts
 	})
 	if p.OS == "freebsd" { // _umtx_op tells the kind of time-out by the size of the struct.
 		ztypes := filepath.Join(build.Default.GOROOT, "src", "syscall", "ztypes_freebsd_"+p.Arch+".go")
-		layout(typeCheck(t, p, map[string]string{"z.go": testenv.Read(t, ztypes)}), "Timespec", "timespec", "tv_sec", "tv_nsec")
+		futex := testenv.Read(t, filepath.Join(testenv.Root(), scratch.SemaDir, "futex_freebsd.go"))
+		futex = strings.NewReplacer("package sema", "package syscall", "syscall.Timespec", "Timespec").Replace(futex)
+		scope := typeCheck(t, p, map[string]string{"z.go": testenv.Read(t, ztypes), "futex.go": futex})
+		layout(scope, "Timespec", "timespec", "tv_sec", "tv_nsec")
+		layout(scope, "umtxTime", "_umtx_time", "_timeout", "_flags", "_clockid")
 	}
 	return constants, layouts
 }

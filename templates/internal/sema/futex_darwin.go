@@ -17,10 +17,9 @@ const (
 )
 
 //go:cgo_import_dynamic libc_dlsym dlsym "/usr/lib/libSystem.B.dylib"
-//go:cgo_import_dynamic libc_sched_yield sched_yield "/usr/lib/libSystem.B.dylib"
 
-// The assembly file sets each to the address of a jump to the function.
-var libcDlsym, libcSchedYield uintptr
+// The assembly file sets this to the address of a jump to the function.
+var libcDlsym uintptr
 
 //go:linkname libcFutexCall syscall.syscall6
 func libcFutexCall(fn, a1, a2, a3, a4, a5, a6 uintptr) (r1, r2 uintptr, errno syscall.Errno)
@@ -70,4 +69,6 @@ func futexWake(word *atomic.Uint32, n int) {
 	_, _ = futexCall(fn, uintptr(unsafe.Pointer(word)), 4, osSyncShared, 0, 0, 0)
 }
 
-func futexYield() { _, _ = futexCall(libcSchedYield, 0, 0, 0, 0, 0, 0) }
+// futexYield does nothing. Here sched_yield drops the thread to the lowest priority
+// for up to a time slice, which on a busy machine costs far more than a sleep.
+func futexYield() {}

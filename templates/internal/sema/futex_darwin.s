@@ -10,4 +10,3 @@
 	DATA variable(SB)/8, $stub<>(SB)
 
 IMPORT(·libcDlsym, dlsym, libc_dlsym)
-IMPORT(·libcSchedYield, sched_yield, libc_sched_yield)

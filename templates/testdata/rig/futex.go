@@ -41,6 +41,17 @@ func rigTimespec(p uintptr) time.Duration {
 	return time.Duration((*(**syscall.Timespec)(unsafe.Pointer(&p))).Nano())
 }
 
+// rigIsMonotonic reports whether FreeBSD would time a wait by the monotonic clock. It takes
+// a bare timespec to mean the real-time clock, which can be set back (sys/kern/kern_umtx.c).
+func rigIsMonotonic(size, p uintptr) bool {
+	type umtxTime struct {
+		_            syscall.Timespec
+		flags, clock uint32
+	}
+	limit := *(**umtxTime)(unsafe.Pointer(&p))
+	return size == unsafe.Sizeof(*limit) && limit.flags == 0 && limit.clock == 4
+}
+
 // rigCall is the kernel of the systems that are called by number.
 //
 //go:uintptrescapes
@@ -53,7 +64,7 @@ func rigCall(trap uintptr, a ...uintptr) (uintptr, uintptr, syscall.Errno) {
 		return rigFutex(a[0], 0, a[2], rigTimespec(a[3]))
 	case call == "netbsd 166" && a[1] == 1, call == "freebsd 454" && a[1] == 3:
 		return rigFutex(a[0], 1, a[2], 0)
-	case call == "freebsd 454" && a[1] == 11:
+	case call == "freebsd 454" && a[1] == 11 && rigIsMonotonic(a[3], a[4]):
 		return rigFutex(a[0], 0, a[2], rigTimespec(a[4]))
 	case call == "dragonfly 469" && a[2] != 0:
 		return rigFutex(a[0], 0, a[1], min(time.Duration(a[2])*time.Microsecond, 2*time.Second))
@@ -77,7 +88,7 @@ func rigSysctl(string) (string, error) {
 // libcFutexCall is the C library of the others. Functions 1 and 2 are the imported ones.
 func libcFutexCall(fn, a1, a2, a3, a4, a5, a6 uintptr) (uintptr, uintptr, syscall.Errno) {
 	switch call := fmt.Sprint(rigOS, " ", fn); {
-	case fn == 2:
+	case call == "openbsd 2": // Darwin's sched_yield is left out, because it lowers the thread's priority.
 		return rigCall(syscall.SYS_SCHED_YIELD)
 	case call == "openbsd 1" && a2 == 1:
 		_, _, errno := rigFutex(a1, 0, a3, rigTimespec(a4))
