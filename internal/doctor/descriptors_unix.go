@@ -2,10 +2,7 @@
 
 package doctor
 
-import (
-	"os"
-	"syscall"
-)
+import "syscall"
 
 // readDescriptors counts doctor's own descriptors, as an estimate of the user's program's.
 // Both programs are written in Go, and so raise their soft limit to the hard one.
@@ -14,8 +11,17 @@ func readDescriptors(each int64) (resource, error) {
 	if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit); err != nil {
 		return nil, err
 	}
-	open, _ := os.ReadDir("/dev/fd") // The listing includes the descriptor that reads it.
 	// Create keeps the set's file and a lock's file open, and opens a third for a moment.
 	const fixed = 3
-	return counted{"descriptors in a process", int64(min(limit.Cur, noLimit)), max(int64(len(open))-1, 3), fixed, each, "ulimit -n %d  # at least; for a service, see LimitNOFILE"}, nil
+	return counted{"descriptors in a process", int64(min(limit.Cur, noLimit)), countDescriptors(), fixed, each, "ulimit -n %d  # at least; for a service, see LimitNOFILE"}, nil
+}
+
+// countDescriptors tries each low number. Listing /dev/fd would not do: on the BSDs it is fixed.
+func countDescriptors() (open int64) {
+	for fd := range 1024 {
+		if syscall.Fstat(fd, new(syscall.Stat_t)) == nil {
+			open++
+		}
+	}
+	return open
 }

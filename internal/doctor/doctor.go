@@ -1,5 +1,5 @@
 // Package doctor tells whether a set of semaphores fits on this machine now,
-// and what to change if it does not. It only reads.
+// and what to change if it does not. It leaves nothing changed.
 // Kits carry it, so it imports only what they also carry.
 package doctor
 
@@ -11,6 +11,7 @@ import (
 	"sort"
 
 	"github.com/semaconf/semaconf/internal/port"
+	"github.com/semaconf/semaconf/internal/probe"
 )
 
 // These repeat the generated package's own figures. A test checks that they agree.
@@ -28,6 +29,8 @@ type Request struct {
 	Default string   // the kind that is planned for this machine
 	Dir     string   // where the set's file will be, if the user said
 	Self    []string // the command that starts this program again, for trials
+
+	TryWake func(dir string) probe.Result // runs the futex's probe in a folder; may be nil
 }
 
 // A Report is the answer.
@@ -82,7 +85,13 @@ func (m machine) examine(req Request) (Report, error) {
 		return Report{}, err
 	}
 	n := max(req.Need, 1)
-	r := Report{Target: m.port.String(), Need: req.Need, Outlook: outlook(kind, resources, n), Commands: []string{}, Warnings: m.warnings(kind, n)}
+	warnings := m.warnings(kind, n)
+	// Where no set can be made at all, a trial would only say so again.
+	if req.Dir != "" && req.TryWake != nil && m.usesFutex(kind) && outlook(kind, resources, 1).Headroom > 0 {
+		failed, notes := judgeWake(req.Dir, req.TryWake(req.Dir))
+		resources, warnings = append(resources, failed...), append(warnings, notes...)
+	}
+	r := Report{Target: m.port.String(), Need: req.Need, Outlook: outlook(kind, resources, n), Commands: []string{}, Warnings: warnings}
 	r.Fits = n <= r.Headroom
 	for _, res := range resources {
 		if n <= maxLen && slices.ContainsFunc(res.limits(int64(n)), Limit.short) {

@@ -111,9 +111,9 @@ func (m machine) resources(kind, dir string) (all []resource, err error) {
 	return all, err
 }
 
-// descriptorsEach is how many descriptors a semaphore holds open.
+// descriptorsEach is how many descriptors a semaphore holds open. A futex holds none.
 func (m machine) descriptorsEach(kind string) int64 {
-	if kind == port.Named && (m.port.HasTag("darwin") || m.port.OS == "dragonfly") || kind != port.SysV && m.port.OS == "netbsd" {
+	if kind == port.Named && (m.port.HasTag("darwin") || m.port.OS == "dragonfly" || m.port.OS == "netbsd") {
 		return 1
 	}
 	return 0

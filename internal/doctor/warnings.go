@@ -13,6 +13,9 @@ import (
 // warnings are about what can go wrong although the set fits.
 func (m machine) warnings(kind string, n int) []string {
 	warnings := []string{}
+	if m.port.OS == "netbsd" && kind == port.Unnamed {
+		warnings = append(warnings, "These figures are for the futex. With `via: libc`, each semaphore also holds a descriptor in its creator.")
+	}
 	if !m.port.HasTag("linux") {
 		return warnings
 	}

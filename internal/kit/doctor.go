@@ -17,7 +17,8 @@ var Doctor = Command{
 	Short: "Say whether N semaphores fit on this machine, and how to make them",
 	Long: `Doctor reads this machine's limits and their current use. If a set does not fit,
 it prints the values needed and the command that sets them. With no --need it
-reports the headroom. It changes nothing.`,
+reports the headroom. With --dir it also tries a futex wake-up on a file in that
+folder, if the kind is unnamed. It leaves nothing changed.`,
 	Example: "  semaconf doctor\n  semaconf doctor --need 174 --kind sysv",
 	Declare: declareDoctor,
 }
@@ -34,7 +35,7 @@ func declareDoctor(flags *flag.FlagSet) func(context.Context, Host, []string) er
 		return nil
 	})
 	asJSON := flags.Bool("json", false, "print JSON")
-	return func(_ context.Context, host Host, _ []string) error {
+	return func(ctx context.Context, host Host, _ []string) error {
 		if req.Kind == "" {
 			plan, err := host.Plan()
 			if err != nil {
@@ -43,8 +44,11 @@ func declareDoctor(flags *flag.FlagSet) func(context.Context, Host, []string) er
 			req.Default = plan.Kind
 		}
 		req.Self, _ = host.Self() // If it cannot start itself again, doctor goes by the limits alone.
+		req.TryWake = doctor.WakeTrial(ctx, func() (map[port.Backend][]string, func(), error) { return host.Programs(ctx, "probe") })
 		report, err := doctor.Examine(req)
 		switch {
+		case ctx.Err() != nil:
+			return ctx.Err()
 		case err != nil:
 			return err
 		case *asJSON:

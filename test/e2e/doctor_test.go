@@ -137,3 +137,20 @@ func TestDoctorOnAPortWithNoKind(t *testing.T) {
 	p.write("platforms.yaml", "platforms: {linux: {prefer: none}}")
 	testenv.Contains(t, p.semaconf(2, "doctor").Stderr, "no kind of semaphore is planned for "+host)
 }
+
+func TestDoctorTriesAWakeUpUnderGVisor(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	kit := filepath.Join(p.root, "kit")
+	p.semaconf(0, "kit --target host -o "+kit)
+	if r := p.doctor("--need 1 --dir " + p.root); !r.Fits || strings.Contains(fmt.Sprint(r.Warnings), p.root) {
+		t.Errorf("on Linux itself, doctor says %+v", r)
+	}
+	sandboxed := func(args string) string {
+		return p.Try(append([]string{testenv.Need(t, "runsc"), "--rootless", "--network=none", "--platform=ptrace", "do", kit, "doctor", "--need", "1"}, strings.Fields(args)...)...).Stdout
+	}
+	testenv.Contains(t, sandboxed("--dir /tmp"), "does not fit", "a working futex in /tmp", "prefer:")
+	if out := sandboxed("--dir /dev/shm"); !strings.Contains(out, "semaphore fits") || strings.Contains(out, "could not be tried") {
+		t.Errorf("in /dev/shm, doctor says:\n%s", out)
+	}
+}
