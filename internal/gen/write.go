@@ -62,9 +62,9 @@ func apply(dir string, changes []Change) error {
 	for _, c := range changes {
 		var err error
 		if path := filepath.Join(dir, c.Name); c.New == nil {
-			err = os.Remove(path)
+			err = whileBusy(func() error { return os.Remove(path) })
 		} else {
-			err = os.Rename(filepath.Join(dir, tempPrefix+c.Name), path)
+			err = whileBusy(func() error { return os.Rename(filepath.Join(dir, tempPrefix+c.Name), path) })
 		}
 		if err != nil {
 			return err
