@@ -323,6 +323,22 @@ func TestSemaPoolChildKeepsNoDeadHoldersPermit(t *testing.T) {
 	holder.kill() // Only now does the idler's input end.
 }
 
+// semCountDescriptors counts the open descriptors, up to the 100th free number. Each new
+// one gets the lowest that is free. Listing /dev/fd would not do: on the BSDs it is fixed.
+func semCountDescriptors() (int, error) {
+	last := 0
+	const spares = 100
+	for i := 0; i < spares; i++ {
+		spare, err := os.Open(os.DevNull)
+		if err != nil {
+			return 0, err
+		}
+		defer func() { _ = spare.Close() }()
+		last = int(spare.Fd())
+	}
+	return last + 1 - spares, nil
+}
+
 var semPoolCrowd = newSemRole("pool-crowd", func(path string, n int) error {
 	pool, err := OpenPool(path)
 	if err != nil {
@@ -343,12 +359,12 @@ var semPoolCrowd = newSemRole("pool-crowd", func(path string, n int) error {
 	for int(started.Load()) < n {
 		time.Sleep(semBrief)
 	}
-	descriptors, _ := os.ReadDir("/dev/fd")
-	err = pool.Resize(3)
+	descriptors, err := semCountDescriptors()
+	err = errors.Join(err, pool.Resize(3))
 	for i := 0; i < n && err == nil; i++ {
 		err = <-done
 	}
-	fmt.Println(pprof.Lookup("threadcreate").Count(), len(descriptors))
+	fmt.Println(pprof.Lookup("threadcreate").Count(), descriptors)
 	return err
 })
 
@@ -360,7 +376,7 @@ func TestSemaPoolCrowd(t *testing.T) {
 	var threads, descriptors int
 	_, err := fmt.Sscan(crowd.line(), &threads, &descriptors)
 	semMust(t, err)
-	if threads > 20 || descriptors > 60 && runtime.GOOS != "windows" { // Under wine, /dev/fd is another process's.
+	if threads > 20 || descriptors > 60 && runtime.GOOS != "windows" { // Windows numbers its handles in another way.
 		t.Errorf("3,000 waiters used %d threads and %d descriptors", threads, descriptors)
 	}
 	crowd.finish()

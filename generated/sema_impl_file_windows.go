@@ -105,6 +105,30 @@ func unmapShared(mem []byte) {
 	_ = syscall.UnmapViewOfFile(uintptr(unsafe.Pointer(&mem[0]))) // It fails only for an address that is not a view.
 }
 
+// whileFileBusy repeats a step of renaming or deleting. A virus scanner or an indexer
+// may hold any file for a moment, and Windows then gives one of two errors. Either
+// may also be lasting, so the wait is short, and ends with the error as it came.
+func whileFileBusy(try func() error) (err error) {
+	_ = semRetry(time.Now().Add(2*time.Second), func() error {
+		if err = try(); errors.Is(err, syscall.ERROR_ACCESS_DENIED) || errors.Is(err, errSharingViolation) {
+			return semObstacle{err}
+		}
+		return nil
+	})
+	return err
+}
+
+// openToDelete opens the file at path with the right to delete it, and closes it.
+func openToDelete(path string, flags uint32) error {
+	return whileFileBusy(func() error {
+		fd, err := openWin32File(path, fileAccessDelete, fileShareAll, syscall.OPEN_EXISTING, flags)
+		if err != nil {
+			return err
+		}
+		return fd.Close()
+	})
+}
+
 // publishFile renames draft to path, which must not exist.
 func publishFile(draft, path string) error {
 	from, err := syscall.UTF16PtrFromString(draft)
@@ -115,18 +139,12 @@ func publishFile(draft, path string) error {
 	if err != nil {
 		return err
 	}
-	return syscall.MoveFile(from, to)
+	return whileFileBusy(func() error { return syscall.MoveFile(from, to) })
 }
 
 // checkDeletable asks for the right to delete the file at path. That is refused
 // while another program has it open without sharing that right.
-func checkDeletable(path, _ string) error {
-	fd, err := openWin32File(path, fileAccessDelete, fileShareAll, syscall.OPEN_EXISTING, 0)
-	if err != nil {
-		return err
-	}
-	return fd.Close()
-}
+func checkDeletable(path, _ string) error { return openToDelete(path, 0) }
 
 // deleteFile frees the name at once. A mapped file cannot be deleted, so it
 // is moved aside, to vanish when its last user closes it.
@@ -135,11 +153,7 @@ func deleteFile(path string) error {
 	if err := publishFile(path, aside); err != nil {
 		return err
 	}
-	fd, err := openWin32File(aside, fileAccessBoth, fileShareAll, syscall.OPEN_EXISTING, fileFlagDeleteOnClose)
-	if err != nil {
-		return err
-	}
-	return fd.Close()
+	return openToDelete(aside, fileFlagDeleteOnClose)
 }
 
 func absolutePath(path string) string {

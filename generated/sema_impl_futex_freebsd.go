@@ -11,20 +11,28 @@ import (
 	"unsafe"
 )
 
-// From sys/syscall.h and sys/umtx.h. The _PRIVATE operations would keep other
-// processes out.
+// From sys/syscall.h, sys/umtx.h and time.h. The _PRIVATE operations would keep
+// other processes out.
 const (
 	sysUmtxOp      = 454
 	umtxOpWake     = 3
 	umtxOpWaitUint = 11
+	clockMonotonic = 4
 )
+
+// A umtxTime is a time-out that names its clock. A bare timespec would go by the
+// real-time clock, so setting that back would lengthen the sleep.
+type umtxTime struct {
+	timeout syscall.Timespec
+	_       uint32 // the flags; with none, the time-out is relative
+	clock   uint32
+}
 
 func hasFutex() bool { return true }
 
-// futexWait sleeps while word holds value. A time-out of the size of a
-// timespec is relative.
+// futexWait sleeps while word holds value.
 func futexWait(word *atomic.Uint32, value uint32, limit time.Duration) error {
-	ts := syscall.NsecToTimespec(int64(limit))
+	ts := umtxTime{timeout: syscall.NsecToTimespec(int64(limit)), clock: clockMonotonic}
 	_, _, errno := syscall.Syscall6(sysUmtxOp, uintptr(unsafe.Pointer(word)), umtxOpWaitUint, uintptr(value), unsafe.Sizeof(ts), uintptr(unsafe.Pointer(&ts)), 0)
 	return sleepError("_umtx_op", errno)
 }

@@ -29,7 +29,7 @@ type PoolConfig struct {
 //
 // Errors are those of a [Set], and [ErrBusy]. A Pool is safe for use by many goroutines.
 type Pool struct {
-	impl *poolHandle
+	impl *poolHandle //nolint:unused // The fallback makes no Pool.
 	path string
 }
 

@@ -6,7 +6,7 @@ import "context"
 
 // This is the fallback for builds that have no back end. No Pool can be made.
 
-type poolHandle struct{}
+type poolHandle struct{} //nolint:unused // It only gives Pool's field a type.
 
 func openPool(string) (*Pool, error)                 { return nil, noBackend() }
 func openOrCreatePool(string, Config) (*Pool, error) { return nil, noBackend() }
