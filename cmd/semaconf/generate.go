@@ -98,7 +98,7 @@ func (a *app) generate(ctx context.Context, o generateOptions, more func(*config
 		if s, l, before, err = a.loadWith(o); err != nil {
 			return nil, err
 		}
-		a.recordFirst(probed, l)
+		a.recordProbed(probed, o, l)
 		if choices, err = config.Plan(s, l); err != nil {
 			return nil, kit.No("the settings cannot be met, so nothing was changed:\n%v", err)
 		}

@@ -19,26 +19,43 @@ func (a *app) probeForGenerate(ctx context.Context, o generateOptions, s *config
 	if o.NoProbe || !slices.Contains(s.Targets(), port.Host()) {
 		return nil, nil
 	}
+	opts := scratch.ProbeOptions{Permits: s.Permits()}
+	if len(l.Results) > 0 && !o.forInit { // The lock decides, so only what it has decided needs verifying.
+		planned := config.Choose(port.Host(), s, l).Backend
+		if planned.Kind == port.None {
+			return nil, nil
+		}
+		opts.Only = []port.Backend{planned}
+	}
 	a.Status("probing %s", port.Host())
-	probed, err := scratch.Probe(ctx, port.Host(), scratch.ProbeOptions{Permits: s.Permits()})
+	probed, err := scratch.Probe(ctx, port.Host(), opts)
 	if err != nil && !errors.Is(err, scratch.ErrNoGo) { // The package can be written without Go.
 		return nil, err
 	}
-	return probed, a.verifyHost(probed, s, l)
+	return probed, a.verifyHost(probed, o, s, l)
 }
 
-// recordFirst records the host's results only if the lock has none yet. Later
+// recordProbed records the host's results only if the lock has none yet. Later
 // runs just verify them, so the output does not depend on whose machine ran generate.
 // A result that could unlock a back end is recorded only for a new package.
-func (a *app) recordFirst(probed []probe.Result, l *config.Lock) {
-	if len(l.Results) == 0 {
-		isNew := len(gen.Written(a.dir)) == 0
-		for _, r := range probed {
-			if isNew || !port.Host().MustProve(r.Backend()) {
-				l.Record(r)
-			}
+// Init also renews an outdated result, if today's would lead to the same plan.
+func (a *app) recordProbed(probed []probe.Result, o generateOptions, l *config.Lock) {
+	first := len(l.Results) == 0
+	isNew := first && len(gen.Written(a.dir)) == 0
+	for _, r := range probed {
+		old, recorded := l.Find(port.Host(), r.Backend())
+		testedPools := !scratch.Outdated(r, true)
+		renews := o.forInit && recorded && agree(old, r) && scratch.Outdated(old, testedPools)
+		if isNew || renews || first && !port.Host().MustProve(r.Backend()) {
+			l.Record(r)
 		}
 	}
+}
+
+// agree reports whether two results are the same in all that a plan depends on.
+func agree(a, b probe.Result) bool {
+	sleeps := func(r probe.Result) bool { return r.Costs != nil && r.Costs.TimedWait }
+	return a.Verdict == b.Verdict && a.Emulated == b.Emulated && slices.Equal(a.Link, b.Link) && sleeps(a) == sleeps(b)
 }
 
 // warnIfContradicts warns if a real machine's verdict is not the one that the settings expect.
@@ -50,7 +67,7 @@ func (a *app) warnIfContradicts(r probe.Result, s *config.Settings) {
 }
 
 // verifyHost prints the host's results, and fails if they contradict the plan.
-func (a *app) verifyHost(probed []probe.Result, s *config.Settings, l *config.Lock) error {
+func (a *app) verifyHost(probed []probe.Result, o generateOptions, s *config.Settings, l *config.Lock) error {
 	host, first := port.Host(), len(l.Results) == 0
 	for _, r := range probed {
 		a.Printf("%s", r.Describe(a.Paint))
@@ -58,7 +75,7 @@ func (a *app) verifyHost(probed []probe.Result, s *config.Settings, l *config.Lo
 			a.warnIfContradicts(r, s)
 		}
 	}
-	a.recordFirst(probed, l)
+	a.recordProbed(probed, o, l)
 	c := config.Choose(host, s, l)
 	i := slices.IndexFunc(probed, func(r probe.Result) bool { return r.Backend() == c.Backend })
 	if i < 0 || c.Backend.Kind == port.None {
@@ -74,7 +91,7 @@ func (a *app) verifyHost(probed []probe.Result, s *config.Settings, l *config.Lo
 		return kit.No("%s is planned for %s, but is %s here (%s), so nothing was changed.\nIf this machine is typical of %[2]s, run `%[5]s` and generate again.",
 			c.Backend, host, r.Verdict, r.Cause(), record)
 	default:
-		a.Warnf("could not confirm %s on this machine (%s); keeping it, as that says nothing of %s itself", c.Backend, r.Verdict, host)
+		a.Warnf("could not confirm %s on this machine (%s); keeping it, as that says nothing of %s itself. To use it here, see the remedy above", c.Backend, r.Verdict, host)
 	}
 	return nil
 }

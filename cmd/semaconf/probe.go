@@ -49,9 +49,10 @@ The formats header, sh, make and cmake print the choice for a C program.`,
 	flags.StringArrayVar(&o.Targets, "target", nil, config.TargetHelp+" (default: host)")
 	flags.StringVar(&o.Exec, "exec", "", "run each probe with `COMMAND`, as for go run -exec")
 	shared := flag.NewFlagSet("probe", flag.ContinueOnError)
-	o.Declare(shared, "text")
+	o.Declare(shared, "text", "10s, or 1m through a runner")
 	flags.AddGoFlagSet(shared)
 	flags.BoolVar(&o.Write, "write", false, "record conclusive results in semaconf.lock")
+	flags.BoolVar(&o.Strict, "strict", false, "fail unless each target's back end gets a conclusive verdict")
 	flags.StringVar(&o.Interop, "interop", "", "also check External against the C library, unless the `MODE` is libc or false")
 	flags.Lookup("interop").NoOptDefVal = config.InteropDefault
 	return a.withOut(cmd, func() bool { return o.Write })
@@ -63,6 +64,7 @@ type probeOptions struct {
 	Exec    string
 	kit.ProbeFlags
 	Write   bool
+	Strict  bool
 	Interop string
 }
 
@@ -95,8 +97,9 @@ func (a *app) probe(ctx context.Context, o probeOptions) error {
 	if opts.Exec, err = probe.SplitCommand(o.Exec); err != nil {
 		return fmt.Errorf("--exec: %w", err)
 	}
+	asked := slices.Clone(targets)
 	targets = slices.DeleteFunc(targets, func(p port.Port) bool {
-		skip := !p.IsKnown() && len(opts.Exec) == 0 && len(targets) > 1
+		skip := len(targets) > 1 && !opts.CanTry(p)
 		if skip {
 			a.Warnf("passing over %s, which is new to Go; probe it by itself, with --exec", p)
 		}
@@ -112,6 +115,9 @@ func (a *app) probe(ctx context.Context, o probeOptions) error {
 	}
 	if err = a.deliver(ctx, targets, byPort, format, o.Write); err != nil && !kit.IsNo(err) {
 		return err
+	}
+	if err == nil && o.Strict {
+		err = a.requireAnswers(asked, slices.Concat(byPort...))
 	}
 	return errors.Join(err, a.checkInterop(ctx, direct, opts, format))
 }
@@ -151,6 +157,32 @@ func (a *app) deliver(ctx context.Context, targets []port.Port, byPort [][]probe
 	}
 	if len(failed) > 0 {
 		return kit.No("no back end works on %s", strings.Join(failed, ", "))
+	}
+	return nil
+}
+
+// requireAnswers fails unless the results settle each target's back end: the one
+// that the plan would choose with them must have a conclusive verdict among them.
+func (a *app) requireAnswers(targets []port.Port, results []probe.Result) error {
+	s, l, err := a.loadAsGenerated()
+	if err != nil {
+		return err
+	}
+	var fresh config.Lock
+	for _, r := range results {
+		l.Record(r)
+		fresh.Record(r)
+	}
+	const message = "no conclusive answer"
+	var open port.Groups
+	for _, p := range targets {
+		planned := config.Choose(p, s, l).Backend
+		if _, answered := fresh.Find(p, planned); !answered && planned.Kind != port.None {
+			open.Add(message, p)
+		}
+	}
+	if len(open.Messages) > 0 {
+		return kit.No("--strict, but there is %s for %s", message, open.Ports(message))
 	}
 	return nil
 }

@@ -28,7 +28,7 @@ func (a *app) printResults(byPort [][]probe.Result) {
 			default:
 				a.Printf("%s", r.Describe(a.Paint))
 				if r.Costs != nil {
-					a.Printf("    %s\n", r.Costs)
+					a.Printf("%s", text.Wrap("    ", r.Costs.String()))
 				}
 			}
 		}
@@ -42,32 +42,36 @@ func (a *app) printResults(byPort [][]probe.Result) {
 	if n := len(slices.Compact(noCompiler)); n > 0 {
 		a.Printf("%s", text.Wrap("", fmt.Sprintf("Skipped libc on %s with no C compiler: name one in CC_FOR_$GOOS_$GOARCH.", text.Count(n, "port"))))
 	}
-	a.Printf("\n%s", a.grid(byPort))
+	a.Printf("%s", a.grid(byPort))
 }
 
-// grid has a row for each port and a column for each back end.
+// grid has a row for each port that has a runner, and a column for each back end that any of them has.
 func (a *app) grid(byPort [][]probe.Result) string {
+	byPort = slices.DeleteFunc(slices.Clone(byPort), func(ofOnePort []probe.Result) bool { return !hasRunner(ofOnePort) })
+	if len(byPort) == 0 {
+		return ""
+	}
 	var columns []port.Backend
-	rows := [][]string{{"PORT"}}
+	kinds, routes := []string{""}, []string{"PORT"}
 	for _, b := range port.AllBackends {
 		if slices.ContainsFunc(slices.Concat(byPort...), func(r probe.Result) bool { return r.Backend() == b }) {
-			columns, rows[0] = append(columns, b), append(rows[0], b.Kind+"/"+b.Via)
+			columns, kinds, routes = append(columns, b), append(kinds, b.Kind), append(routes, b.Via)
 		}
 	}
-	rows[0] = append(rows[0], "RUNNER")
+	rows := [][]string{append(kinds, ""), append(routes, "RAN")}
 	for _, ofOnePort := range byPort {
 		row, how := append([]string{ofOnePort[0].Target}, slices.Repeat([]string{"-"}, len(columns))...), "-"
 		for _, r := range ofOnePort {
 			if i := slices.Index(columns, r.Backend()); i >= 0 {
 				row[1+i] = a.Paint(string(r.Verdict))
 			}
-			if r.Verdict != probe.Skipped {
-				if how = r.Runner; r.Emulated {
-					how += " (" + a.Paint("emulated") + ")"
-				}
+			if r.Verdict != probe.Skipped && r.Emulated {
+				how = a.Paint("emulated")
+			} else if r.Verdict != probe.Skipped {
+				how = "for real"
 			}
 		}
 		rows = append(rows, append(row, how))
 	}
-	return text.Columns(rows)
+	return "\n" + text.Columns(rows)
 }

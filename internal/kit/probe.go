@@ -23,12 +23,16 @@ type ProbeFlags struct {
 }
 
 // Declare adds the flags to flags. The default format is "text" or "json".
-func (f *ProbeFlags) Declare(flags *flag.FlagSet, defaultFormat string) {
+// The default time-out is only for the help.
+func (f *ProbeFlags) Declare(flags *flag.FlagSet, defaultFormat, defaultTimeout string) {
 	others := slices.DeleteFunc([]string{"text", "json", "header", "sh", "make", "cmake"}, func(format string) bool { return format == defaultFormat })
 	f.format = Format(flags, append([]string{defaultFormat}, others...)...)
 	flags.BoolVar(&f.json, "json", false, "the same as --format json, which import also reads")
 	flags.BoolVar(&f.Emulated, "emulated", false, "say that an emulator is running the probes, in case that goes undetected")
-	flags.DurationVar(&f.Timeout, "timeout", 0, "limit for each probe's run (default 10s; 30s in a kit; 1m through a runner)")
+	flags.Func("timeout", "end each probe's run after `DURATION` (default "+defaultTimeout+")", func(value string) (err error) {
+		f.Timeout, err = time.ParseDuration(value)
+		return err
+	})
 }
 
 // Format returns the format that the flags ask for.
@@ -46,7 +50,7 @@ func (f *ProbeFlags) Format() (string, error) {
 func (k Kit) probeCommand() Command {
 	declare := func(flags *flag.FlagSet) func(context.Context, Host, []string) error {
 		var f ProbeFlags
-		f.Declare(flags, "json")
+		f.Declare(flags, "json", "30s")
 		return func(ctx context.Context, host Host, _ []string) error {
 			format, err := f.Format()
 			if err != nil {

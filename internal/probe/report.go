@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/semaconf/semaconf/internal/port"
 	"github.com/semaconf/semaconf/internal/text"
 )
 
@@ -63,7 +64,7 @@ func (j Job) judge(rep report, ran outcome) Result {
 		r.Verdict, r.Errno, r.Detail = j.judgeSilence(rep, ran)
 	}
 	r.Detail = text.Clip(r.Detail, 500)
-	r.Remedy = remedy(r, rep["lacks"])
+	r.Remedy = remedy(r, rep["lacks"], text.Clip(rep["folder"], 200))
 	return r
 }
 
@@ -122,11 +123,15 @@ func (r report) costs() *Costs {
 	return c
 }
 
-// remedy says what to do about r. The probe reports what the machine lacks, if it can tell.
-func remedy(r Result, lacks string) string {
+// remedy says what to do about r. The probe reports what the machine lacks, if it can
+// tell, and the folder that it worked in.
+func remedy(r Result, lacks, folder string) string {
 	switch {
 	case r.Verdict == Works:
 		return ""
+	case r.Verdict == Broken && r.Kind == port.Unnamed && r.Step == "wake" && folder != "":
+		return "it failed on a file in " + folder + ", and may work on another file system, such as /dev/shm: set TMPDIR to try that, " +
+			"and keep sets there; or avoid this back end with `prefer: [sysv]` for this system in platforms.yaml"
 	case r.Verdict.Conclusive() && r.Emulated:
 		return "this may be the emulator's doing; confirm it on a real machine with `semaconf kit`"
 	case r.Verdict == Unsupported:

@@ -132,12 +132,17 @@ func (r Result) describe(subject string, paint func(string) string) string {
 		notes = append(notes, "through "+r.Runner)
 	}
 	if len(notes) > 0 {
-		line += " (" + strings.Join(notes, "; ") + ")"
+		note := "(" + strings.Join(notes, "; ") + ")"
+		// Colour takes no room, so the verdict is measured without it.
+		if len(line)-len(paint(string(r.Verdict)))+len(r.Verdict)+1+len(note) > 80 {
+			line += "\n   "
+		}
+		line += " " + note
 	}
 	if r.Verdict == Works {
 		return line + "\n"
 	}
-	return fmt.Sprintf("%s\n    %s\n    remedy: %s\n", line, text.Line(r.Detail), text.Line(r.Remedy))
+	return line + "\n" + text.Wrap("    ", r.Detail) + text.Wrap("    ", "remedy: "+r.Remedy)
 }
 
 // RanAndFailed reports whether some of a port's probes started and none works.

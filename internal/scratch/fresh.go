@@ -77,7 +77,7 @@ func buildWhole(programs []string, build func() error) error {
 // of a small C program is compiled into each package that uses cgo. Since that is
 // nearly always the same as last time, build runs while it is being worked out.
 func (m *Module) withCurrentCC(ctx context.Context, build func()) {
-	if !m.MayHaveCC() || !slices.ContainsFunc(m.Port.Backends(), m.needsCC) {
+	if !m.MayHaveCC() || !slices.ContainsFunc(m.Backends, m.needsCC) {
 		build()
 		return
 	}

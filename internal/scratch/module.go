@@ -29,7 +29,8 @@ const cacheEnv = "SEMACONF_CACHE"
 // A Module is the scratch module for one port and C compiler.
 type Module struct {
 	Toolchain
-	Permits bool // its probes test pools too
+	Permits  bool           // its probes test pools too
+	Backends []port.Backend // those to build programs for; at first, all that the port has
 
 	dir      string
 	ccDigest string       // see withCurrentCC
@@ -38,7 +39,7 @@ type Module struct {
 
 // Open returns the module for p. Its programs last until Close.
 func Open(p port.Port) (*Module, error) {
-	m := &Module{Toolchain: ToolchainFor(p)}
+	m := &Module{Toolchain: ToolchainFor(p), Backends: p.Backends()}
 	if cache, err := cacheDir(); err == nil {
 		m.dir = filepath.Join(cache, fmt.Sprintf("%s-%s-%.6x", p.OS, p.Arch, m.key()))
 		if _, err := os.Stat(m.dir); err != nil {
@@ -110,7 +111,8 @@ func (m *Module) key() []byte {
 	for _, dir := range append([]string{SemaDir, ProbeDir, WorkloadDir, OperatorDir, interopDir}, kitPackages...) {
 		for _, f := range Sources(dir) {
 			if !f.IsTest() {
-				hash.Write(fmt.Append(nil, f.Name, f.Constraint, f.sum()))
+				hash.Write(fmt.Append(nil, f.Name, f.Constraint))
+				hash.Write(f.Body)
 			}
 		}
 	}

@@ -22,6 +22,24 @@ type ProbeOptions struct {
 	Emulated bool
 	Timeout  time.Duration
 	Permits  bool
+	Only     []port.Backend // the back ends to probe, if not all of the port's
+}
+
+// CanTry reports whether p is worth giving to the go command. A runner vouches
+// for a port that was not one of Go's when semaconf was built.
+func (o ProbeOptions) CanTry(p port.Port) bool {
+	if p.IsKnown() || len(o.Exec) > 0 {
+		return true
+	}
+	_, err := probe.FindRunner(p)
+	return err == nil
+}
+
+func (o ProbeOptions) backends(p port.Port) []port.Backend {
+	if o.Only != nil {
+		return o.Only
+	}
+	return p.Backends()
 }
 
 // Probe builds and runs a probe for each of the port's back ends.
@@ -29,8 +47,8 @@ type ProbeOptions struct {
 // work, Probe returns ErrNoGo as well as the results.
 func Probe(ctx context.Context, p port.Port, opts ProbeOptions) ([]probe.Result, error) {
 	switch {
-	case !p.IsKnown() && len(opts.Exec) == 0: // Naming a runner vouches for a port that is new to Go.
-		return nil, fmt.Errorf("target %q is not a GOOS/GOARCH pair that Go knows", p)
+	case !opts.CanTry(p):
+		return nil, fmt.Errorf("%s is new to Go; to probe it, name a runner with --exec, or put go_%s_%s_exec on PATH", p, p.OS, p.Arch)
 	case opts.Timeout < 0:
 		return nil, fmt.Errorf("timeout %v is negative", opts.Timeout)
 	}
@@ -51,17 +69,21 @@ func probeBackends(ctx context.Context, p port.Port, opts ProbeOptions) (results
 	job, hasRunner := jobFor(p, opts)
 	base := job.Result
 	if !hasRunner {
-		return forEachBackend(p, opts.Permits, base), nil
+		return forEachBackend(p, opts, base), nil
 	}
 	module, err := Open(p)
 	if err != nil {
-		return forEachBackend(p, opts.Permits, buildFailure(base, module, err)), nil
+		return forEachBackend(p, opts, buildFailure(base, module, err)), nil
 	}
 	defer module.Close()
-	module.Permits = opts.Permits
-	results = forEachBackend(p, opts.Permits, base)
+	module.Permits, module.Backends = opts.Permits, opts.backends(p)
+	results = forEachBackend(p, opts, base)
 	programs := module.Programs(ctx, ProbeDir)
-	env := probe.RunnerEnv(job.Command, module.CC())
+	var cc []string
+	if slices.ContainsFunc(module.Backends, module.needsCC) {
+		cc = module.CC()
+	}
+	env := probe.RunnerEnv(job.Command, cc)
 	var wg sync.WaitGroup
 	for i, program := range programs {
 		if results[i].Link = program.Link; program.Err != nil {
@@ -105,9 +127,9 @@ func jobFor(p port.Port, opts ProbeOptions) (j probe.Job, hasRunner bool) {
 	return j, true
 }
 
-func forEachBackend(p port.Port, permits bool, r probe.Result) (results []probe.Result) {
-	for _, b := range p.Backends() {
-		r.Kind, r.Via, r.Digest = b.Kind, b.Via, Digest(p, b, permits)
+func forEachBackend(p port.Port, opts ProbeOptions, r probe.Result) (results []probe.Result) {
+	for _, b := range opts.backends(p) {
+		r.Kind, r.Via, r.Digest = b.Kind, b.Via, Digest(p, b, opts.Permits)
 		results = append(results, r)
 	}
 	return results
@@ -120,7 +142,7 @@ func buildFailure(r probe.Result, module *Module, err error) probe.Result {
 		r.Verdict, r.Step, r.Errno = probe.Unsupported, "link", "ENOSYS"
 		r.Remedy = "use another kind here"
 	case errors.Is(err, ErrNoGo):
-		r.Remedy = "install Go, and put the go command on PATH; or use `semaconf kit` from a machine that has it"
+		r.Remedy = "see that `go build` works here; or use `semaconf kit` from a machine that has it"
 	case errors.Is(err, ErrNoCompiler):
 		r.Remedy = "install a C compiler, or name one in " + module.CCEnv() + " or CC; no default needs one"
 	default:

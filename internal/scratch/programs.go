@@ -23,7 +23,7 @@ type Program struct {
 
 // The reasons for a failed build that callers tell apart.
 var (
-	ErrNoGo       = errors.New("semaconf needs Go " + goVersion + " or later on PATH to build its programs, but the go command does not work")
+	ErrNoGo       = errors.New("semaconf cannot build its programs")
 	ErrNoCompiler = errors.New("no working C compiler")
 	ErrNoSymbol   = errors.New("the C library has no such function")
 )
@@ -32,16 +32,16 @@ var (
 var linkTries = [][]string{nil, {"-pthread"}, {"-lrt"}, {"-pthread", "-lrt"}}
 
 // Programs builds a template program, such as ProbeDir, once for each of the
-// port's back ends. One that fails never affects another.
+// module's back ends. One that fails never affects another.
 func (m *Module) Programs(ctx context.Context, template string) (programs []Program) {
 	m.withCurrentCC(ctx, func() { programs = m.buildEach(ctx, template) })
 	return programs
 }
 
 func (m *Module) buildEach(ctx context.Context, template string) []Program {
-	programs := make([]Program, len(m.Port.Backends()))
+	programs := make([]Program, len(m.Backends))
 	var all []*Program
-	for i, b := range m.Port.Backends() {
+	for i, b := range m.Backends {
 		if programs[i].Backend = b; m.needsCC(b) && !m.MayHaveCC() {
 			programs[i].Err = fmt.Errorf("%w: neither %s nor CC is set", ErrNoCompiler, m.CCEnv())
 		} else {
@@ -137,9 +137,16 @@ func (m *Module) checkGo(ctx context.Context) error {
 	host := &Module{Toolchain: Toolchain{Port: port.Host()}, dir: m.dir}
 	empty := tree{"plain/main.go": []byte("package main\n\nfunc main() {}\n")}
 	if err := m.withTree(ctx, empty, func() error { return host.goBuild(ctx, cgoOff, "./plain") }); err != nil && !host.Port.LinksOnlyWithCgo() {
-		return fmt.Errorf("%w: %s", ErrNoGo, strings.TrimSpace(err.Error()))
+		return fmt.Errorf("%w: %s", ErrNoGo, explainGoFailure(strings.TrimSpace(err.Error())))
 	}
 	return nil
+}
+
+func explainGoFailure(said string) string {
+	if strings.Contains(said, "build cache") {
+		return "Go has no build cache; set GOCACHE to a folder that can be written: " + said
+	}
+	return "it needs Go " + goVersion + " or later on PATH, but the go command does not work: " + said
 }
 
 // checkCC finds a way in which the C compiler builds an empty program.

@@ -26,7 +26,7 @@ func TestCrossLockHoldsRealResults(t *testing.T) {
 		p.semaconf(0, generate)
 		o := p.semaconf(0, "probe --target all --write")
 		testenv.Contains(t, o.Stderr, "/47] probed linux/s390x")
-		testenv.Contains(t, strings.Join(strings.Fields(o.Stdout), " "), "linux/s390x works skipped works skipped skipped - qemu-s390x (emulated)")
+		testenv.Contains(t, strings.Join(strings.Fields(o.Stdout), " "), "linux/s390x works skipped works skipped skipped - emulated")
 		p.semaconf(0, generate)
 		if os.Getenv("SEMACONF_RECORD") != "" {
 			testenv.Must(t, os.WriteFile(committed, []byte(p.read("semaconf.lock")), 0o666))

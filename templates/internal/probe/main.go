@@ -122,6 +122,7 @@ func run(selector []string, dir string, limit time.Duration) {
 	say("errno", f.errno)
 	say("detail", f.detail)
 	say("lacks", f.lacks)
+	say("folder", os.TempDir())
 	say("verdict", f.verdict)
 }
 
