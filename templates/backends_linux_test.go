@@ -46,3 +46,17 @@ func forEachBackend(t *testing.T, tags []string, wantRun string, flags ...string
 func TestConformance(t *testing.T) {
 	forEachBackend(t, nil, "TestSemaGuardsCounter")
 }
+
+// A system that is new to Go takes System V's flags and structures from its own headers.
+// Linux stands in for one, with each of two C libraries.
+func TestSystemVFromHeaders(t *testing.T) {
+	for _, cc := range []string{"gcc", "musl-gcc"} {
+		t.Run(cc, func(t *testing.T) {
+			testenv.Isolate(t, func(t *testing.T) {
+				sh := testenv.Shell{T: t, Dir: testenv.Root()}.With("CGO_ENABLED=1", "CC="+testenv.Need(t, cc))
+				tags := append(port.Backend{Kind: port.SysV, Via: port.Libc}.Tags(), "sema_headers", "sema_interop")
+				testenv.Contains(t, sh.Run("go", "test", "-v", "-count=1", "-tags="+strings.Join(tags, ","), "./"+scratch.SemaDir), "--- PASS: TestSemaGuardsCounter")
+			})
+		})
+	}
+}

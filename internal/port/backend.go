@@ -33,7 +33,7 @@ var recipes = []recipe{
 	{Backend{Unnamed, "futex"}, "linux freebsd darwin openbsd netbsd dragonfly", "futex.go", "futex"},
 	{Backend{Unnamed, Libc}, "unix", "posix_unnamed.go", "unnamed posix libc system"},
 	{Backend{SysV, "syscall"}, "linux freebsd netbsd dragonfly", "sysv.go", "sysv syscall system"},
-	{Backend{SysV, Libc}, "linux freebsd netbsd dragonfly darwin openbsd solaris aix", "sysv.go", "sysv libc system"},
+	{Backend{SysV, Libc}, "unix", "sysv.go", "sysv libc system"},
 	{Backend{Named, Libc}, "unix", "posix_named.go", "named posix libc system"},
 	{Backend{Win32, "kernel32"}, "windows", "win32.go", "win32 system"},
 }
@@ -97,6 +97,12 @@ func (p Port) Has(b Backend) bool { return p.hasAnyTag(b.recipe().systems) }
 // C library by dynamic import instead.
 func (p Port) NeedsCgo(b Backend) bool {
 	return b.Via == Libc && !p.hasAnyTag("darwin openbsd solaris aix")
+}
+
+// TakesSysVFromHeaders reports whether p is a Unix whose System V constants the
+// templates do not have, so that cgo must read them from its headers.
+func (p Port) TakesSysVFromHeaders() bool {
+	return p.isUnix() && !p.hasAnyTag("linux freebsd netbsd dragonfly darwin openbsd solaris aix")
 }
 
 // MustProve reports whether b may be chosen for p only once it has run there.
