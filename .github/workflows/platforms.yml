@@ -23,13 +23,13 @@ jobs:
         os: [ubuntu-latest, ubuntu-24.04-arm, macos-latest, windows-latest]
     runs-on: ${{ matrix.os }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-go@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-go@v7
         with:
           go-version-file: go.mod
       - name: Probe
         run: go run ./cmd/semaconf probe --out generated --json | tee "result-${{ matrix.os }}.json"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: result-${{ matrix.os }}
@@ -44,55 +44,64 @@ jobs:
         if: ${{ !cancelled() && runner.os == 'macOS' }}
         run: go test -v -tags sema,sema_futex,sema_permits ./templates/internal/sema
 
-  # The BSDs need no Go: they get a kit and a test binary.
-  bsd:
+  # Virtual machines need no Go: they get a kit and test binaries. The action
+  # also offers Haiku and MidnightBSD, for which Go has no port.
+  virtual:
     strategy:
       fail-fast: false
       matrix:
         include:
-          - {os: freebsd, version: "14.3"}
-          - {os: netbsd, version: "10.1"}
-          - {os: openbsd, version: "7.7"}
+          - {os: dragonflybsd, version: "6.4.2", goos: dragonfly}
+          - {os: freebsd, version: "15.0", goos: freebsd}
+          - {os: netbsd, version: "10.1", goos: netbsd}
+          - {os: omnios, version: "r151056", goos: illumos}
+          - {os: openbsd, version: "7.9", goos: openbsd}
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-go@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-go@v7
         with:
           go-version-file: go.mod
       - name: Build
         run: |
-          go run ./cmd/semaconf kit --out generated --target "${{ matrix.os }}/amd64" -o kit
-          GOOS="${{ matrix.os }}" GOARCH=amd64 go test -c -o suite ./generated
-          GOOS="${{ matrix.os }}" GOARCH=amd64 go test -c -o futex-suite -tags sema,sema_futex,sema_permits ./templates/internal/sema
-      - name: Probe, and run the conformance suite
-        uses: cross-platform-actions/action@v0.29.0
+          go run ./cmd/semaconf kit --out generated --target "${{ matrix.goos }}/amd64" -o kit
+          GOOS="${{ matrix.goos }}" GOARCH=amd64 go test -c -o suite ./generated
+      - name: Build the suite for the futex
+        if: ${{ matrix.goos != 'illumos' }}
+        run: GOOS="${{ matrix.goos }}" GOARCH=amd64 go test -c -o futex-suite -tags sema,sema_futex,sema_permits ./templates/internal/sema
+      - name: Start the machine
+        uses: cross-platform-actions/action@v1.4.0
         with:
           operating_system: ${{ matrix.os }}
           version: ${{ matrix.version }}
-          # This step must pass, or its files would not be copied back from the machine.
-          run: |
-            ./kit > "result-${{ matrix.os }}.json" || echo kit >> failed
-            ./kit doctor || echo doctor >> failed
-            ./suite -test.v || echo suite >> failed
-            ./futex-suite -test.v || echo futex-suite >> failed
+          shell: bash
+      - name: Probe, and run the conformance suite
+        shell: cpa.sh {0}
+        # This step must pass, so that its files are sure to be copied back from the machine.
+        run: |
+          ./kit > "result-${{ matrix.os }}.json" || echo kit >> failed
+          ./kit doctor || echo doctor >> failed
+          for suite in ./*suite; do
+            "$suite" -test.v || echo "$suite" >> failed
+          done
       - name: Fail if any of those did
         run: if [ -e failed ]; then cat failed; exit 1; fi
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: result-${{ matrix.os }}
           path: result-*.json
 
   join:
-    needs: [hosted, bsd]
+    needs: [hosted, virtual]
     if: ${{ !cancelled() }}
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-go@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-go@v7
         with:
           go-version-file: go.mod
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           pattern: result-*
           path: results
@@ -110,7 +119,7 @@ jobs:
         run: |
           make generate check
           go run ./cmd/semaconf table --out generated --format markdown >> "$GITHUB_STEP_SUMMARY"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: generated
