@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -66,12 +65,12 @@ func (a *app) planFor(p port.Port) (kit.Plan, error) {
 }
 
 // load reads the settings and the lock.
-func (a *app) load() (*config.Settings, *config.Lock, error) {
+func (a *app) load(loadLock func(dir string) (*config.Lock, error)) (*config.Settings, *config.Lock, error) {
 	if info, err := os.Stat(a.dir); err == nil && !info.IsDir() {
 		return nil, nil, fmt.Errorf("--out %s is not a folder", a.dir)
 	}
 	s, settingsErr := config.LoadSettings(a.dir)
-	l, lockErr := config.LoadLock(a.dir)
+	l, lockErr := loadLock(a.dir)
 	return s, l, errors.Join(settingsErr, lockErr)
 }
 
@@ -80,12 +79,12 @@ func (a *app) loadAsGenerated() (*config.Settings, *config.Lock, error) {
 	if _, err := os.Stat(a.dir); err != nil {
 		return nil, nil, fmt.Errorf("--out: %w", err)
 	}
-	s, l, err := a.load()
+	s, l, err := a.load(config.LoadLock)
 	if err != nil {
 		return nil, nil, err
 	}
 	if err := s.SetFlags(l.Flags); err != nil {
-		return nil, nil, fmt.Errorf("%s records flags that no longer hold; run `semaconf generate`:\n%w", filepath.Join(a.dir, config.LockName), err)
+		return nil, nil, fmt.Errorf("%s records flags that no longer hold; run `%s`:\n%w", filepath.Join(a.dir, config.LockName), a.command("generate"), err)
 	}
 	return s, l, nil
 }
@@ -110,21 +109,9 @@ func (a *app) updateLock(ctx context.Context, change func(*config.Lock) error) e
 	if path := filepath.Join(a.dir, config.LockName); err == nil && len(changes) == 0 {
 		a.Notef("%s is unchanged", path)
 	} else if err == nil {
-		a.Notef("wrote %s; to bring the package up to date, run: %s", path, a.command("generate", l.Flags.Args()...))
+		a.Notef("wrote %s; to bring the package up to date, run: %s", path, a.regenerate(l))
 	}
 	return err
-}
-
-// command spells out a command for this folder, ready to paste.
-func (a *app) command(name string, args ...string) string {
-	words := []string{"semaconf", name}
-	if filepath.Clean(a.dir) != "." {
-		args = append([]string{"--out=" + a.dir}, args...)
-	}
-	for _, arg := range args {
-		words = append(words, text.Shell(arg))
-	}
-	return strings.Join(words, " ")
 }
 
 // ports returns those that the lists of a --target flag match.
@@ -134,18 +121,6 @@ func ports(s *config.Settings, lists ...string) ([]port.Port, error) {
 		return nil, err
 	}
 	return s.Select(targets), nil
-}
-
-// onePort returns the port that word names.
-func onePort(s *config.Settings, word string) (port.Port, error) {
-	matched, err := ports(s, word)
-	if err != nil {
-		return port.Port{}, err
-	}
-	if len(matched) != 1 {
-		return port.Port{}, fmt.Errorf("%q matches %d ports; name one, such as %s", word, len(matched), matched[0])
-	}
-	return matched[0], nil
 }
 
 // targetsOr returns the ports that a --target flag names, or usual if it was not given.

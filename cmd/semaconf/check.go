@@ -4,15 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
-	"sync/atomic"
-	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/semaconf/semaconf/internal/config"
 	"github.com/semaconf/semaconf/internal/gen"
@@ -22,33 +17,41 @@ import (
 )
 
 func checkCommand(a *app) *cobra.Command {
-	var targets []string
+	var o checkOptions
 	cmd := &cobra.Command{
 		Use:   "check [./...]",
-		Short: "Show that the output is up to date and type-checks on every target",
+		Short: "Show that the output is up to date, and type-checks",
 		Long: `Check compares the output with what generate would write, proves that each port
 selects the planned files, and type-checks them with your own files for each
-target. It takes generate's flags from the lock, and fails if the go:generate line
-has others. It writes nothing. With ./... it checks every generated package.`,
+target. It takes the plan's flags from the lock, and fails if the go:generate
+line has others. It writes nothing. With ./... it checks every such package.`,
 		Example: `  semaconf check ./...
   semaconf check --out internal/sema
-  semaconf check --target host`,
+  semaconf check --strict --target linux`,
 		RunE: func(cmd *cobra.Command, patterns []string) error {
 			if len(patterns) == 0 {
-				return a.check(cmd.Context(), targets)
+				return a.check(cmd.Context(), o)
 			} else if cmd.Flags().Changed("out") {
 				return errors.New("check takes either --out or folders, not both")
 			}
-			return a.checkAll(cmd.Context(), patterns, targets)
+			return a.checkAll(cmd.Context(), patterns, o)
 		},
 	}
-	cmd.Flags().StringArrayVar(&targets, "target", nil, config.TargetHelp+" (default: what was generated)")
+	cmd.Flags().StringArrayVar(&o.Targets, "target", nil, config.TargetHelp+" (default: what was generated)")
+	cmd.Flags().BoolVar(&o.Strict, "strict", false, "also fail if a target's evidence is assumed or outdated")
+	cmd.Flags().BoolVar(&o.Diff, "diff", false, "print the whole diff of stale output")
 	return a.withOut(cmd, always)
+}
+
+// checkOptions are the flags of "check".
+type checkOptions struct {
+	Targets      []string
+	Strict, Diff bool
 }
 
 // checkAll checks each package that the patterns name. Trouble with any of them
 // outranks an answer of no.
-func (a *app) checkAll(ctx context.Context, patterns, targetLists []string) error {
+func (a *app) checkAll(ctx context.Context, patterns []string, o checkOptions) error {
 	var dirs, failed []string
 	for _, pattern := range patterns {
 		root, below := strings.CutSuffix(pattern, "...")
@@ -57,13 +60,14 @@ func (a *app) checkAll(ctx context.Context, patterns, targetLists []string) erro
 		} else if found := gen.Packages(gen.Resolve(root)); len(found) > 0 {
 			dirs = append(dirs, found...)
 		} else {
-			return kit.No("nothing has been generated in %s; to start, run: semaconf init", pattern)
+			return kit.No("nothing has been generated in %s; to start, run: %s init", pattern, program())
 		}
 	}
 	fail := kit.No
 	for _, a.dir = range dirs {
 		a.Printf("# %s\n", text.Line(a.dir))
-		if err := a.check(ctx, targetLists); ctx.Err() != nil {
+		a.warnOfMisnamed()
+		if err := a.check(ctx, o); ctx.Err() != nil {
 			return err
 		} else if err != nil {
 			a.Notef("semaconf: %v", err)
@@ -79,7 +83,7 @@ func (a *app) checkAll(ctx context.Context, patterns, targetLists []string) erro
 }
 
 // checkDirective fails if go generate would use other flags than the lock records.
-func (a *app) checkDirective(s *config.Settings, l *config.Lock) error {
+func (a *app) checkDirective(s *config.Settings) error {
 	d, found := gen.FindDirective(a.dir)
 	if !found {
 		return nil
@@ -88,20 +92,16 @@ func (a *app) checkDirective(s *config.Settings, l *config.Lock) error {
 	if err != nil {
 		return kit.No("%v", err)
 	}
-	want := generateOptions{Flags: s.Flags}
-	if o.NoProbe = false; o.Package != "" {
-		want.Package = l.Package
-	}
-	if !slices.Equal(o.args(), want.args()) {
-		return kit.No("the go:generate line at %s has the flags %q, but the output was generated with %q; run go generate, or change the line",
-			d, strings.Join(o.args(), " "), strings.Join(want.args(), " "))
+	if line, used := o.Plan().Args(), s.Flags.Args(); !slices.Equal(line, used) {
+		return kit.No("the go:generate line at %s has the flags %q, but the output was generated with %q; change the line, or run: %s",
+			d, strings.Join(line, " "), strings.Join(used, " "), a.command("generate"))
 	}
 	return nil
 }
 
 // check shows that the output is fresh, that each port selects the planned
 // files, and that the package type-checks for the targets. It writes nothing.
-func (a *app) check(ctx context.Context, targetLists []string) error {
+func (a *app) check(ctx context.Context, o checkOptions) error {
 	s, l, err := a.loadAsGenerated()
 	if err != nil {
 		return err
@@ -109,16 +109,15 @@ func (a *app) check(ctx context.Context, targetLists []string) error {
 	if err := l.CheckRevision(a.dir); err != nil {
 		return err
 	}
-	targets, err := targetsOr(s.Targets(), s, targetLists)
+	targets, err := targetsOr(s.Targets(), s, o.Targets)
 	if err != nil {
 		return err
 	}
-	mend := a.command("generate", l.Flags.Args()...)
 	generated := gen.Generated(a.dir)
 	if l.Package == "" && len(generated) == 0 {
-		return kit.No("nothing has been generated in %s; run: %s", a.dir, mend)
+		return kit.No("nothing has been generated in %s; run: %s", a.dir, a.regenerate(l))
 	}
-	if err := a.checkDirective(s, l); err != nil {
+	if err := a.checkDirective(s); err != nil {
 		return err
 	}
 	l.Revision = config.Revision
@@ -133,11 +132,11 @@ func (a *app) check(ctx context.Context, targetLists []string) error {
 	if err != nil {
 		return kit.No("%v", err)
 	}
-	for _, c := range changes {
-		a.Printf("%s", c.Diff())
-	}
-	if len(changes) > 0 {
-		return kit.No("the output is stale in %s; to mend it, run: %s", text.Count(len(changes), "file"), mend)
+	if changes = layout.Needed(l.Package, changes); len(changes) > 0 {
+		a.Printf("checking that the output is up to date... no\n")
+		a.printSwitches(gen.Written(a.dir), choices, s)
+		a.printDiff(changes, o.Diff)
+		return kit.No("the output is stale in %s; to mend it, run: %s", text.Count(len(changes), "file"), a.regenerate(l))
 	}
 	a.Printf("checking that the output is up to date... yes\n")
 
@@ -146,7 +145,62 @@ func (a *app) check(ctx context.Context, targetLists []string) error {
 		return err
 	}
 	a.Printf("checking that each port selects the planned files, with cgo on and off... yes\n")
-	return a.checkTypes(ctx, generated, targets)
+	if others := slices.DeleteFunc(slices.Clone(targets), func(p port.Port) bool { return slices.Contains(s.Targets(), p) }); len(others) > 0 {
+		a.Printf("%s", text.Wrap("", "not among the package's targets, so given the fallback, which cannot open a set: "+port.List(others, s.Ports)))
+	}
+	if err := a.checkTypes(ctx, generated, targets, s.Ports); err != nil || !o.Strict {
+		return err
+	}
+	return a.checkEvidence(targets, s, l)
+}
+
+// printDiff names the stale files, and gives a screenful of their diff or the whole.
+func (a *app) printDiff(changes []gen.Change, whole bool) {
+	const screenful = 24
+	var names []string
+	var diff strings.Builder
+	for _, c := range changes {
+		names = append(names, c.Name)
+		diff.WriteString(c.Diff())
+	}
+	if whole {
+		a.Printf("%s", &diff)
+		return
+	}
+	a.Printf("%s\n", text.Wrap("", "stale: "+strings.Join(names, ", ")))
+	lines := slices.Collect(strings.Lines(strings.ReplaceAll(diff.String(), "\t", "    ")))
+	for _, line := range lines[:min(len(lines), screenful)] {
+		a.Printf("%.*s\n", text.Screen, strings.TrimSuffix(line, "\n"))
+	}
+	if len(lines) > screenful {
+		a.Printf("... and %s more; --diff prints them all\n", text.Count(len(lines)-screenful, "line"))
+	}
+}
+
+// checkEvidence fails unless each target's back end has been probed with today's code.
+func (a *app) checkEvidence(targets []port.Port, s *config.Settings, l *config.Lock) error {
+	choices, err := config.PlanFor(targets, s, l)
+	if err != nil {
+		return err
+	}
+	weak := port.Groups{All: s.Ports}
+	for _, c := range choices {
+		if c.Outdated {
+			weak.Add("outdated", c.Port)
+		} else if c.Evidence == config.Assumed && c.Backend.Kind != port.None {
+			weak.Add(config.Assumed, c.Port)
+		}
+	}
+	if len(weak.Messages) == 0 {
+		a.Printf("checking that each back end has been probed with today's code... yes\n")
+		return nil
+	}
+	a.Printf("checking that each back end has been probed with today's code... no\n")
+	var flaws []string
+	for _, flaw := range weak.Messages {
+		flaws = append(flaws, flaw+" for "+weak.Ports(flaw))
+	}
+	return kit.No("--strict, but the evidence is %s; import a kit's result, or run `%s`", strings.Join(flaws, ", and "), a.command("probe", "--target=PORT", "--write"))
 }
 
 func (a *app) checkSelection(layout gen.Layout, generated []string, all []port.Port) error {
@@ -156,60 +210,6 @@ func (a *app) checkSelection(layout gen.Layout, generated []string, all []port.P
 				return kit.No("%s with cgo=%t selects\n    %s\nbut the plan is\n    %s", p, cgo, strings.Join(selected, " "), strings.Join(planned, " "))
 			}
 		}
-	}
-	return nil
-}
-
-func (a *app) checkTypes(ctx context.Context, generated []string, targets []port.Port) error {
-	checker := gen.NewChecker(a.dir, generated)
-	findings := make([]gen.Finding, len(targets))
-	began := time.Now()
-	var done atomic.Int32
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(min(runtime.GOMAXPROCS(0), 8))
-	for i, p := range targets {
-		group.Go(func() (err error) {
-			if findings[i], err = checker.Check(ctx, p); err != nil {
-				return fmt.Errorf("cannot type-check for %s: %w", p, err)
-			}
-			if n := done.Add(1); a.Live || n%10 == 0 && time.Since(began) > 2*time.Second {
-				a.Progress("type-checked %d of %d ports", n, len(targets))
-			}
-			return nil
-		})
-	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
-
-	var problems, unchecked, conflicts port.Groups
-	for i, f := range findings {
-		for _, problem := range f.Problems {
-			problems.Add(problem, targets[i])
-		}
-		if len(f.Unchecked) > 0 {
-			unchecked.Add(strings.Join(f.Unchecked, ", "), targets[i])
-		}
-		if f.CgoWithGoAsm {
-			conflicts.Add("Go refuses cgo and Go assembly in one package, so move your cgo files to another", targets[i])
-		}
-	}
-	for _, files := range unchecked.Messages {
-		a.Warnf("could not check with cgo on %s (name a C compiler in CC_FOR_$GOOS_$GOARCH): %s", unchecked.Ports(files), files)
-	}
-	for _, message := range conflicts.Messages {
-		a.Warnf("with cgo, the package will not build on %s: %s", conflicts.Ports(message), message)
-	}
-	answer := "yes"
-	if len(problems.Messages) > 0 {
-		answer = "no"
-	}
-	a.Printf("checking that the package type-checks on %s... %s\n", text.Count(len(targets), "port"), answer)
-	for _, problem := range problems.Messages {
-		a.Printf("%s\n    on %s\n", text.Lines(problem), problems.Ports(problem))
-	}
-	if len(problems.Messages) > 0 {
-		return kit.No("the package in %s does not type-check; mend it, or generate for fewer targets", filepath.Clean(a.dir))
 	}
 	return nil
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -13,6 +12,7 @@ import (
 	"github.com/semaconf/semaconf/internal/gen"
 	"github.com/semaconf/semaconf/internal/kit"
 	"github.com/semaconf/semaconf/internal/port"
+	"github.com/semaconf/semaconf/internal/probe"
 	"github.com/semaconf/semaconf/internal/text"
 )
 
@@ -22,6 +22,8 @@ func explainCommand(a *app) *cobra.Command {
 		Use:     "explain TARGET",
 		Short:   "Show how a port's back end is chosen",
 		Example: "  semaconf explain darwin/arm64\n  semaconf explain host --out internal/sema --json",
+
+		ValidArgsFunction: completeTargets,
 		RunE: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
 				return errors.New("explain takes one target, such as darwin/arm64 or host")
@@ -46,67 +48,77 @@ func (a *app) explain(target string, asJSON bool) error {
 	choices, _ := config.Plan(s, l) // Settings that cannot be met are explained below, port by port.
 	layout := gen.NewLayout(choices, s)
 	var unmet error
-	var texts []string
 	var explanations []explanation
+	alike := port.Groups{All: s.Ports}
 	for _, p := range matched {
 		c, isTarget := config.Choose(p, s, l), slices.Contains(s.Targets(), p)
-		out := fmt.Sprintf("%s\n%s\n%s\n", p, explainSettings(c.Policy), a.explainCandidates(c))
 		e := newExplanation(c, isTarget)
+		var answer string
 		switch {
 		case c.Err != nil:
-			out += "Winner: none\n" + text.Wrap("    ", c.Err.Error())
+			answer = "the settings cannot be met\n" + text.Wrap("    ", c.Err.Error())
 			unmet = kit.No("the settings cannot be met on %s", p)
 		case !isTarget:
 			e.File, e.Constraint = backendFile(layout, port.Backend{})
-			out += fmt.Sprintf("Winner: %s, but %s is not a target, so it gets the fallback\n%s", c.Backend, p, explainFile(e))
+			answer = "the fallback\n" + text.Wrap("    ", fmt.Sprintf("It is not a target. If it were, it would get %s.", c.Backend))
 		default:
 			e.File, e.Constraint = backendFile(layout, c.Backend)
 			e.Externals = layout.Externals(c)
-			out += a.explainWinner(c) + explainExternals(e.Externals) + explainFile(e)
+			answer = a.explainWinner(c)
 		}
-		texts, explanations = append(texts, out), append(explanations, e)
+		alike.Add(answer+explainCandidates(c)+explainSettings(c.Policy)+explainExternals(e.Externals)+explainFile(e), p)
+		explanations = append(explanations, e)
 	}
 	if asJSON {
 		a.Printf("%s", text.JSON(map[string]any{"platforms": explanations}))
-	} else {
-		a.Printf("%s", strings.Join(texts, "\n"))
+		return unmet
 	}
+	var texts []string
+	for _, message := range alike.Messages {
+		answer, rest, _ := strings.Cut(message, "\n")
+		texts = append(texts, text.Fit(text.Screen, alike.Ports(message)+": "+answer)+"\n"+rest)
+	}
+	a.Printf("%s", strings.Join(texts, "\n"))
 	return unmet
 }
+
+// sentenceWidth is what is left of the screen beside the name of a back end.
+const sentenceWidth = text.Screen - len("  unnamed via futex  ")
 
 func explainSettings(policy config.Policy) string {
 	var rows [][]string
 	for _, s := range listSettings(policy) {
-		rows = append(rows, []string{"  ", s.Key, s.Value, "from " + s.Origin})
+		rows = append(rows, []string{"", s.Key, s.Value, "from " + s.Origin})
+	}
+	if rows == nil {
+		return ""
 	}
 	return "\nSettings:\n" + text.Columns(rows)
 }
 
 // explainCandidates also lists the back ends that the settings leave out,
 // because the user often wants to know why one of those was not chosen.
-func (a *app) explainCandidates(c config.Choice) string {
+func explainCandidates(c config.Choice) string {
 	var rows [][]string
 	for _, candidate := range slices.Concat(c.Candidates, c.Unlisted) {
-		why := "It " + candidate.Why + "."
+		why := strings.TrimPrefix(candidate.Why, "is ")
+		why = strings.ToUpper(why[:1]) + why[1:] + "."
+		if runner := candidate.Result.Runner; runner != "" && runner != probe.Native {
+			why += " Runner: " + runner + "."
+		}
+		if candidate.Outdated {
+			why += " It tested other code than today's."
+		}
 		if candidate.Origin.Layer == "" {
 			why += " The settings leave it out."
 		}
-		if candidate.Outdated {
-			why += " That probe tested other code than today's."
-		}
-		if runner := candidate.Result.Runner; runner != "" {
-			why += " Runner: " + runner + "."
-		}
-		rows = append(rows, []string{"  ", candidate.Backend.String(), a.Paint(cmp.Or(string(candidate.Verdict), "-")), candidate.Basis(a.Paint), why})
-		if costs := candidate.Result.Costs; costs != nil {
-			rows = append(rows, []string{"", "", "", "", "Costs: " + costs.String() + "."})
-		}
+		rows = append(rows, []string{"", candidate.Backend.String(), text.Fit(sentenceWidth, why)})
 	}
-	return "Candidates:\n" + text.Columns(rows)
+	return "\nCandidates, best first:\n" + text.Columns(rows)
 }
 
 func (a *app) explainWinner(c config.Choice) string {
-	out := fmt.Sprintf("Winner: %s (%s)\n%s", c.Backend, c.Basis(a.Paint), text.Wrap("    ", c.Reason))
+	out := fmt.Sprintf("%s (%s)\n%s", c.Backend, c.Basis(a.Paint), text.Wrap("    ", c.Reason))
 	cgo := ""
 	if c.Cgo {
 		cgo = strings.Join(append([]string{"cgo"}, c.Link...), " ")
@@ -115,7 +127,7 @@ func (a *app) explainWinner(c config.Choice) string {
 	if c.Backend.Kind == port.SysV {
 		limits = c.Limits()
 	}
-	for _, fact := range [][2]string{{"Source", c.Source}, {"Needs", cgo}, {"Stock limits", limits}} {
+	for _, fact := range [][2]string{{"Source", c.Source}, {"Needs", cgo}, {"Costs", c.Costs()}, {"Stock limits", limits}} {
 		if fact[1] != "" {
 			out += text.Wrap("    ", fact[0]+": "+fact[1])
 		}
@@ -136,7 +148,7 @@ func explainExternals(kinds []gen.ExternalKind) string {
 		case k.Cgo:
 			how += " (cgo)"
 		}
-		rows = append(rows, []string{"  ", k.Kind, how})
+		rows = append(rows, []string{"", k.Kind, text.Fit(text.Screen-len("  unnamed  "), how)})
 	}
 	return "\nOther programs' semaphores (External):\n" + text.Columns(rows)
 }
@@ -150,8 +162,8 @@ func backendFile(layout gen.Layout, b port.Backend) (name, constraint string) {
 }
 
 func explainFile(e explanation) string {
-	if e.Constraint == "" {
-		return fmt.Sprintf("\nIt is in %s, which needs no build constraint.\n", e.File)
+	if e.File == "" {
+		return ""
 	}
-	return fmt.Sprintf("\nBuild constraint of %s:\n    //go:build %s\n", e.File, e.Constraint)
+	return "\n" + text.Wrap("", "Its code is in "+e.File+". --json gives that file's build constraint.")
 }

@@ -2,11 +2,11 @@ package main
 
 import (
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/semaconf/semaconf/internal/config"
 	"github.com/semaconf/semaconf/internal/gen"
 )
 
@@ -20,17 +20,28 @@ func (a *app) withOut(cmd *cobra.Command, mustBeSure func() bool) *cobra.Command
 	cmd.Flags().StringVar(&out, "out", "", "the generated package's folder, `DIR` (default: this folder, or the one such package below it)")
 	_ = cmd.MarkFlagDirname("out") // It fails only if the flag is missing.
 	cmd.PreRunE = func(cmd *cobra.Command, args []string) error {
-		if a.dir = gen.Resolve(out); out != "" || cmd.Name() == "check" && len(args) > 0 {
+		if cmd.Name() == "check" && len(args) > 0 {
 			return nil
 		}
-		return a.findPackage(mustBeSure())
+		if a.dir = gen.Resolve(out); out == "" {
+			if err := a.findPackage(mustBeSure()); err != nil {
+				return err
+			}
+		}
+		a.warnOfMisnamed()
+		return nil
 	}
 	return cmd
 }
 
+func (a *app) warnOfMisnamed() {
+	for _, path := range config.Misnamed(a.dir) {
+		a.Warnf("%s is not read; if it holds the settings, rename it to %s", path, config.SettingsName)
+	}
+}
+
 func (a *app) findPackage(mustBeSure bool) error {
-	// The go generate command runs in the package's folder, and sets these variables.
-	if os.Getenv("GOFILE") != "" && os.Getenv("GOLINE") != "" || gen.IsHome(".") {
+	if gen.UnderGoGenerate() || gen.IsHome(".") { // The go generate command runs in the package's folder.
 		return nil
 	}
 	switch below := gen.Packages("."); {

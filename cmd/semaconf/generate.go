@@ -7,9 +7,8 @@ import (
 	"io"
 	"strings"
 
-	"github.com/spf13/pflag"
-
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/semaconf/semaconf/internal/config"
 	"github.com/semaconf/semaconf/internal/gen"
@@ -20,19 +19,29 @@ func generateCommand(a *app) *cobra.Command {
 	var o generateOptions
 	cmd := &cobra.Command{
 		Use:   "generate",
-		Short: "Probe this machine, choose a back end for each port, and write the package",
+		Short: "Choose a back end for each port, and write the package",
 		Long: `Generate writes the package, its defaults table and semaconf.lock. Commit them.
 
 It probes this machine whenever it is a target. The first run records what it
 finds in the lock; later runs only verify it. Other ports go by the lock, or
-else by the built-in table. GOOS and GOARCH have no effect: use --target.`,
+else by the built-in table. GOOS and GOARCH have no effect: use --target.
+
+Given none of --target, --prefer, --require, --via, --tests, --permits and
+--interop, it takes them from the package's go:generate line.`,
 		Example: `  semaconf generate
   semaconf generate --out internal/sema --target linux,darwin,windows/amd64
   semaconf generate --target linux --require sysv --tests`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			return cmp.Or(o.CheckWords(args), cobra.NoArgs(cmd, args))
 		},
-		RunE: func(cmd *cobra.Command, _ []string) error { return a.generate(cmd.Context(), o, nil) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if !config.NamesPlan(cmd.Flags()) {
+				if err := a.followLine(&o); err != nil {
+					return err
+				}
+			}
+			return a.generate(cmd.Context(), o, nil)
+		},
 	}
 	o.declare(cmd.Flags())
 	return a.withOut(cmd, always)
@@ -81,6 +90,22 @@ func parseDirective(d gen.Directive, s *config.Settings) (o generateOptions, err
 	return o, nil
 }
 
+// followLine gives o the plan's flags from the package's go:generate line, if it has one.
+func (a *app) followLine(o *generateOptions) error {
+	d, hasLine := gen.FindDirective(a.dir)
+	if !hasLine {
+		return nil
+	}
+	s, err := config.LoadSettings(a.dir)
+	if err != nil {
+		return err
+	}
+	line, err := parseDirective(d, s)
+	line.Strict = o.Strict
+	o.Flags = line.Flags
+	return err
+}
+
 // generate probes the host, plans every target and writes the package.
 // If more is not nil, it returns further changes to make at the same time.
 func (a *app) generate(ctx context.Context, o generateOptions, more func(*config.Lock) ([]gen.Change, error)) error {
@@ -102,7 +127,8 @@ func (a *app) generate(ctx context.Context, o generateOptions, more func(*config
 		if choices, err = config.Plan(s, l); err != nil {
 			return nil, kit.No("the settings cannot be met, so nothing was changed:\n%v", err)
 		}
-		if _, changes, err = a.changes(choices, s, l); err != nil || more == nil {
+		layout, changes, err := a.changes(choices, s, l)
+		if changes = layout.Retire(a.dir, l.Package, changes); err != nil || more == nil {
 			return changes, err
 		}
 		others, err := more(l)
@@ -110,7 +136,7 @@ func (a *app) generate(ctx context.Context, o generateOptions, more func(*config
 	})
 	if err == nil {
 		a.summarise(choices, s)
-		a.announce(before, choices, l)
+		a.announce(before, choices, s, l)
 		a.printChanges(changes, l.Package)
 	}
 	return err
@@ -118,14 +144,14 @@ func (a *app) generate(ctx context.Context, o generateOptions, more func(*config
 
 // loadWith reads the settings and the lock, and applies generate's flags to both.
 func (a *app) loadWith(o generateOptions) (s *config.Settings, l *config.Lock, before earlier, err error) {
-	if s, l, err = a.load(); err != nil {
+	if s, l, err = a.load(config.LoadMergedLock); err != nil {
 		return nil, nil, before, err
 	}
 	if err := cmp.Or(l.CheckRevision(a.dir), s.SetFlags(o.Flags)); err != nil {
 		return nil, nil, before, err
 	}
 	before = earlier{l.Flags, gen.Written(a.dir)}
-	l.Flags, l.Revision = s.Flags, config.Revision
+	l.Flags, l.Revision = s.Flags.Plan(), config.Revision
 	l.Package, err = gen.PackageName(a.dir, o.Package, l.Package)
 	return s, l, before, err
 }

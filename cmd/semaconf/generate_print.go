@@ -39,7 +39,7 @@ func (a *app) summarise(choices []config.Choice, s *config.Settings) {
 		for i, kind := range kinds {
 			kinds[i] = fmt.Sprintf("%s on %d", kind, others[kind])
 		}
-		a.Printf("choosing for %s... %s (see %s)\n", which, strings.Join(kinds, ", "), gen.TableName)
+		a.Printf("choosing for %s... see %s\n%s", which, gen.TableName, text.Wrap("    ", strings.Join(kinds, ", ")))
 	}
 	assumed, outdated := 0, 0
 	for _, c := range choices {
@@ -49,12 +49,12 @@ func (a *app) summarise(choices []config.Choice, s *config.Settings) {
 			outdated++
 		}
 	}
-	write := a.command("probe", "--target=PORT", "--write")
+	write := "`" + a.command("probe", "--target=PORT", "--write") + "`"
 	if assumed > 0 {
-		a.Printf("only assumed, with no probe: %s\n    To probe one, run `%s`, or use `semaconf kit`.\n", text.Count(assumed, "target"), text.Line(write))
+		a.Printf("expected to work, but never run: %s\n%s", text.Count(assumed, "target"), text.Wrap("    ", "To probe one, use a kit, or run "+write+"."))
 	}
 	if outdated > 0 {
-		a.Printf("probed with other code than today's: %s\n    To refresh one, run `%s`.\n", text.Count(outdated, "target"), text.Line(write))
+		a.Printf("probed with other code than today's: %s\n%s", text.Count(outdated, "target"), text.Wrap("    ", "To refresh one, run "+write+"."))
 	}
 	if n := len(s.Ports) - len(choices); n > 0 {
 		a.Printf("not in --target, so given the fallback: %s\n    There, opening a set fails with errors.ErrUnsupported.\n", text.Count(n, "port"))
@@ -62,38 +62,43 @@ func (a *app) summarise(choices []config.Choice, s *config.Settings) {
 }
 
 // announce says what has changed that the user may not have meant to change.
-func (a *app) announce(before earlier, choices []config.Choice, l *config.Lock) {
+func (a *app) announce(before earlier, choices []config.Choice, s *config.Settings, l *config.Lock) {
 	if len(before.backends) == 0 && l.Package == "main" {
 		a.Warnf("the output is now part of package main; to give it a package of its own, delete these files and run `semaconf init`")
 	}
-	name := func(arg string) string { name, _, _ := strings.Cut(arg, "="); return name }
-	dropped := slices.DeleteFunc(before.flags.Args(), func(old string) bool {
-		return slices.ContainsFunc(l.Flags.Args(), func(arg string) bool { return name(arg) == name(old) })
-	})
+	dropped := slices.DeleteFunc(before.flags.Args(), func(old string) bool { return l.Flags.Arg(config.FlagName(old)) != "" })
 	if len(dropped) > 0 {
-		a.Warnf("dropped the recorded flags %s, as this run was not given them; to go back, run: %s", strings.Join(dropped, " "), a.command("generate", before.flags.Args()...))
+		a.Warnf("dropped the recorded flags %s, as this run was not given them; to go back, %s", strings.Join(dropped, " "), a.wayBack(before.flags, s))
 	}
-	if len(before.backends) == 0 {
-		return
+	for _, rift := range config.Rifts(choices) {
+		a.Warnf("%s", rift)
 	}
-	now, all := map[port.Port]port.Backend{}, maps.Clone(before.backends)
+	if a.printSwitches(before.backends, choices, s) {
+		a.Printf("%s", text.Wrap("    ", "The back end has changed. Running programs on those ports must all restart, and their old sets must be removed first, with `"+program()+" remove PATH`."))
+	}
+}
+
+// printSwitches names the ports whose back end is not the one that was written,
+// and reports whether any of them could have had sets.
+func (a *app) printSwitches(written map[port.Port]port.Backend, choices []config.Choice, s *config.Settings) (hadSets bool) {
+	if len(written) == 0 {
+		return false
+	}
+	now, all := map[port.Port]port.Backend{}, maps.Clone(written)
 	for _, c := range choices {
 		now[c.Port], all[c.Port] = c.Backend, c.Backend
 	}
-	var switched port.Groups
-	none, hadSets := port.Backend{Kind: port.None}, false
+	switched, none := port.Groups{All: s.Ports}, port.Backend{Kind: port.None}
 	for _, p := range slices.SortedFunc(maps.Keys(all), port.Compare) {
-		if from, to := cmp.Or(before.backends[p], none), cmp.Or(now[p], none); from != to {
+		if from, to := cmp.Or(written[p], none), cmp.Or(now[p], none); from != to {
 			switched.Add(fmt.Sprintf("%s -> %s", from, to), p)
 			hadSets = hadSets || from != none
 		}
 	}
 	for _, change := range switched.Messages {
-		a.Printf("%s: %s\n", switched.Ports(change), change)
+		a.Printf("%s", text.Wrap("", switched.Ports(change)+": "+change))
 	}
-	if hadSets {
-		a.Printf("%s", text.Wrap("    ", "The back end has changed. Running programs on those ports must all restart, and their old sets must be removed first, with `semaconf remove PATH`."))
-	}
+	return hadSets
 }
 
 func (a *app) printChanges(changes []gen.Change, pkg string) {

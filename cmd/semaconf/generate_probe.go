@@ -45,17 +45,11 @@ func (a *app) recordProbed(probed []probe.Result, o generateOptions, l *config.L
 	for _, r := range probed {
 		old, recorded := l.Find(port.Host(), r.Backend())
 		testedPools := !scratch.Outdated(r, true)
-		renews := o.forInit && recorded && agree(old, r) && scratch.Outdated(old, testedPools)
+		renews := o.forInit && recorded && config.Agree(old, r) && old.Emulated == r.Emulated && scratch.Outdated(old, testedPools)
 		if isNew || renews || first && !port.Host().MustProve(r.Backend()) {
 			l.Record(r)
 		}
 	}
-}
-
-// agree reports whether two results are the same in all that a plan depends on.
-func agree(a, b probe.Result) bool {
-	sleeps := func(r probe.Result) bool { return r.Costs != nil && r.Costs.TimedWait }
-	return a.Verdict == b.Verdict && a.Emulated == b.Emulated && slices.Equal(a.Link, b.Link) && sleeps(a) == sleeps(b)
 }
 
 // warnIfContradicts warns if a real machine's verdict is not the one that the settings expect.

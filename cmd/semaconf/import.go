@@ -15,6 +15,7 @@ import (
 	"github.com/semaconf/semaconf/internal/port"
 	"github.com/semaconf/semaconf/internal/probe"
 	"github.com/semaconf/semaconf/internal/scratch"
+	"github.com/semaconf/semaconf/internal/text"
 )
 
 func importCommand(a *app) *cobra.Command {
@@ -74,29 +75,53 @@ func (a *app) importFiles(ctx context.Context, files []string, o importOptions) 
 	if err != nil {
 		return err
 	}
-	for _, c := range claims {
-		a.Printf("%s on %s: %s; %s\n", c.Backend(), c.Target, a.Paint(string(c.Verdict)), importOutcome(c, taken))
-		a.warnIfContradicts(c.Result, s)
+	for _, file := range slices.Compact(files) {
+		a.reportImport(file, claims, taken, s)
 	}
 	return nil
 }
 
-func importOutcome(c config.Claim, taken []config.Claim) string {
+// reportImport says what became of the claims that came from one file.
+func (a *app) reportImport(file string, claims, taken []config.Claim, s *config.Settings) {
+	var rows [][]string
+	var lost []string
+	for _, c := range claims {
+		if c.File != file {
+			continue
+		}
+		outcome, recorded := importOutcome(c, taken)
+		rows = append(rows, []string{"", c.Target, c.Backend().String(), a.Paint(string(c.Verdict)), text.Fit(26, outcome)})
+		if !recorded {
+			lost = append(lost, c.Backend().String()+" on "+c.Target)
+		}
+		a.warnIfContradicts(c.Result, s)
+	}
+	a.Printf("%s:\n%s", text.Line(file), text.Columns(rows))
+	if len(lost) > 3 {
+		lost = []string{text.Count(len(lost), "result")}
+	}
+	if len(lost) > 0 {
+		a.Warnf("%s: not recorded: %s", file, strings.Join(lost, ", "))
+	}
+}
+
+func importOutcome(c config.Claim, taken []config.Claim) (outcome string, recorded bool) {
 	switch {
 	case !c.Verdict.Conclusive():
-		return "not recorded, as it is inconclusive"
+		return "not recorded: inconclusive", false
 	case !slices.ContainsFunc(taken, func(t config.Claim) bool {
 		return probe.Compare(t.Result, c.Result) == 0 && (t.Emulated || !c.Emulated)
 	}):
-		return "not recorded, as a real machine's result outranks it"
-	case scratch.Outdated(c.Result, false) && c.Emulated:
-		return "recorded as emulated, but outdated: it tested other code than today's"
-	case scratch.Outdated(c.Result, false):
-		return "recorded, but outdated: it tested other code than today's"
-	case c.Emulated:
-		return "recorded as emulated"
+		return "not recorded: a real machine's result outranks it", false
 	}
-	return "recorded"
+	outcome = "recorded"
+	if c.Emulated {
+		outcome += " as emulated"
+	}
+	if scratch.Outdated(c.Result, false) {
+		outcome += ", but outdated: it tested other code than today's"
+	}
+	return outcome, true
 }
 
 func readResults(file string, s *config.Settings) ([]probe.Result, error) {

@@ -9,7 +9,7 @@
 //
 // Unrelated processes can then wake each other:
 //
-//	set, err := sema.OpenOrCreate("/tmp/jobs", sema.Config{})
+//	set, err := sema.OpenOrCreate(filepath.Join(os.TempDir(), "jobs"), sema.Config{})
 //	...
 //	err = set.At(0).Wait(ctx) // in one process
 //	err = set.At(0).Post()    // in another
@@ -23,7 +23,9 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -44,6 +46,7 @@ func run() int {
 	if width, _, err := term.GetSize(int(os.Stderr.Fd())); err == nil && width > 0 {
 		console.Width = width
 	}
+	console.Program = program
 	return kit.Exit(ctx, console, "semaconf", rootCommand(&app{Console: console, dir: "."}).ExecuteContext(ctx))
 }
 
@@ -71,5 +74,9 @@ Exit status: 0 fine; 1 the answer is no; 2 misuse or trouble.`,
 		kitCommand(a), importCommand(a), a.withOut(a.shared(kit.Doctor), never), a.shared(kit.Bench),
 		a.shared(kit.Inspect), a.shared(kit.Remove), versionCommand(a),
 	)
+	for _, cmd := range root.Commands() {
+		completeValues(cmd)
+	}
+	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages ", fmt.Sprintf(".FlagUsagesWrapped %d ", text.Screen)))
 	return root
 }

@@ -25,7 +25,7 @@ func probeCommand(a *app) *cobra.Command {
 	var o probeOptions
 	cmd := &cobra.Command{
 		Use:   "probe",
-		Short: "Build and run the probes, and print a verdict for each back end",
+		Short: "Run the probes, and print a verdict for each back end",
 		Long: `Probe gives each back end a verdict: works, unsupported or broken, which are
 about the port; or blocked or skipped, which mean that it could not tell.
 
@@ -173,16 +173,15 @@ func (a *app) requireAnswers(targets []port.Port, results []probe.Result) error 
 		l.Record(r)
 		fresh.Record(r)
 	}
-	const message = "no conclusive answer"
-	var open port.Groups
+	var open []port.Port
 	for _, p := range targets {
 		planned := config.Choose(p, s, l).Backend
 		if _, answered := fresh.Find(p, planned); !answered && planned.Kind != port.None {
-			open.Add(message, p)
+			open = append(open, p)
 		}
 	}
-	if len(open.Messages) > 0 {
-		return kit.No("--strict, but there is %s for %s", message, open.Ports(message))
+	if len(open) > 0 {
+		return kit.No("--strict, but there is no conclusive answer for %s", port.List(open, s.Ports))
 	}
 	return nil
 }

@@ -16,7 +16,7 @@ func tableCommand(a *app) *cobra.Command {
 	var targets []string
 	cmd := &cobra.Command{
 		Use:     "table",
-		Short:   "Print each port's back end, with its evidence and reason",
+		Short:   "Print each port's back end, and the evidence for it",
 		Example: "  semaconf table --target darwin,linux/arm64\n  semaconf table --out internal/sema --format json",
 		Args:    cobra.NoArgs,
 		RunE:    func(*cobra.Command, []string) error { return a.table(*format, targets) },
@@ -43,9 +43,9 @@ func (a *app) table(format string, targetLists []string) error {
 	case format == "json":
 		a.Printf("%s", gen.JSON(choices))
 	case format == "markdown":
-		a.Printf("%s", gen.Markdown(choices))
+		a.Printf("%s", gen.Markdown(choices, s.Ports))
 	default:
-		a.Printf("%s", gen.Text(choices, a.Paint))
+		a.Printf("%s", gen.Text(choices, s.Ports, a.Paint))
 	}
 	return nil
 }

@@ -37,6 +37,7 @@ type Workload struct {
 	Worker string   `json:"-"` // the worker's name for it
 	Prefix []string `json:"-"` // a command to run each process with
 	Busy   bool     `json:"-"` // a loop runs on every core meanwhile
+	ByWake bool     `json:"-"` // the time to wake says more than the rate does
 }
 
 // Options sizes a run.
@@ -71,7 +72,7 @@ func Workloads(procs int) []Workload {
 		{Name: "hot-lock", Worker: "hot-lock", Procs: procs, About: "Processes compete for one semaphore as a lock."},
 		{Name: "group-commit", Worker: "group-commit", Procs: procs, About: "A leader gathers its followers, does one flush, and wakes them all."},
 		{Name: "busy", Worker: "pairs", Procs: 2, Busy: true, About: "Two processes ping-pong over 2,000 pairs of semaphores in turn, while a loop runs on every core."},
-		{Name: "crowd", Worker: "crowd", Procs: 2, About: "One process waits on 1,000 semaphores, and another posts to one at a time. Go by the time to wake."},
+		{Name: "crowd", Worker: "crowd", Procs: 2, ByWake: true, About: "One process waits on 1,000 semaphores, and another posts to one at a time. Go by the time to wake."},
 	}
 }
 

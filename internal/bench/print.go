@@ -3,6 +3,7 @@ package bench
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/semaconf/semaconf/internal/port"
@@ -16,29 +17,81 @@ func (r Report) Format(format string) string {
 		return text.JSON(r)
 	case "benchstat":
 		return r.benchstat()
+	case "markdown":
+		return r.markdown()
 	}
+	return r.summary()
+}
+
+// summary has a row for each workload and a column for each contestant.
+func (r Report) summary() string {
+	kinds, routes := []string{""}, []string{"WORKLOAD"}
+	for _, row := range r.Tables[0].Rows {
+		kind, via, _ := strings.Cut(row.Name, " via ")
+		kinds, routes = append(kinds, kind), append(routes, via)
+	}
+	rows, failures := [][]string{kinds, routes}, ""
+	var winners []string
+	won := map[string][]string{}
+	for _, t := range r.Tables {
+		cells := []string{t.Name}
+		for _, row := range t.Rows {
+			switch {
+			case row.Error != "":
+				cells = append(cells, "failed")
+				failures += text.Wrap("", row.Name+" failed in "+t.Name+": "+row.Error)
+			case t.ByWake:
+				cells = append(cells, Duration(row.WakeP50))
+			default:
+				cells = append(cells, count(row.OpsPerSec.Median)+"/s")
+			}
+		}
+		rows = append(rows, cells)
+		winner := t.winner()
+		if won[winner] == nil {
+			winners = append(winners, winner)
+		}
+		won[winner] = append(won[winner], t.Name)
+	}
+	conclusion := ""
+	for _, winner := range winners {
+		conclusion += text.Wrap("", winner+" in "+strings.Join(won[winner], ", ")+".")
+	}
+	return text.Columns(rows) + "\n" + conclusion + failures + "\n" + text.Wrap("", fmt.Sprintf(
+		"These are operations a second, or the time to wake, as medians of %d rounds on %s with %s. --format markdown describes the workloads, and adds intervals.",
+		r.Rounds, r.Target, text.Count(r.CPUs, "CPU")))
+}
+
+// winner names the contestant that is measurably ahead of every other, if one is.
+func (t Table) winner() string {
+	ran := slices.DeleteFunc(slices.Clone(t.Rows), func(r Row) bool { return r.Error != "" })
+	for _, row := range ran {
+		beaten := 0
+		for _, other := range ran {
+			if t.ByWake && other.hasWoken() && row.hasWoken() && other.WakeRatio(row).Low > 1 || !t.ByWake && other.TimeRatioTo(row).Low > 1 {
+				beaten++
+			}
+		}
+		if beaten > 0 && beaten == len(ran)-1 {
+			return "Fastest is " + row.Name
+		}
+	}
+	return "None is measurably the fastest"
+}
+
+func (r Report) markdown() string {
 	var b strings.Builder
-	b.WriteString(text.Wrap("", fmt.Sprintf("%s, %s. Medians of %d interleaved rounds, with 95%% confidence intervals. Bars show operations a second.",
-		r.Target, text.Count(r.CPUs, "CPU"), r.Rounds)))
+	b.WriteString(text.Wrap("", fmt.Sprintf("%s, %s. Medians of %d interleaved rounds, with 95%% confidence intervals. Bars show operations a second. "+
+		"Ratios are taken within each round, so on a noisy machine they differ from the ratios of the medians.", r.Target, text.Count(r.CPUs, "CPU"), r.Rounds)))
 	for _, t := range r.Tables {
 		title := fmt.Sprintf("%s (%d processes)", t.Name, t.Procs)
 		if t.Procs == 1 {
 			title = t.Name + " (1 process)"
 		}
-		if format == "markdown" {
-			fmt.Fprintf(&b, "\n### %s\n\n%s\n\n%s\n%s\n", title, t.About, text.MarkdownTable(t.cells()), text.Markdown(t.Conclusion))
-		} else {
-			fmt.Fprintf(&b, "\n%s\n%s%s%s", title, text.Wrap("", t.About), text.Columns(t.cells()), text.Wrap("", t.Conclusion))
-		}
+		fmt.Fprintf(&b, "\n### %s\n\n%s\n\n%s\n%s\n", title, t.About, text.MarkdownTable(t.cells()), text.Markdown(t.Conclusion))
 		for _, row := range t.Rows {
-			if row.Error == "" {
-				continue
-			}
-			failed := row.Name + " failed: " + row.Error
-			if format == "markdown" {
-				b.WriteString("\n" + text.Markdown(failed) + "\n")
-			} else {
-				b.WriteString(text.Wrap("", failed))
+			if row.Error != "" {
+				b.WriteString("\n" + text.Markdown(row.Name+" failed: "+row.Error) + "\n")
 			}
 		}
 	}

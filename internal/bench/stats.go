@@ -122,6 +122,11 @@ func (r Row) TimeRatioTo(base Row) Interval {
 	return r.median(func(round int, s sample) float64 { return s.nsPerOp() / base.samples[round].nsPerOp() })
 }
 
+// hasWoken reports whether every round measured a time to wake, as WakeRatio needs.
+func (r Row) hasWoken() bool {
+	return !slices.ContainsFunc(r.samples, func(s sample) bool { return len(s.latencies) == 0 })
+}
+
 // WakeRatio compares the row's median time to wake with base's, round by round.
 func (r Row) WakeRatio(base Row) Interval {
 	return r.median(func(round int, s sample) float64 {

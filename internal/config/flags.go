@@ -13,7 +13,7 @@ import (
 // TargetHelp describes the value of every --target flag.
 const TargetHelp = "comma-separated `LIST` of linux/amd64, darwin, '*/arm64', host or all"
 
-// Flags are the flags of "generate" that its output depends on. The lock records them.
+// Flags are the flags of "generate" that choosing depends on.
 type Flags struct {
 	Targets []string
 	Prefer  []string
@@ -42,6 +42,20 @@ func (f *Flags) FlagSet() *pflag.FlagSet {
 	return set
 }
 
+// Plan returns the plan's flags, which the lock records. The others are for one run alone.
+func (f Flags) Plan() Flags {
+	f.Strict = false
+	return f
+}
+
+// NamesPlan reports whether any of the plan's flags was given among those parsed.
+func NamesPlan(parsed *pflag.FlagSet) (named bool) {
+	new(Flags).FlagSet().VisitAll(func(flag *pflag.Flag) {
+		named = named || flag.Name != "strict" && parsed.Changed(flag.Name)
+	})
+	return named
+}
+
 // Args returns the flags as they would be typed, one word each.
 func (f Flags) Args() (args []string) {
 	f.FlagSet().VisitAll(func(flag *pflag.Flag) {
@@ -58,6 +72,22 @@ func (f Flags) Args() (args []string) {
 		}
 	})
 	return args
+}
+
+// Arg returns the word that Args has for a flag such as "--target", or "" if it has none.
+func (f Flags) Arg(name string) string {
+	for _, arg := range f.Args() {
+		if FlagName(arg) == name {
+			return arg
+		}
+	}
+	return ""
+}
+
+// FlagName returns one of the words from Args without its value.
+func FlagName(arg string) string {
+	name, _, _ := strings.Cut(arg, "=")
+	return name
 }
 
 // SetFlags checks flags as they were typed, and keeps their plain forms.

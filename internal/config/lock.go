@@ -27,13 +27,18 @@ type Lock struct {
 }
 
 // LoadLock reads the lock in dir. If there is none it returns an empty one.
-func LoadLock(dir string) (*Lock, error) {
+func LoadLock(dir string) (*Lock, error) { return loadLock(dir, ParseLock) }
+
+// LoadMergedLock is LoadLock, but joins the two sides of a merge conflict if they agree.
+func LoadMergedLock(dir string) (*Lock, error) { return loadLock(dir, parseBothSides) }
+
+func loadLock(dir string, parse func(name, content string) (*Lock, error)) (*Lock, error) {
 	path := filepath.Join(dir, LockName)
 	content, err := readText(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	return ParseLock(path, content)
+	return parse(path, content)
 }
 
 // CheckRevision fails if a later semaconf than this one wrote the lock in dir.

@@ -52,7 +52,7 @@ func Plan(s *Settings, l *Lock) ([]Choice, error) { return PlanFor(s.Targets(), 
 // PlanFor is Plan for the given ports, which need not be targets.
 func PlanFor(ports []port.Port, s *Settings, l *Lock) ([]Choice, error) {
 	var choices []Choice
-	var failed port.Groups
+	failed := port.Groups{All: s.Ports}
 	targets := s.Targets()
 	for _, p := range ports {
 		c := fallback(p)
@@ -114,7 +114,9 @@ func (p Policy) kinds() (order []Setting) {
 		return p.Order
 	}
 	for _, kind := range port.Kinds { // The settings say nothing about this system.
-		order = append(order, Setting{Value: kind, Origin: Origin{Layer: BuiltIn}})
+		if kind != port.SysV || !p.skipsSysV {
+			order = append(order, Setting{Value: kind, Origin: Origin{Layer: BuiltIn}})
+		}
 	}
 	return order
 }
@@ -182,12 +184,12 @@ func judge(p port.Port, b port.Backend, origin Origin, policy Policy, l *Lock) C
 	case recorded && r.Verdict == c.Verdict && r.Verdict == probe.Works:
 		c.Evidence, c.Result = Emulated, r
 		c.Why = "works, by a probe under an emulator"
-	case expected.Value == "":
-		c.Why = "is taken to work, as nothing says otherwise"
-	case c.Verdict == probe.Works:
-		c.Why = "works, by " + expected.Origin.Layer
+	case c.Verdict != probe.Works:
+		c.Why = fmt.Sprintf("is expected to be %s, by %s", c.Verdict, expected.Origin.Layer)
+	case recorded:
+		c.Why = "is expected to work"
 	default:
-		c.Why = fmt.Sprintf("is %s, by %s", c.Verdict, expected.Origin.Layer)
+		c.Why = "is expected to work; never run"
 	}
 	if recorded && c.Evidence == Assumed {
 		c.Why += fmt.Sprintf(" (an emulator's verdict, %s, cannot change that)", r.Verdict)

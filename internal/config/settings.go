@@ -10,6 +10,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 
 	"github.com/semaconf/semaconf"
@@ -18,6 +19,9 @@ import (
 
 // SettingsName is the name of the built-in file, and of the user's.
 const SettingsName = "platforms.yaml"
+
+// refusedName is so surely meant for SettingsName that it is an error.
+const refusedName = "platforms.yml"
 
 // Settings is the built-in platforms.yaml, overlaid with the user's, and both with flags.
 type Settings struct {
@@ -33,8 +37,8 @@ func LoadSettings(dir string) (*Settings, error) {
 	content, err := readText(path)
 	if _, lstatErr := os.Lstat(path); errors.Is(lstatErr, fs.ErrNotExist) { // Unlike a missing file, a dangling link is an error.
 		err = nil
-		if _, ymlErr := os.Stat(filepath.Join(dir, "platforms.yml")); ymlErr == nil {
-			err = fmt.Errorf("%s is not read: rename it to %s", filepath.Join(dir, "platforms.yml"), SettingsName)
+		if _, ymlErr := os.Stat(filepath.Join(dir, refusedName)); ymlErr == nil {
+			err = fmt.Errorf("%s is not read: rename it to %s", filepath.Join(dir, refusedName), SettingsName)
 		}
 	}
 	if err != nil {
@@ -42,6 +46,26 @@ func LoadSettings(dir string) (*Settings, error) {
 	}
 	return ParseSettings(path, content)
 }
+
+// settingsLike matches what editors and slips make of SettingsName.
+var settingsLike = regexp.MustCompile(`(?i)^\.?platforms?\.(ya?ml|txt)`)
+
+// Misnamed returns the files in dir that seem to be meant as its settings, if it has none.
+func Misnamed(dir string) (paths []string) {
+	if _, err := os.Lstat(filepath.Join(dir, SettingsName)); err == nil {
+		return nil
+	}
+	entries, _ := os.ReadDir(dir) // A folder that is not there has none.
+	for _, entry := range entries {
+		if settingsLike.MatchString(entry.Name()) && entry.Name() != refusedName {
+			paths = append(paths, filepath.Join(dir, entry.Name()))
+		}
+	}
+	return paths
+}
+
+// Header returns the comment that is to begin each source file, with a blank line after it.
+func (s *Settings) Header() string { return s.user.header }
 
 // ParseSettings overlays the built-in file with content, which errors call name.
 func ParseSettings(name, content string) (*Settings, error) {
@@ -92,6 +116,8 @@ type Policy struct {
 	Limits  map[string]int
 	Permits bool
 
+	skipsSysV bool // System V is not among the kinds, as it was not asked for
+
 	Default        string // the kind that comes first in the built-in table
 	Reason, Source string // for Default
 	UserReason     string
@@ -126,8 +152,16 @@ func (s *Settings) Policy(p port.Port) Policy {
 	if policy.Via.Value == viaDefault {
 		policy.Via = Setting{}
 	}
+	// Only a system's own entry gives it System V from its headers. A wider
+	// "prefer" may date from when it had none, and its plan must not change.
+	own := slices.Concat(s.user.platforms[p.OS].prefer, s.user.platforms[p.String()].prefer)
+	if policy.skipsSysV = p.TakesSysVFromHeaders() && !slices.ContainsFunc(own, isSysV); policy.skipsSysV {
+		policy.Order = slices.DeleteFunc(policy.Order, isSysV)
+	}
 	return policy
 }
+
+func isSysV(kind Setting) bool { return kind.Value == port.SysV }
 
 func (p *Policy) apply(e entry) {
 	rest := slices.DeleteFunc(p.Order, func(old Setting) bool {

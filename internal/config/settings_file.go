@@ -1,7 +1,9 @@
 package config
 
 import (
+	"errors"
 	"fmt"
+	"go/build/constraint"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,6 +26,7 @@ type file struct {
 	targets   []string
 	permits   bool
 	interop   string
+	header    string
 	top       entry
 	platforms map[string]entry // by GOOS or GOOS/GOARCH
 }
@@ -40,7 +43,7 @@ type entry struct {
 }
 
 var (
-	topKeys   = []string{"targets", "prefer", "require", "via", "permits", "interop", "platforms"}
+	topKeys   = []string{"targets", "prefer", "require", "via", "permits", "interop", "header", "platforms"}
 	entryKeys = []string{"arch", "prefer", "require", "via", "never", "expect", "link", "limits", "reason", "source"}
 )
 
@@ -64,6 +67,8 @@ func parseFile(name, content string, ports []port.Port) (*file, []port.Port, err
 			f.permits = answer == "true" || answer == "yes" || answer == "on"
 		case "interop":
 			f.interop = w.word(p, parseInterop).Value
+		case "header":
+			f.header = w.header(p)
 		case "platforms":
 			ports = w.platforms(p.value, f, ports)
 		default:
@@ -199,6 +204,26 @@ func (w *walker) prose(p pair) string {
 		return ""
 	}
 	return text.Line(s)
+}
+
+// header turns text, which may be a comment already, into a comment that means nothing to Go.
+func (w *walker) header(p pair) string {
+	var comment strings.Builder
+	for line := range strings.Lines(strings.TrimSpace(text.Lines(w.scalar(p.value, `"header"`)))) {
+		if rest, isComment := strings.CutPrefix(line, "//"); isComment {
+			line = strings.TrimPrefix(rest, " ")
+		}
+		if bare := "//" + strings.TrimSpace(line); constraint.IsGoBuild(bare) || constraint.IsPlusBuild(bare) {
+			w.report(p.line, errors.New(`"header" cannot hold a build constraint`))
+		}
+		comment.WriteString(strings.TrimSpace("// "+line) + "\n")
+	}
+	if comment.Len() > maxText {
+		w.report(p.line, fmt.Errorf(`"header" is too long: the limit is %d bytes, as a comment`, maxText))
+	} else if comment.Len() > 0 {
+		comment.WriteString("\n")
+	}
+	return comment.String()
 }
 
 func parseArch(word string) (string, error) {

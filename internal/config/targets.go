@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/semaconf/semaconf/internal/port"
 )
@@ -25,15 +26,23 @@ func parseTarget(word string, ports []port.Port) (string, error) {
 	if slices.ContainsFunc(ports, func(p port.Port) bool { return matches(target, p) }) {
 		return target, nil
 	}
-	valid := []string{"all", "host"}
-	for _, p := range ports {
-		valid = append(valid, p.OS, p.String(), "*/"+p.Arch)
-	}
-	err := unknown("target", target, valid)
+	err := unknown("target", target, TargetWords(ports))
 	if p, ok := port.Parse(target); ok && p.IsKnown() {
 		err = fmt.Errorf("%w To add the port, give it an entry under \"platforms\" in %s", err, SettingsName)
+	} else if !strings.HasSuffix(err.Error(), "?") {
+		err = fmt.Errorf("%w `semaconf table --target all` lists the known ones", err)
 	}
 	return "", err
+}
+
+// TargetWords returns the plain form of each word that can stand in a list of targets.
+func TargetWords(ports []port.Port) []string {
+	words := []string{"all", "host"}
+	for _, p := range ports {
+		words = append(words, p.OS, p.String(), "*/"+p.Arch)
+	}
+	slices.Sort(words)
+	return slices.Compact(words)
 }
 
 func matches(target string, p port.Port) bool {

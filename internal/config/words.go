@@ -54,14 +54,21 @@ func splitList(lists ...string) (words []string) {
 	return words
 }
 
-// unknown refuses word, and names the nearest of the valid ones.
+// unknown refuses word. It suggests the nearest of the valid ones only if word
+// looks like a slip for it: one letter off, or two after the same first letter.
 func unknown(what, word string, valid []string) error {
 	word = text.Clip(word, 60)
 	distance := func(s string) int { return levenshtein.ComputeDistance(fold(word), s) }
 	nearest := slices.MinFunc(valid, func(a, b string) int { return distance(a) - distance(b) })
-	message := fmt.Sprintf("unknown %s %q; did you mean %q?", what, word, nearest)
-	if len(valid) <= 12 && distance(nearest) > 2 {
-		message += " The choices are " + strings.Join(valid, ", ")
+	isSlip := distance(nearest) <= 1 || distance(nearest) == 2 && strings.HasPrefix(fold(word), nearest[:1])
+	message := fmt.Sprintf("unknown %s %q", what, word)
+	switch {
+	case isSlip && !slices.Contains(port.KnownOS, word):
+		message += fmt.Sprintf("; did you mean %q?", nearest)
+	case len(valid) <= 12:
+		message += "; the choices are " + strings.Join(valid, ", ") + "."
+	default:
+		message += "."
 	}
 	return errors.New(message)
 }

@@ -2,11 +2,12 @@ package gen
 
 import (
 	"cmp"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"golang.org/x/mod/modfile"
 
 	"github.com/semaconf/semaconf/internal/config"
 )
@@ -44,8 +45,11 @@ func exists(dir, name string) bool {
 }
 
 // ModuleRoot returns the folder of the go.mod that governs dir, or "" if there is none.
-func ModuleRoot(dir string) string {
-	for dir = Absolute(dir); !exists(dir, "go.mod"); dir = filepath.Dir(dir) {
+func ModuleRoot(dir string) string { return holder(dir, "go.mod") }
+
+// holder returns the nearest folder, from dir upwards, that has a file of the given name.
+func holder(dir, name string) string {
+	for dir = Absolute(dir); !exists(dir, name); dir = filepath.Dir(dir) {
 		if dir == filepath.Dir(dir) {
 			return ""
 		}
@@ -64,27 +68,53 @@ func isGenerated(dir string) bool {
 }
 
 // Packages returns the generated packages in root and below it. As with the
-// pattern "./...", it passes over other modules and the folders that Go ignores.
+// pattern "./...", it passes over the folders that Go ignores, and over other
+// modules unless they are in the workspace.
 func Packages(root string) (dirs []string) {
-	// Outside a module, root might be a home folder or the whole disk.
-	inModule, levels := ModuleRoot(root) != "", 4
-	if inModule {
-		levels = math.MaxInt
-	}
-	var visit func(dir string, levels int)
-	visit = func(dir string, levels int) {
+	var visit func(dir string, inModule bool, levels int)
+	visit = func(dir string, inModule bool, levels int) {
 		if isGenerated(dir) {
 			dirs = append(dirs, dir)
 		}
 		entries, _ := os.ReadDir(dir) // A folder that cannot be read has none that could be used.
 		for _, entry := range entries {
 			name := entry.Name()
-			ignored := strings.ContainsAny(name[:1], "._") || slices.Contains([]string{"vendor", "testdata", "node_modules"}, name)
-			if sub := filepath.Join(dir, name); entry.IsDir() && levels > 0 && !ignored && (!inModule || !exists(sub, "go.mod")) {
-				visit(sub, levels-1)
+			if !entry.IsDir() || strings.ContainsAny(name[:1], "._") || name == "vendor" || name == "testdata" {
+				continue
+			}
+			sub := filepath.Join(dir, name)
+			if isModule := exists(sub, "go.mod"); inModule && !isModule || !inModule && levels > 0 {
+				visit(sub, inModule || isModule, levels-1)
 			}
 		}
 	}
-	visit(root, levels)
-	return dirs
+	// Outside a module, root might be a home folder or the whole disk, so the search is shallow.
+	visit(root, ModuleRoot(root) != "", 4)
+	for _, module := range Workspace(root) {
+		if below, err := filepath.Rel(Absolute(root), module); err == nil && filepath.IsLocal(below) && below != "." {
+			visit(filepath.Join(root, below), true, 0)
+		}
+	}
+	slices.Sort(dirs)
+	return slices.Compact(dirs)
+}
+
+// Workspace returns the folders of the modules in the workspace that governs dir, if one does.
+func Workspace(dir string) (modules []string) {
+	path := os.Getenv("GOWORK")
+	if root := holder(dir, "go.work"); root != "" && (path == "" || path == "auto") {
+		path = filepath.Join(root, "go.work")
+	}
+	data, _ := os.ReadFile(path) // The go command reports a workspace that cannot be read.
+	work, err := modfile.ParseWork(path, data, nil)
+	if err != nil || path == "off" {
+		return nil
+	}
+	for _, use := range work.Use {
+		if !filepath.IsAbs(use.Path) {
+			use.Path = filepath.Join(filepath.Dir(path), use.Path)
+		}
+		modules = append(modules, use.Path)
+	}
+	return modules
 }

@@ -53,21 +53,23 @@ func Changes(dir string, files []File, whole bool) (changes []Change, err error)
 		}
 	}
 	if whole {
-		for _, name := range Generated(dir) {
-			if !slices.ContainsFunc(files, func(f File) bool { return f.Name == name }) {
-				changes = append(changes, Change{Name: name, Old: []byte{}})
-			}
+		isWanted := func(name string) bool { return slices.ContainsFunc(files, func(f File) bool { return f.Name == name }) }
+		for _, name := range generated(dir, isWanted) {
+			old, _, _ := read(dir, name) // It has just been read.
+			changes = append(changes, Change{Name: name, Old: old})
 		}
 	}
 	return changes, errors.Join(errs...)
 }
 
 // Generated lists the source files in dir that are semaconf's, even if damaged.
-func Generated(dir string) (names []string) {
+func Generated(dir string) []string { return generated(dir, func(string) bool { return false }) }
+
+func generated(dir string, skip func(name string) bool) (names []string) {
 	entries, _ := os.ReadDir(dir) // A folder that is not there has none.
 	for _, entry := range entries {
 		name := entry.Name()
-		if ext := filepath.Ext(name); ext != ".go" && ext != ".s" {
+		if ext := filepath.Ext(name); ext != ".go" && ext != ".s" || skip(name) {
 			continue
 		}
 		// The prefixes also cover files from other versions of semaconf.

@@ -30,6 +30,8 @@ const implName = "sema_impl.go"
 // and constraints. It does no I/O.
 type Layout struct {
 	choices []config.Choice
+	ports   []port.Port // all that the settings know
+	header  string
 	permits bool
 	interop string
 	outputs []output
@@ -44,7 +46,7 @@ type output struct {
 
 // NewLayout lays out a plan, with pools, Externals and the conformance suite if the settings ask for them.
 func NewLayout(choices []config.Choice, s *config.Settings) Layout {
-	l := Layout{choices: choices, permits: s.Permits(), interop: s.Interop()}
+	l := Layout{choices: choices, ports: s.Ports, header: s.Header(), permits: s.Permits(), interop: s.Interop()}
 	first := firstBackend(choices)
 	for _, f := range scratch.Sources(scratch.SemaDir) {
 		name := outputName(f)
@@ -103,9 +105,8 @@ func hasAnyPrefix(name string, prefixes ...string) bool {
 	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
 
-// The go generate command lists a package's files before it runs semaconf, and
-// fails if one of them has then gone. It sets this tag, so every file that a
-// later run might delete is excluded by it.
+// The go generate command sets this tag when it lists the files that it will read.
+// It excludes every file that a later run might delete: see Retire.
 var generating = tag("generate")
 
 // unplanned stands for every port that has no back end.

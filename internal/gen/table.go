@@ -44,29 +44,17 @@ func Written(dir string) map[port.Port]port.Backend {
 	return backends
 }
 
-// A note is the reasoning that some ports share.
-type note struct {
-	systems []string
-	reasoning
-}
-
-type reasoning struct{ reason, source, limits string }
-
-// notes groups ports by their reasoning, naming a GOOS where all its ports agree.
-func notes(choices []config.Choice) (all []note) {
-	of := func(c config.Choice) reasoning { return reasoning{c.Reason, c.Source, c.Limits()} }
+// alike groups ports by the cells that describe them. Each row that it returns
+// begins with a list of ports, shortened against all.
+func alike(choices []config.Choice, all []port.Port, cells func(config.Choice) []string) (rows [][]string) {
+	groups := port.Groups{All: all}
 	for _, c := range choices {
-		name, r := c.Port.OS, of(c)
-		if slices.ContainsFunc(choices, func(other config.Choice) bool { return other.Port.OS == name && of(other) != r }) {
-			name = c.Port.String()
-		}
-		if i := slices.IndexFunc(all, func(n note) bool { return n.reasoning == r }); i < 0 {
-			all = append(all, note{[]string{name}, r})
-		} else if !slices.Contains(all[i].systems, name) {
-			all[i].systems = append(all[i].systems, name)
-		}
+		groups.Add(strings.Join(cells(c), "\n"), c.Port)
 	}
-	return all
+	for _, joined := range groups.Messages {
+		rows = append(rows, append([]string{groups.Ports(joined)}, strings.Split(joined, "\n")...))
+	}
+	return rows
 }
 
 func outdatedNote(choices []config.Choice) string {
@@ -77,10 +65,12 @@ func outdatedNote(choices []config.Choice) string {
 }
 
 // Markdown returns the table for a document.
-func Markdown(choices []config.Choice) string {
-	rows := [][]string{{"Port", "Kind", "Via", "Evidence", "Measured costs"}}
-	for _, c := range choices {
-		rows = append(rows, []string{c.Port.String(), c.Backend.Kind, c.Route(), c.Basis(text.Markdown), cmp.Or(c.Costs(), "-")})
+func Markdown(choices []config.Choice, all []port.Port) string {
+	rows := alike(choices, all, func(c config.Choice) []string {
+		return []string{c.Backend.Kind, c.Route(), c.Basis(text.Markdown), cmp.Or(c.Costs(), "-")}
+	})
+	for _, row := range rows {
+		row[0] = text.Markdown(row[0])
 	}
 	var b strings.Builder
 	b.WriteString(`# Semaphores by platform
@@ -89,30 +79,37 @@ The evidence is *probed* if a probe ran on a real kernel of the port, *emulated*
 if one ran under an emulator, and *assumed* if none has passed there. Kind
 *none*, like any port not listed, compiles and returns ` + "`errors.ErrUnsupported`" + `.
 
-` + text.MarkdownTable(rows) + outdatedNote(choices) + "\n## Reasons\n")
-	for _, n := range notes(choices) {
-		fmt.Fprintf(&b, "\n- **%s**: %s\n", strings.Join(n.systems, ", "), text.Markdown(n.reason))
-		if n.limits != "" {
-			fmt.Fprintf(&b, "  - Stock System V limits: %s\n", n.limits)
+` + text.MarkdownTable(append([][]string{{"Ports", "Kind", "Via", "Evidence", "Measured costs"}}, rows...)) + outdatedNote(choices) + "\n## Reasons\n")
+	for _, row := range alike(choices, all, func(c config.Choice) []string { return []string{c.Reason, c.Limits(), c.Source} }) {
+		ports, reason, limits, source := row[0], row[1], row[2], row[3]
+		fmt.Fprintf(&b, "\n- **%s**: %s\n", text.Markdown(ports), text.Markdown(reason))
+		if limits != "" {
+			fmt.Fprintf(&b, "  - Stock System V limits: %s\n", limits)
 		}
-		if n.source != "" {
-			fmt.Fprintf(&b, "  - Source: %s\n", text.Markdown(n.source))
+		if source != "" {
+			fmt.Fprintf(&b, "  - Source: %s\n", text.Markdown(source))
 		}
 	}
 	return b.String()
 }
 
-// Text returns the table for a terminal.
-func Text(choices []config.Choice, paint func(string) string) string {
-	rows := [][]string{{"PORT", "KIND", "VIA", "EVIDENCE", "MEASURED COSTS"}}
-	for _, c := range choices {
-		rows = append(rows, []string{c.Port.String(), c.Backend.Kind, c.Route(), c.Basis(paint), cmp.Or(c.Costs(), "-")})
+// Text returns the table for a terminal. It has the reasons too, if they fit on the screen.
+func Text(choices []config.Choice, all []port.Port, paint func(string) string) string {
+	const portsWidth, screenLines = 36, 40
+	rows := alike(choices, all, func(c config.Choice) []string { return []string{c.Backend.Kind, c.Route(), c.Basis(paint)} })
+	for _, row := range rows {
+		row[0] = strings.ReplaceAll(text.Fit(portsWidth-2, row[0]), "\n", "\n  ")
 	}
-	table := text.Columns(rows) + outdatedNote(choices)
-	for _, n := range notes(choices) {
-		table += "\n" + text.Wrap("", strings.Join(n.systems, ", ")+":") + text.Wrap("    ", n.reason)
+	table := text.Columns(append([][]string{{"PORTS", "KIND", "VIA", "EVIDENCE"}}, rows...)) + "\n" +
+		text.Wrap("", "Probed: it has run on a real kernel of the port. Emulated: under an emulator. Assumed: expected to work; never run.") + outdatedNote(choices)
+	reasons := "\n"
+	for _, row := range alike(choices, all, func(c config.Choice) []string { return []string{c.Reason} }) {
+		reasons += text.Wrap("", row[0]+":") + text.Wrap("    ", row[1])
 	}
-	return table
+	if strings.Count(table+reasons, "\n") > screenLines {
+		reasons = "\nThe explain command gives a port's reasons and costs.\n"
+	}
+	return table + reasons
 }
 
 // A Row is one port in the table for programs.

@@ -8,9 +8,11 @@ import (
 	"go/token"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/tools/go/packages"
 
@@ -27,6 +29,7 @@ type Checker struct {
 	dir       string
 	generated []string
 	fset      *token.FileSet
+	outgrown  atomic.Bool
 	parsed    sync.Map // file name to func() (*ast.File, error)
 }
 
@@ -77,6 +80,13 @@ func (c *Checker) Check(ctx context.Context, p port.Port) (f Finding, err error)
 	return f, nil
 }
 
+// newerGo matches how go/types and go/packages remark on a later Go than their own. Both carry on.
+var newerGo = regexp.MustCompile(`requires newer Go version|of the source-processing packages but runs version`)
+
+// Outgrown reports whether the checks so far have met code for a later Go than the one
+// that built semaconf. If so, a problem may be only a new feature of the language.
+func (c *Checker) Outgrown() bool { return c.outgrown.Load() }
+
 // load type-checks the package once, and passes over errors about the excused names.
 func (c *Checker) load(ctx context.Context, toolchain scratch.Toolchain, cgo bool, excused map[string]bool) (problems []string, compilerWorks bool, err error) {
 	cfg := loadConfig(ctx, c.dir, packages.NeedName|packages.NeedImports|packages.NeedDeps|packages.NeedTypes|packages.NeedSyntax|packages.NeedTypesSizes)
@@ -97,6 +107,8 @@ func (c *Checker) load(ctx context.Context, toolchain scratch.Toolchain, cgo boo
 	packages.Visit(roots, nil, func(pkg *packages.Package) {
 		for _, e := range pkg.Errors {
 			switch {
+			case newerGo.MatchString(e.Msg):
+				c.outgrown.Store(true)
 			case pkg.PkgPath == "runtime/cgo" && e.Kind == packages.ListError:
 				compilerWorks = false
 			case pkg.Name == "main" && e.Kind == packages.ListError && !cgo && toolchain.Port.LinksOnlyWithCgo():

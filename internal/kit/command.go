@@ -79,13 +79,25 @@ func Exit(ctx context.Context, console *text.Console, program string, err error)
 
 // Format declares a --format flag that takes one of formats. The first is the default.
 func Format(flags *flag.FlagSet, formats ...string) *string {
-	format, choices := formats[0], strings.Join(formats, ", ")
-	flags.Func("format", "the `FORMAT` to print: "+choices+" (default "+format+")", func(word string) error {
-		format = strings.ToLower(strings.TrimSpace(word))
-		if !slices.Contains(formats, format) {
-			return errors.New("the formats are " + choices)
-		}
-		return nil
-	})
-	return &format
+	f := &formatFlag{formats[0], formats}
+	flags.Var(f, "format", "the `FORMAT` to print: "+strings.Join(formats, ", "))
+	return &f.format
+}
+
+// A formatFlag suits both package flag and the tool's pflag, and can be completed by a shell.
+type formatFlag struct {
+	format  string
+	formats []string
+}
+
+func (f *formatFlag) String() string    { return f.format }
+func (f *formatFlag) Type() string      { return "format" }
+func (f *formatFlag) Choices() []string { return f.formats }
+
+func (f *formatFlag) Set(word string) error {
+	f.format = strings.ToLower(strings.TrimSpace(word))
+	if !slices.Contains(f.formats, f.format) {
+		return errors.New("the formats are " + strings.Join(f.formats, ", "))
+	}
+	return nil
 }

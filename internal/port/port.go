@@ -65,6 +65,15 @@ func (p Port) LinksOnlyWithCgo() bool {
 	return p.OS == "ios" || p.OS == "android" && p.Arch != "arm64"
 }
 
+// wider maps a processor to the one that also runs its programs.
+var wider = map[string]string{"386": "amd64", "arm": "arm64", "mips": "mips64", "mipsle": "mips64le"}
+
+// SharesMachineWith reports whether programs for both ports may run side by side.
+// On macOS and Windows, an arm64 machine also translates the other ports' programs.
+func (p Port) SharesMachineWith(q Port) bool {
+	return p.OS == q.OS && (wider[p.Arch] == q.Arch || wider[q.Arch] == p.Arch || p.OS == "darwin" || p.OS == "windows")
+}
+
 // Exe returns the file name of a program called name.
 func (p Port) Exe(name string) string {
 	if p.OS == "windows" {

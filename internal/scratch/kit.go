@@ -82,7 +82,9 @@ func (m *Module) kitPrograms(ctx context.Context, cgo bool) (programs []Program,
 	} else {
 		programs = slices.DeleteFunc(m.Programs(ctx, ProbeDir), func(p Program) bool { return p.Err != nil })
 	}
-	if len(programs) == 0 {
+	if len(programs) == 0 && !cgo && len(m.Port.Backends()) > 0 {
+		return nil, mode, fmt.Errorf("every back end needs cgo on %s; pass --cgo, and name a C compiler in %s", m.Port, m.CCEnv())
+	} else if len(programs) == 0 {
 		return nil, mode, errors.New("no back end builds for " + m.Port.String() + ", so a kit would have nothing to probe")
 	}
 	return programs, mode, nil

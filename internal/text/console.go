@@ -16,6 +16,10 @@ type Console struct {
 	Live     bool // Err is a terminal, so progress can rewrite one line
 	Width    int  // of that terminal
 
+	// Program returns what the user types to start semaconf. If it is set, the
+	// commands that notes suggest are spelt with it.
+	Program func() string
+
 	mu      sync.Mutex
 	showing bool
 	failed  error
@@ -27,9 +31,9 @@ func NewConsole(isTerminal func(*os.File) bool) *Console {
 	return &Console{
 		Out:    os.Stdout,
 		Err:    os.Stderr,
-		Colour: capable && os.Getenv("NO_COLOR") == "" && isTerminal(os.Stdout),
+		Colour: capable && os.Getenv("NO_COLOR") == "" && isTerminal(os.Stdout) && enableColour(os.Stdout),
 		Live:   capable && isTerminal(os.Stderr),
-		Width:  80,
+		Width:  Screen,
 	}
 }
 
@@ -43,12 +47,22 @@ func (c *Console) Printf(format string, args ...any) {
 	}
 }
 
-// Notef prints a line on Err.
+// Notef prints a line on Err. Only for a terminal is it broken to fit, as logs are searched by line.
 func (c *Console) Notef(format string, args ...any) {
+	note := fmt.Sprintf(format, args...)
+	if c.Program != nil && strings.Contains(note, "`semaconf ") {
+		note = strings.ReplaceAll(note, "`semaconf ", "`"+c.Program()+" ")
+	}
+	lines := strings.Split(Lines(note), "\n")
+	for i, line := range lines {
+		if c.Live && width(line) > c.Width {
+			lines[i] = line[:len(line)-len(strings.TrimLeft(line, " "))] + strings.ReplaceAll(Fit(c.Width-4, line), "\n", "\n    ")
+		}
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.erase()
-	_, _ = fmt.Fprintln(c.Err, Lines(fmt.Sprintf(format, args...))) // There is nowhere to report a failure.
+	_, _ = fmt.Fprintln(c.Err, strings.Join(lines, "\n")) // There is nowhere to report a failure.
 }
 
 // Warnf prints a warning.

@@ -62,19 +62,24 @@ func Count(n int, noun string) string {
 	return fmt.Sprintf("%d %s", n, noun)
 }
 
-// Columns lines up rows of cells, ignoring colour codes.
+// Columns lines up rows of cells, ignoring colour codes. A cell may have several lines.
 func Columns(rows [][]string) string {
+	var lines [][]string
 	var widths []int
 	for _, row := range rows {
+		top := len(lines)
+		widths = append(widths, make([]int, max(len(row)-len(widths), 0))...)
 		for i, cell := range row {
-			if i == len(widths) {
-				widths = append(widths, 0)
+			for n, part := range strings.Split(cell, "\n") {
+				if top+n == len(lines) {
+					lines = append(lines, make([]string, len(row)))
+				}
+				lines[top+n][i], widths[i] = part, max(widths[i], width(part))
 			}
-			widths[i] = max(widths[i], width(cell))
 		}
 	}
 	var b strings.Builder
-	for _, row := range rows {
+	for _, row := range lines {
 		line := ""
 		for i, cell := range row {
 			line += cell + strings.Repeat(" ", widths[i]-width(cell)+2)
@@ -100,18 +105,29 @@ func MarkdownTable(rows [][]string) string {
 	return b.String()
 }
 
-// Wrap breaks s into lines of at most 80 columns where it can, each indented.
+// Screen is the width that output for a person is made to fit.
+const Screen = 80
+
+// Wrap breaks s into lines that fit the Screen where it can, each indented.
 func Wrap(indent, s string) string {
-	var b strings.Builder
-	line := indent
-	for _, word := range strings.Fields(Line(s)) {
-		if line != indent && len(line)+len(word) > 80 {
-			b.WriteString(strings.TrimRight(line, " ") + "\n")
-			line = indent
+	return indent + strings.ReplaceAll(Fit(Screen-len(indent), Line(s)), "\n", "\n"+indent) + "\n"
+}
+
+// unbreakable matches a word. A command, which is in backquotes or follows
+// "run:", counts as one, so that it can be pasted.
+var unbreakable = regexp.MustCompile(`\brun: .*|(?:` + "`[^`]*`" + `|\S)+`)
+
+// Fit breaks one line at its spaces, into lines of at most limit columns where it can.
+func Fit(limit int, s string) string {
+	var lines []string
+	for _, word := range unbreakable.FindAllString(s, -1) {
+		if last := len(lines) - 1; last >= 0 && width(lines[last])+1+width(word) <= limit {
+			lines[last] += " " + word
+		} else {
+			lines = append(lines, word)
 		}
-		line += word + " "
 	}
-	return b.String() + strings.TrimRight(line, " ") + "\n"
+	return strings.Join(lines, "\n")
 }
 
 // JSON returns v, which must be plain data, as an indented document.

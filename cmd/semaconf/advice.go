@@ -1,0 +1,77 @@
+package main
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"strings"
+
+	"github.com/semaconf/semaconf/internal/config"
+	"github.com/semaconf/semaconf/internal/gen"
+	"github.com/semaconf/semaconf/internal/text"
+)
+
+// This file spells out the commands that semaconf suggests, ready to paste.
+
+// program returns what the user must type to start this very semaconf again.
+func program() string {
+	self, _ := os.Executable()
+	onPath, _ := exec.LookPath("semaconf")
+	selfInfo, _ := os.Stat(self)
+	onPathInfo, _ := os.Stat(onPath)
+	// The go command runs a program from a temporary folder, or from its build cache.
+	startedByGo := strings.Contains(self, "go-build") || strings.HasSuffix(filepath.Dir(self), "-d")
+	switch info, _ := debug.ReadBuildInfo(); {
+	case self == "" || os.SameFile(selfInfo, onPathInfo):
+		return "semaconf"
+	case !startedByGo:
+		return text.Shell(self)
+	case isTool("."):
+		return "go tool semaconf"
+	case info != nil && info.Main.Sum != "":
+		return "go run " + commandPath + "@" + info.Main.Version
+	}
+	return "go run " + commandPath
+}
+
+// command spells out a command for this package.
+func (a *app) command(name string, args ...string) string {
+	words, dir := []string{program(), name}, a.dir
+	if gen.UnderGoGenerate() { // The user is not in the folder that this program was started in.
+		dir = gen.Absolute(dir)
+	}
+	if filepath.Clean(dir) != "." || name == "init" {
+		args = append([]string{"--out=" + dir}, args...)
+	}
+	for _, arg := range args {
+		words = append(words, text.Shell(arg))
+	}
+	return strings.Join(words, " ")
+}
+
+// regenerate spells out the command that brings the package up to date.
+func (a *app) regenerate(l *config.Lock) string {
+	if _, hasLine := gen.FindDirective(a.dir); hasLine {
+		return a.command("generate")
+	}
+	return a.command("generate", l.Flags.Args()...)
+}
+
+// wayBack says how to give the package the plan's flags that it had, so that they last.
+func (a *app) wayBack(flags config.Flags, s *config.Settings) string {
+	d, hasLine := gen.FindDirective(a.dir)
+	line, _ := parseDirective(d, s) // The flags of a line that does not work are not worth keeping.
+	switch {
+	case !hasLine:
+		return "run: " + a.command("generate", flags.Args()...)
+	case slices.Equal(line.Plan().Args(), flags.Args()):
+		return "run: " + a.command("generate")
+	case filepath.Dir(d.File) != a.dir:
+		return "put them on the go:generate line at " + d.String() + ", and run: " + a.command("generate")
+	}
+	flags.Strict = line.Strict
+	line.Flags = flags
+	return "run: " + a.command("init", line.args()...)
+}
