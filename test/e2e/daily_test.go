@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -20,10 +21,14 @@ func namedScript(t *testing.T, name, body string) string {
 	return path
 }
 
+var colourCode = regexp.MustCompile("\x1b[^m]*m")
+
 func wantNarrow(t *testing.T, output string) {
 	t.Helper()
 	for line := range strings.Lines(output) {
-		if len([]rune(strings.TrimSuffix(line, "\n"))) > 80 {
+		shown := strings.TrimRight(line, "\r\n")
+		shown = colourCode.ReplaceAllString(shown[strings.LastIndex(shown, "\r")+1:], "") // A terminal writes over progress.
+		if len([]rune(shown)) > 80 {
 			t.Errorf("this line is over 80 columns: %s", line)
 		}
 	}

@@ -46,7 +46,7 @@ func TestReadmeFirstScreen(t *testing.T) {
 		}
 
 		use := regexp.MustCompile("(?s)```go\n(.*?)```").FindStringSubmatch(readme)[1]
-		use = strings.NewReplacer("/tmp/jobs", filepath.Join(p.root, "jobs"), "...", "must(err)", "err = set.At(0).Wait(ctx)", "defer func() { must(set.At(0).Wait(ctx)); println(\"woken\") }()").Replace(use)
+		use = strings.NewReplacer("...", "must(err)", "err = set.At(0).Wait(ctx)", "defer func() { must(set.At(0).Wait(ctx)); println(\"woken\") }()").Replace(use)
 		p.write("use.go", "package main\n\nimport (\n\"context\"\n\"example.com/service/sema\"\n)\n\nvar ctx = context.Background()\n\n"+
 			"func must(err error) { if err != nil { panic(err) } }\n\nfunc init() {\n"+use+"must(err)\n}\n")
 		testenv.Contains(t, p.Want(0, "go", "run", ".").Stderr, "woken")

@@ -157,7 +157,7 @@ func TestInteropProbeThroughRunner(t *testing.T) {
 	testenv.Need(t, "qemu-aarch64")
 	p := newProject(t).with("CC_FOR_linux_arm64=" + testenv.Need(t, "aarch64-linux-gnu-gcc"))
 	_, line, _ := strings.Cut(p.semaconf(0, "probe --interop --target linux/arm64").Stdout, interopLine)
-	testenv.Contains(t, line, "glibc 2.", "linux/arm64... works (emulated by qemu-aarch64)")
+	testenv.Contains(t, line, "glibc 2.", "linux/arm64... works", "(emulated by qemu-aarch64)")
 }
 
 func TestInteropProbeInInit(t *testing.T) {

@@ -196,7 +196,7 @@ func TestNoBackendWorks(t *testing.T) {
 		p = p.with("CC=false")
 		runner := script(t, `"$@" | sed 's/verdict "works"/verdict "broken"/'`)
 		testenv.Contains(t, p.semaconf(1, "probe --exec "+runner).Stderr, "no back end works on "+host)
-		testenv.Contains(t, p.semaconf(0, "probe --target darwin/arm64,plan9/386").Stdout, "darwin/arm64  skipped")
+		testenv.Contains(t, p.semaconf(0, "probe --target darwin/arm64,plan9/386").Stdout, "Skipped 1 port that nothing here can run")
 	})
 }
 

@@ -33,23 +33,25 @@ func (p project) openTerminal() (master, terminal *os.File) {
 }
 
 // onTerminal returns all that semaconf prints to a terminal.
-func (p project) onTerminal(args ...string) string {
+func (p project) onTerminal(status int, args ...string) string {
 	master, terminal := p.openTerminal()
 	cmd := p.Command(append([]string{"semaconf"}, args...)...)
 	cmd.Stdout, cmd.Stderr = terminal, terminal
 	testenv.Must(p.T, cmd.Start())
 	testenv.Must(p.T, terminal.Close())
 	out, _ := io.ReadAll(master) // Reading a terminal ends with EIO.
-	testenv.Must(p.T, cmd.Wait())
+	if err := cmd.Wait(); cmd.ProcessState.ExitCode() != status {
+		p.T.Fatalf("%v, want status %d:\n%s", err, status, out)
+	}
 	return string(out)
 }
 
 func TestColourAndProgress(t *testing.T) {
 	t.Parallel()
 	p := newProject(t).with("TERM=xterm", "NO_COLOR=")
-	testenv.Contains(t, p.onTerminal("probe"), "probing "+host+"\r", "\x1b[32mworks\x1b[0m")
+	testenv.Contains(t, p.onTerminal(0, "probe"), "probing "+host+"\r", "\x1b[32mworks\x1b[0m")
 	piped := p.semaconf(0, "probe")
-	if plain := p.with("NO_COLOR=1").onTerminal("probe") + p.with("TERM=dumb").onTerminal("probe"); strings.Contains(plain, "\x1b") {
+	if plain := p.with("NO_COLOR=1").onTerminal(0, "probe") + p.with("TERM=dumb").onTerminal(0, "probe"); strings.Contains(plain, "\x1b") {
 		t.Errorf("escape codes despite NO_COLOR or TERM=dumb: %q", plain)
 	}
 	if strings.ContainsAny(piped.Stdout+piped.Stderr, "\x1b\r") {

@@ -1,0 +1,65 @@
+//go:build linux && matrix
+
+package e2e
+
+import (
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/semaconf/semaconf/internal/testenv"
+)
+
+// blocks returns the code blocks in one language that stand under a heading of the manual.
+func blocks(t *testing.T, page, heading, language string) (all []string) {
+	t.Helper()
+	_, section, _ := strings.Cut(testenv.Read(t, filepath.Join(testenv.Root(), "docs", page)), "\n## "+heading+"\n")
+	section, _, _ = strings.Cut(section, "\n## ")
+	for _, match := range regexp.MustCompile("(?s)```"+language+"\n(.*?) *```").FindAllStringSubmatch(section, -1) {
+		all = append(all, match[1])
+	}
+	if len(all) == 0 {
+		t.Fatalf("%s has no %s under %q", page, language, heading)
+	}
+	return all
+}
+
+func TestCrossAddingAPortAsWritten(t *testing.T) {
+	p := newProject(t)
+	p.semaconf(0, "init . --target linux")
+	p.write("platforms.yaml", blocks(t, "porting.md", "Adding a port", "yaml")[0])
+	steps := blocks(t, "porting.md", "Adding a port", "sh")
+	testenv.Contains(t, p.Run("sh", "-ec", steps[0]), "type-checks on 1 port... yes", "freebsd/riscv64: unnamed via futex (assumed)")
+	p.Run("sh", "-ec", steps[1])
+	testenv.Contains(t, p.Run("go", "version", "-m", "kit"), "GOOS=freebsd", "GOARCH=riscv64")
+	testenv.Contains(t, p.read("suite"), "TestSemaGuardsCounter")
+
+	// No such machine is at hand, so this is what its kit would print.
+	p.write("result.json", resultFile("freebsd/riscv64", "works", "native"))
+	p.Run("sh", "-ec", steps[2])
+	p.wantRow("freebsd/riscv64", "unnamed futex probed")
+
+	p.write("platforms.yaml", blocks(t, "porting.md", "Adding a system", "yaml")[0])
+	p.semaconf(0, "init . --no-probe --target haiku")
+	p.wantRow("haiku/amd64", "sysv libc assumed")
+}
+
+func TestCrossAddingABackendAsWritten(t *testing.T) {
+	testenv.Isolate(t, func(t *testing.T) {
+		source := newProject(t).atRoot()
+		testenv.Shell{T: t, Dir: testenv.Root()}.Run("cp", "-R", "cmd", "internal", "templates", "embed.go", "go.mod", "go.sum", "platforms.yaml", source.Dir)
+		source.write("templates/internal/sema/counter.go", testenv.Read(t, "testdata/backend/counter.go"))
+		const table, first = "internal/port/backend.go", "var recipes = []recipe{\n"
+		source.write(table, strings.Replace(source.read(table), first, first+blocks(t, "porting.md", "Adding a back end", "go")[0], 1))
+		testenv.Contains(t, source.Run("sh", "-ec", blocks(t, "porting.md", "Adding a back end", "sh")[0]), "counter via file on "+host+"... works")
+
+		p := newProject(t)
+		p.command = filepath.Join(t.TempDir(), "semaconf")
+		source.Run("go", "build", "-o", p.command, "./cmd/semaconf")
+		p.semaconf(0, "generate --target host --prefer counter")
+		p.wantRow(host, "counter file probed")
+		p.semaconf(0, "check")
+		p.semaconf(0, "kit --target host -o ../kit")
+	})
+}
