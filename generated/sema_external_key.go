@@ -16,5 +16,5 @@ func externalKey(path string, id byte) (uint32, error) {
 		return 0, withoutPath(err)
 	}
 	stat := info.Sys().(*syscall.Stat_t)
-	return uint32(id)<<24 | uint32(stat.Dev&0xff)<<16 | uint32(stat.Ino&0xffff), nil
+	return uint32(id)<<24 | uint32(stat.Dev&0xff)<<16 | uint32(stat.Ino&0xffff), nil //nolint:unconvert // The fields' types differ by port.
 }

@@ -208,10 +208,10 @@ func findKernelSet(f *semFile, i int, draft bool) (int32, error) {
 	} else if errno != 0 {
 		return 0, callError("semget", errno)
 	}
-	var stat [64]uint32 // This is larger than any struct semid_ds.
+	var owner uint32
 	mark, errno := semctl(id, 0, semGetVal, nil)
 	if errno == 0 {
-		_, errno = semctl(id, 0, ipcStat, unsafe.Pointer(&stat))
+		owner, errno = kernelSetOwner(id)
 	}
 	switch err := callError("semctl", errno); {
 	case errno == syscall.EACCES && f.Owner == currentUser(): // We can always read our own sets, so this one is another user's.
@@ -223,7 +223,7 @@ func findKernelSet(f *semFile, i int, draft bool) (int32, error) {
 	case mark != int(f.mark()) && (!draft || mark != 0):
 		return 0, semSetNoun.gone()
 	}
-	owner, want := stat[ipcOwnerOffset/4], f.Owner
+	want := f.Owner
 	if runtime.GOOS == "dragonfly" { // DragonFly's ipc_perm has had 16-bit user IDs.
 		owner, want = owner&0xffff, want&0xffff
 	}

@@ -7,6 +7,8 @@ package sema
 // From sys/ipc.h and sys/sem.h, which agree on Darwin and the four BSDs.
 const (
 	ipcCreate = 0o1000
+	ipcExcl   = 0o2000
+	ipcNoWait = 0o4000
 	ipcRemove = 0
 	ipcStat   = 2
 	semGetVal = 5

@@ -7,6 +7,8 @@ package sema
 // From linux/ipc.h, linux/sem.h and asm/ipcbuf.h.
 const (
 	ipcCreate = 0o1000
+	ipcExcl   = 0o2000
+	ipcNoWait = 0o4000
 	ipcRemove = 0
 	ipcStat   = 2
 	semGetVal = 12

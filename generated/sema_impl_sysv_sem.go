@@ -18,12 +18,6 @@ import (
 // Few systems stop semop at 32767. On most the count goes on, and wraps at 65536.
 var sysvChecksMax = runtime.GOOS == "linux" || runtime.GOOS == "freebsd"
 
-// These values are the same in every system's sys/ipc.h and sys/sem.h.
-const (
-	ipcExcl   = 0o2000
-	ipcNoWait = 0o4000
-)
-
 type sembuf struct {
 	num   uint16
 	op    int16
