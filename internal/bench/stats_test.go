@@ -44,7 +44,7 @@ func TestConclusionAndFormats(t *testing.T) {
 		t.Errorf("got %q, want %q", table.Conclusion, want)
 	}
 	report := Report{Target: "linux/amd64", CPUs: 2, Tables: []Table{table}}
-	testenv.Contains(t, report.Format("text"), "not what servers do", "d failed: no room")
-	testenv.Contains(t, report.Format("markdown"), "| c | "+strings.Repeat("█", 8)+" | 5M | 2.5M-5M | 2 µs | 2 µs | 200 ns | 50% |")
+	testenv.Contains(t, report.Format("text"), "uncontended  10M/s  9.62M/s  5M/s  failed", "None is measurably the fastest", "d failed in uncontended: no room")
+	testenv.Contains(t, report.Format("markdown"), "not what servers do", "| c | "+strings.Repeat("█", 8)+" | 5M | 2.5M-5M | 2 µs | 2 µs | 200 ns | 50% |")
 	testenv.Contains(t, report.Format("benchstat"), "BenchmarkSemaphore/workload=uncontended/backend=a-x-2 10 200.00 ns/op")
 }

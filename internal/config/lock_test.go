@@ -28,11 +28,13 @@ darwin/arm64 unnamed libc unsupported probed runner=native step=create errno=ENO
 linux/arm64 named libc works emulated runner=qemu-aarch64 link=-pthread,-lrt bytes=32 descriptors=0 mappings=-1 sysv-sets=0 timed-wait=true value=false
 `
 
+func belowHeading(lock string) string { return lock[strings.Index(lock, "\nformat "):] }
+
 func TestLockFormat1(t *testing.T) {
 	want := &Lock{
 		Revision: 1,
 		Package:  "ipc",
-		Flags:    Flags{Targets: []string{"*/arm64", "darwin"}, Prefer: []string{"sysv", "named"}, Require: "sysv", Via: "libc", Strict: true, Tests: true},
+		Flags:    Flags{Targets: []string{"*/arm64", "darwin"}, Prefer: []string{"sysv", "named"}, Require: "sysv", Via: "libc", Tests: true},
 		Results: []probe.Result{
 			{Target: "darwin/arm64", Kind: "unnamed", Via: "libc", Verdict: probe.Unsupported, Runner: "native", Step: "create", Errno: "ENOSYS"},
 			{
@@ -41,12 +43,14 @@ func TestLockFormat1(t *testing.T) {
 			},
 		},
 	}
+	// The lock no longer keeps --strict, which is for one run.
+	written := strings.NewReplacer("format 1", "format 2\nrevision 1", "flag --strict\n", "").Replace(format1)
 	// Keeping both sides of a merge repeats some lines and puts others out of order.
 	lines := strings.SplitAfter(format1, "\n")
 	for _, content := range []string{format1, strings.Join(lines[:11], "") + lines[12] + format1} {
 		got, err := ParseLock(LockName, content)
 		testenv.Must(t, err)
-		if diff := cmp.Diff(want, got) + cmp.Diff(strings.Replace(format1, "format 1", "format 2\nrevision 1", 1), string(got.Encode())); diff != "" {
+		if diff := cmp.Diff(want, got) + cmp.Diff(belowHeading(written), belowHeading(string(got.Encode()))); diff != "" {
 			t.Error(diff)
 		}
 	}
@@ -65,7 +69,7 @@ linux/arm sysv syscall works probed runner=native bytes=0 descriptors=0 mappings
 
 func TestLockFormat2(t *testing.T) {
 	l, err := ParseLock(LockName, format2+"revision 1\n")
-	if testenv.Must(t, err); l.Revision != 2 || l.Results[1].Digest != "ba9876543210" || string(l.Encode()) != format2 {
+	if testenv.Must(t, err); l.Revision != 2 || l.Results[1].Digest != "ba9876543210" || belowHeading(string(l.Encode())) != belowHeading(format2) {
 		t.Errorf("got %+v, which is written as\n%s", l, l.Encode())
 	}
 }

@@ -49,7 +49,7 @@ func TestChoose(t *testing.T) {
 		{"a port turned off", "aix/ppc64", "platforms: {aix: {prefer: none, reason: Unused.}}", "", "none assumed []", "Unused."},
 		{"one route is expected to fail", "linux/arm", "platforms: {linux: {expect: {unnamed via libc: broken}}}", "", "unnamed via futex assumed []", ""},
 		{"a route outranks its kind", "linux/arm", "platforms: {linux: {expect: {Unnamed/Futex: works, unnamed: broken}}}", "", "unnamed via futex assumed []", ""},
-		{"cgo never stands in unasked", "linux/arm", "platforms: {linux: {expect: {unnamed/futex: broken}}}", "", "sysv via syscall assumed []", "unnamed via futex is broken"},
+		{"cgo never stands in unasked", "linux/arm", "platforms: {linux: {expect: {unnamed/futex: broken}}}", "", "sysv via syscall assumed []", "unnamed via futex is expected to be broken"},
 		{"nor does a futex for libc", "linux/arm", "via: libc\nplatforms: {linux: {expect: {unnamed/libc: broken}}}", "", "sysv via libc assumed []", ""},
 		{"a new system", "haiku/amd64", "platforms: {haiku: {arch: amd64}}", "", "unnamed via libc assumed []", "first kind left"},
 		{"nothing left", "ios/arm64", "", "ios/arm64 named libc broken " + native, "none assumed []", "no back end is left"},

@@ -179,7 +179,7 @@ func TestLayers(t *testing.T) {
 	s, err := load(t, "via: libc\nprefer: sysv\nplatforms:\n  linux: {prefer: named}\n  linux/arm: {via: default}\n  haiku: {arch: amd64}\n")
 	testenv.Must(t, err)
 	testenv.Must(t, s.SetFlags(Flags{Targets: []string{"Linux/ARM, haiku", "linux/x86"}, Prefer: []string{"UNNAMED_POSIX"}}))
-	want := []string{"haiku/amd64 [unnamed sysv] libc", "linux/386 [unnamed named sysv] libc", "linux/arm [unnamed named sysv] "}
+	want := []string{"haiku/amd64 [unnamed] libc", "linux/386 [unnamed named sysv] libc", "linux/arm [unnamed named sysv] "}
 	if got := meaning(s); !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"strings"
 	"testing"
 
@@ -65,8 +66,10 @@ func TestExplain(t *testing.T) {
 	p.semaconf(0, "generate --no-probe --prefer unnamed --target darwin")
 	testenv.Contains(t, strings.Join(strings.Fields(p.semaconf(0, "explain macOS/aarch64").Stdout), " "),
 		"prefer 1 unnamed from --prefer prefer 2 named from platforms.yaml:3 prefer 3 sysv from the built-in table",
-		"unnamed via libc unsupported assumed", "Winner: named via libc (assumed)",
-		"Build constraint of sema_impl.go: //go:build darwin && !ios && (amd64 || arm64)")
+		"unnamed via libc Expected to be unsupported", "darwin/arm64: named via libc (assumed)", "Its code is in sema_impl.go")
+	var explained struct{ Platforms []struct{ Constraint string } }
+	testenv.Must(t, json.Unmarshal([]byte(p.semaconf(0, "explain darwin/arm64 --json").Stdout), &explained))
+	testenv.Contains(t, explained.Platforms[0].Constraint, "darwin && !ios && (amd64 || arm64)")
 	testenv.Contains(t, p.semaconf(0, "explain linux/arm").Stdout, "is not a target")
 }
 

@@ -17,6 +17,7 @@ func TestCheckSeesAWholeWorkspace(t *testing.T) {
 	for _, isModule := range []bool{false, true} {
 		top := t.TempDir()
 		near, far := projectIn(t, filepath.Join(top, "near")), projectIn(t, filepath.Join(top, "far"))
+		testenv.Write(t, filepath.Join(far.root, "go.mod"), "module far\n\ngo 1.26.0\n")
 		far.Dir = filepath.Join(far.root, "a", "b", "c", "d", "e")
 		far.write("doc.go", "package e\n")
 		uses := "./near\n./far\n"

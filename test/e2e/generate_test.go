@@ -142,8 +142,8 @@ func TestRequestsThatCannotBeMet(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
 	for args, says := range map[string]string{
-		"--require sysv":                     "android/386",
-		"--require unnamed --target darwin":  "darwin/amd64, darwin/arm64: --require asks for unnamed, but unnamed via futex would be used once a real machine's probe showed that it works (import a kit's result, or run `semaconf probe --write` there); unnamed via libc is unsupported",
+		"--require sysv":                     "android/*: ",
+		"--require unnamed --target darwin":  "darwin/*: --require asks for unnamed, but unnamed via futex would be used once a real machine's probe showed that it works (import a kit's result, or run `semaconf probe --write` there); unnamed via libc is expected to be unsupported",
 		"--strict --target freebsd/amd64,js": "freebsd/amd64: --strict",
 	} {
 		testenv.Contains(t, p.semaconf(1, "generate --no-probe --out new/folder "+args).Stderr, says)

@@ -96,7 +96,7 @@ func TestCommandsFindThePackage(t *testing.T) {
 		p.semaconf(0, generate)
 		before := root.files()
 		for command, says := range map[string]string{
-			"check": "up to date", "explain host": "Winner: sysv", "doctor --need 1": "1 sysv semaphore", "table": "sysv", generate: "package sema",
+			"check": "up to date", "explain host": ": sysv via syscall (", "doctor --need 1": "1 sysv semaphore", "table": "sysv", generate: "package sema",
 		} {
 			o := root.semaconf(0, command)
 			testenv.Contains(t, o.Stdout+o.Stderr, says, "using the package in sema")
