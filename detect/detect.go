@@ -43,12 +43,16 @@ type Options struct {
 }
 
 // Probe returns a Result for each back end that can be built for target, which
-// is GOOS/GOARCH or "host". A port with none has one Result, of kind "none".
+// is GOOS/GOARCH, a GNU triplet or "host". A port with none has one Result, of
+// kind "none".
 //
 // A probe that fails is a Result, not an error. Probe returns an error only
 // for a bad argument, or if ctx is done.
 func Probe(ctx context.Context, target string, opts Options) ([]Result, error) {
 	p, ok := port.Parse(target)
+	if !ok {
+		p, ok = port.FromTriplet(target)
+	}
 	if target == "host" {
 		p = port.Host()
 	} else if !ok {

@@ -89,6 +89,15 @@ func (a *app) loadAsGenerated() (*config.Settings, *config.Lock, error) {
 	return s, l, nil
 }
 
+// loadWithKinds is loadAsGenerated, with the --prefer and --require that one run was given.
+func (a *app) loadWithKinds(f config.Flags) (*config.Settings, *config.Lock, error) {
+	s, l, err := a.loadAsGenerated()
+	if err != nil {
+		return nil, nil, err
+	}
+	return s, l, s.OverrideKinds(f)
+}
+
 // updateLock lets change edit the lock, and saves the lock if that altered it.
 // It may call change more than once, each time with the lock as it is on disk.
 func (a *app) updateLock(ctx context.Context, change func(*config.Lock) error) error {

@@ -33,6 +33,7 @@ import (
 	"github.com/semaconf/semaconf/internal/doctor"
 	"github.com/semaconf/semaconf/internal/kit"
 	"github.com/semaconf/semaconf/internal/probe"
+	"github.com/semaconf/semaconf/internal/scratch"
 	"github.com/semaconf/semaconf/internal/text"
 )
 
@@ -40,6 +41,7 @@ func main() { os.Exit(run()) }
 
 func run() int {
 	doctor.ServeTrial(os.Args[1:])
+	scratch.ServeCC(os.Args[1:])
 	ctx, stop := probe.StopContext()
 	defer stop()
 	console := text.NewConsole(func(f *os.File) bool { return term.IsTerminal(int(f.Fd())) })

@@ -35,18 +35,22 @@ wine. Its C compiler comes from CC_FOR_$GOOS_$GOARCH or CC.
 With --interop, or if the package has it, probe also checks on 64-bit Linux that
 an External and the port's C library can share a semaphore.
 
-The formats header, sh, make and cmake print the choice for a C program.`,
+The formats header, sh, make and cmake print the choice for a C program. The
+probes are then built with CC, CPPFLAGS, CFLAGS, LDFLAGS and LIBS, and the
+default target is that compiler's own.`,
 		Example: `  semaconf probe
   semaconf probe --format header > semaphores.h
+  CC=aarch64-linux-gnu-gcc semaconf probe --format sh --require sysv
   semaconf probe --target all --write
   semaconf probe --target freebsd/amd64 --exec './ssh-exec build.example' --json`,
 		Args: func(cmd *cobra.Command, args []string) error {
-			return cmp.Or(config.Flags{Interop: o.Interop}.CheckWords(args), cobra.NoArgs(cmd, args))
+			return cmp.Or(o.CheckWords(args), cobra.NoArgs(cmd, args))
 		},
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.probe(cmd.Context(), o) },
 	}
 	flags := cmd.Flags()
 	flags.StringArrayVar(&o.Targets, "target", nil, config.TargetHelp+" (default: host)")
+	o.DeclareKinds(flags)
 	flags.StringVar(&o.Exec, "exec", "", "run each probe with `COMMAND`, as for go run -exec")
 	shared := flag.NewFlagSet("probe", flag.ContinueOnError)
 	o.Declare(shared, "text", "10s, or 1m through a runner")
@@ -60,12 +64,10 @@ The formats header, sh, make and cmake print the choice for a C program.`,
 
 // probeOptions are the flags of "probe", as typed.
 type probeOptions struct {
-	Targets []string
-	Exec    string
+	config.Flags
 	kit.ProbeFlags
-	Write   bool
-	Strict  bool
-	Interop string
+	Exec  string
+	Write bool
 }
 
 // probe probes the targets, and records the results if asked.
@@ -90,12 +92,15 @@ func (a *app) probe(ctx context.Context, o probeOptions) error {
 	if err != nil {
 		return err
 	}
-	if kit.IsForC(format) && len(targets) != 1 {
-		return fmt.Errorf("--format %s is for one port, but --target matches %d", format, len(targets))
+	if err := s.OverrideKinds(o.Flags); err != nil {
+		return err
 	}
 	opts := scratch.ProbeOptions{Emulated: o.Emulated, Timeout: o.Timeout, Permits: s.Permits()}
 	if opts.Exec, err = probe.SplitCommand(o.Exec); err != nil {
 		return fmt.Errorf("--exec: %w", err)
+	}
+	if kit.IsForC(format) {
+		return a.probeForC(ctx, o, format, targets, opts)
 	}
 	asked := slices.Clone(targets)
 	targets = slices.DeleteFunc(targets, func(p port.Port) bool {
@@ -113,17 +118,20 @@ func (a *app) probe(ctx context.Context, o probeOptions) error {
 	if err != nil {
 		return err
 	}
-	if err = a.deliver(ctx, targets, byPort, format, o.Write); err != nil && !kit.IsNo(err) {
+	if err = a.deliver(ctx, byPort, format, o.Write); err != nil && !kit.IsNo(err) {
 		return err
 	}
+	if err == nil && o.Require != "" {
+		err = requireKind(s, asked, slices.Concat(byPort...))
+	}
 	if err == nil && o.Strict {
-		err = a.requireAnswers(asked, slices.Concat(byPort...))
+		err = a.requireAnswers(o.Flags, asked, slices.Concat(byPort...))
 	}
 	return errors.Join(err, a.checkInterop(ctx, direct, opts, format))
 }
 
 // deliver prints the results, records them if write is set, and fails if a port has no back end that works.
-func (a *app) deliver(ctx context.Context, targets []port.Port, byPort [][]probe.Result, format string, write bool) error {
+func (a *app) deliver(ctx context.Context, byPort [][]probe.Result, format string, write bool) error {
 	all := slices.Concat(byPort...)
 	switch format {
 	case "json":
@@ -132,22 +140,9 @@ func (a *app) deliver(ctx context.Context, targets []port.Port, byPort [][]probe
 		a.printResults(byPort)
 	}
 	if write {
-		err := a.updateLock(ctx, func(l *config.Lock) error {
-			for _, r := range all {
-				l.Record(r)
-			}
-			return nil
-		})
-		if err != nil {
+		if err := a.record(ctx, all); err != nil {
 			return err
 		}
-	}
-	if kit.IsForC(format) {
-		plan, err := a.planFor(targets[0])
-		if err != nil {
-			return err
-		}
-		return kit.PrintForC(a.Console, format, all, plan)
 	}
 	var failed []string
 	for _, ofOnePort := range byPort {
@@ -161,10 +156,32 @@ func (a *app) deliver(ctx context.Context, targets []port.Port, byPort [][]probe
 	return nil
 }
 
+func (a *app) record(ctx context.Context, results []probe.Result) error {
+	return a.updateLock(ctx, func(l *config.Lock) error {
+		for _, r := range results {
+			l.Record(r)
+		}
+		return nil
+	})
+}
+
+// requireKind fails unless the kind that --require names was seen to work on each target.
+func requireKind(s *config.Settings, targets []port.Port, results []probe.Result) error {
+	lacking := slices.DeleteFunc(slices.Clone(targets), func(p port.Port) bool {
+		return slices.ContainsFunc(results, func(r probe.Result) bool {
+			return r.Target == p.String() && r.Kind == s.Flags.Require && r.Verdict == probe.Works
+		})
+	})
+	if len(lacking) > 0 {
+		return kit.No("--require %s, but no probe of it passed on %s", s.Flags.Require, port.List(lacking, s.Ports))
+	}
+	return nil
+}
+
 // requireAnswers fails unless the results settle each target's back end: the one
 // that the plan would choose with them must have a conclusive verdict among them.
-func (a *app) requireAnswers(targets []port.Port, results []probe.Result) error {
-	s, l, err := a.loadAsGenerated()
+func (a *app) requireAnswers(f config.Flags, targets []port.Port, results []probe.Result) error {
+	s, l, err := a.loadWithKinds(f)
 	if err != nil {
 		return err
 	}

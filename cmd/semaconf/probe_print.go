@@ -37,7 +37,7 @@ func (a *app) printResults(byPort [][]probe.Result) {
 		return
 	}
 	if n := len(slices.Compact(noRunner)); n > 0 {
-		a.Printf("%s", text.Wrap("", fmt.Sprintf("Skipped %s that nothing here can run: name a runner with --exec, or use `semaconf kit`.", text.Count(n, "port"))))
+		a.Printf("%s", text.Wrap("", fmt.Sprintf("Skipped %s that nothing here can run. Name a runner with --exec, or use `semaconf kit`.", text.Count(n, "port"))))
 	}
 	if n := len(slices.Compact(noCompiler)); n > 0 {
 		a.Printf("%s", text.Wrap("", fmt.Sprintf("Skipped libc on %s with no C compiler: name one in CC_FOR_$GOOS_$GOARCH.", text.Count(n, "port"))))

@@ -2,39 +2,52 @@ package main
 
 import (
 	"flag"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"github.com/semaconf/semaconf/internal/config"
 	"github.com/semaconf/semaconf/internal/gen"
 	"github.com/semaconf/semaconf/internal/kit"
+	"github.com/semaconf/semaconf/internal/port"
 )
 
 func tableCommand(a *app) *cobra.Command {
 	flags := flag.NewFlagSet("table", flag.ContinueOnError)
-	format := kit.Format(flags, "text", "markdown", "json")
-	var targets []string
+	format := kit.Format(flags, append([]string{"text", "markdown", "json"}, kit.CFormats...)...)
+	var f config.Flags
 	cmd := &cobra.Command{
-		Use:     "table",
-		Short:   "Print each port's back end, and the evidence for it",
-		Example: "  semaconf table --target darwin,linux/arm64\n  semaconf table --out internal/sema --format json",
-		Args:    cobra.NoArgs,
-		RunE:    func(*cobra.Command, []string) error { return a.table(*format, targets) },
+		Use:   "table",
+		Short: "Print each port's back end, and the evidence for it",
+		Long: `Table goes by the lock and the built-in table. It builds and runs nothing.
+
+The formats header, sh, make and cmake print the choice for a C program on one
+target. For several targets, header chooses by the compiler's own macros.`,
+		Example: `  semaconf table --target darwin,linux/arm64
+  semaconf table --out internal/sema --format json
+  semaconf table --target all --format header > semaphores.h
+  semaconf table --target aarch64-linux-gnu --format cmake`,
+		Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error { return a.table(*format, f) },
 	}
 	cmd.Flags().AddGoFlagSet(flags)
-	cmd.Flags().StringArrayVar(&targets, "target", nil, config.TargetHelp+" (default: what is generated)")
+	cmd.Flags().StringArrayVar(&f.Targets, "target", nil, config.TargetHelp+" (default: what is generated)")
+	f.DeclareKinds(cmd.Flags())
 	return a.withOut(cmd, never)
 }
 
 // table prints the defaults table for the folder's settings and lock.
-func (a *app) table(format string, targetLists []string) error {
-	s, l, err := a.loadAsGenerated()
+func (a *app) table(format string, f config.Flags) error {
+	s, l, err := a.loadWithKinds(f)
 	if err != nil {
 		return err
 	}
-	targets, err := targetsOr(s.Targets(), s, targetLists)
+	targets, err := targetsOr(s.Targets(), s, f.Targets)
 	if err != nil {
 		return err
+	}
+	if kit.IsForC(format) {
+		return a.tableForC(format, targets, s, l)
 	}
 	choices, err := config.PlanFor(targets, s, l)
 	switch {
@@ -47,5 +60,38 @@ func (a *app) table(format string, targetLists []string) error {
 	default:
 		a.Printf("%s", gen.Text(choices, s.Ports, a.Paint))
 	}
+	return nil
+}
+
+func (a *app) tableForC(format string, targets []port.Port, s *config.Settings, l *config.Lock) error {
+	choose := func(p port.Port) config.Choice { return config.ChooseForC(p, s, l) }
+	if len(targets) == 1 {
+		switch c := choose(targets[0]); {
+		case c.Err != nil:
+			return kit.No("%s: for a C program, %v", c.Port, c.Err)
+		case c.Backend.Kind == port.None:
+			return kit.No("%s has no kind of semaphore for a C program", c.Port)
+		default:
+			a.Printf("%s", gen.ForC(format, c))
+			return nil
+		}
+	}
+	if format != "header" {
+		return fmt.Errorf("--format %s is for one port, but there are %d targets; name one with --target, or use --format header", format, len(targets))
+	}
+	unmet := port.Groups{All: s.Ports}
+	for _, p := range targets {
+		if c := choose(p); c.Err != nil {
+			unmet.Add(c.Err.Error(), p)
+		}
+	}
+	for _, reason := range unmet.Messages {
+		a.Warnf("the header has an #error for %s, as %s", unmet.Ports(reason), reason)
+	}
+	header, leftOut := gen.PortableHeader(targets, choose)
+	if len(leftOut) > 0 {
+		a.Warnf("the header leaves out %s, for which semaconf knows no macro; builders there can define their choice", port.List(leftOut, s.Ports))
+	}
+	a.Printf("%s", header)
 	return nil
 }

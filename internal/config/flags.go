@@ -11,7 +11,7 @@ import (
 )
 
 // TargetHelp describes the value of every --target flag.
-const TargetHelp = "comma-separated `LIST` of linux/amd64, darwin, '*/arm64', host or all"
+const TargetHelp = "comma-separated `LIST` of linux/amd64, darwin, '*/arm64', aarch64-linux-gnu, host or all"
 
 // Flags are the flags of "generate" that choosing depends on.
 type Flags struct {
@@ -31,8 +31,7 @@ func (f *Flags) FlagSet() *pflag.FlagSet {
 	set.SortFlags = false
 	set.SetOutput(io.Discard)
 	set.StringArrayVar(&f.Targets, "target", f.Targets, TargetHelp+" (default: the settings' targets, else all)")
-	set.StringArrayVar(&f.Prefer, "prefer", f.Prefer, "move `KINDS` to the front of each port's order: "+strings.Join(port.Kinds, ", "))
-	set.StringVar(&f.Require, "require", f.Require, "use `KIND` on every target, or fail")
+	f.DeclareKinds(set)
 	set.StringVar(&f.Via, "via", f.Via, "`libc` goes through the C library wherever a port can")
 	set.BoolVar(&f.Strict, "strict", f.Strict, "fail unless every target's choice rests on a recorded probe")
 	set.BoolVar(&f.Tests, "tests", f.Tests, "also write the conformance suite, for go test")
@@ -40,6 +39,22 @@ func (f *Flags) FlagSet() *pflag.FlagSet {
 	set.StringVar(&f.Interop, "interop", f.Interop, "also write External, for other programs' semaphores; the `MODE` libc reaches them through the C library")
 	set.Lookup("interop").NoOptDefVal = InteropDefault
 	return set
+}
+
+// DeclareKinds adds --prefer and --require to set.
+func (f *Flags) DeclareKinds(set *pflag.FlagSet) {
+	set.StringArrayVar(&f.Prefer, "prefer", f.Prefer, "move `KINDS` to the front of each port's order: "+strings.Join(port.Kinds, ", "))
+	set.StringVar(&f.Require, "require", f.Require, "use `KIND` on every target, or fail")
+}
+
+// OverrideKinds puts the --prefer and --require of f in place of both of the
+// package's own, if either was given.
+func (s *Settings) OverrideKinds(f Flags) error {
+	f, err := s.CheckFlags(Flags{Prefer: f.Prefer, Require: f.Require})
+	if f.Prefer != nil || f.Require != "" {
+		s.Flags.Prefer, s.Flags.Require = f.Prefer, f.Require
+	}
+	return err
 }
 
 // Plan returns the plan's flags, which the lock records. The others are for one run alone.

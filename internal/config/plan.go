@@ -70,9 +70,12 @@ func PlanFor(ports []port.Port, s *Settings, l *Lock) ([]Choice, error) {
 	return choices, errors.Join(errs...)
 }
 
+// noBackend is the winner until there is another.
+var noBackend = Candidate{Backend: port.Backend{Kind: port.None}, Evidence: Assumed}
+
 // Choose decides for one port.
 func Choose(p port.Port, s *Settings, l *Lock) Choice {
-	c := Choice{Port: p, Policy: s.Policy(p), Candidate: Candidate{Backend: port.Backend{Kind: port.None}, Evidence: Assumed}}
+	c := Choice{Port: p, Policy: s.Policy(p), Candidate: noBackend}
 	isListed := func(b port.Backend) bool {
 		return slices.ContainsFunc(c.Candidates, func(listed Candidate) bool { return listed.Backend == b })
 	}
@@ -133,8 +136,7 @@ func (p Policy) Allowed() (kinds []string) {
 
 // fallback is the choice for a port that is not a target.
 func fallback(p port.Port) Choice {
-	none := Candidate{Backend: port.Backend{Kind: port.None}, Evidence: Assumed}
-	return Choice{Port: p, Policy: Policy{Limits: map[string]int{}}, Candidate: none, Reason: "It is not a target, so it gets the fallback."}
+	return Choice{Port: p, Policy: Policy{Limits: map[string]int{}}, Candidate: noBackend, Reason: "It is not a target, so it gets the fallback."}
 }
 
 // routes returns the back ends that a kind stands for on a port, best first.

@@ -37,6 +37,9 @@ func unalias(word string, aliases map[string]string) string {
 
 // splitTarget returns the two halves of a target, with "*" for one left out.
 func splitTarget(word string) (goos, goarch string) {
+	if p, ok := port.FromTriplet(fold(word)); ok {
+		return p.OS, p.Arch
+	}
 	goos, goarch, found := strings.Cut(word, "/")
 	if !found {
 		goarch = "*"

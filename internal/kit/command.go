@@ -53,6 +53,8 @@ func (c Command) TakesArgs() bool { return strings.Contains(c.Use, " ") }
 
 type no struct{ error }
 
+func (n no) Unwrap() error { return n.error }
+
 // No returns the error of a command that worked, and whose answer is no.
 // The message may be empty if the command has already printed the reason.
 func No(format string, args ...any) error { return no{fmt.Errorf(format, args...)} }

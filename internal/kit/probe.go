@@ -25,7 +25,7 @@ type ProbeFlags struct {
 // Declare adds the flags to flags. The default format is "text" or "json".
 // The default time-out is only for the help.
 func (f *ProbeFlags) Declare(flags *flag.FlagSet, defaultFormat, defaultTimeout string) {
-	others := slices.DeleteFunc([]string{"text", "json", "header", "sh", "make", "cmake"}, func(format string) bool { return format == defaultFormat })
+	others := slices.DeleteFunc(append([]string{"text", "json"}, CFormats...), func(format string) bool { return format == defaultFormat })
 	f.format = Format(flags, append([]string{defaultFormat}, others...)...)
 	flags.BoolVar(&f.json, "json", false, "the same as --format json, which import also reads")
 	flags.BoolVar(&f.Emulated, "emulated", false, "say that an emulator is running the probes, in case that goes undetected")

@@ -99,6 +99,15 @@ func (p Port) NeedsCgo(b Backend) bool {
 	return b.Via == Libc && !p.hasAnyTag("darwin openbsd solaris aix")
 }
 
+// ProbesWithCC reports whether a C compiler has any part in building p's probes.
+func (p Port) ProbesWithCC() bool {
+	return p.LinksOnlyWithCgo() || slices.ContainsFunc(p.Backends(), p.NeedsCgo)
+}
+
+// IsForC reports whether b makes the calls that a C program would. The direct
+// routes go round the C library, so they say nothing about it.
+func (b Backend) IsForC() bool { return b.Via == Libc || b.Kind == Win32 }
+
 // TakesSysVFromHeaders reports whether p is a Unix whose System V constants the
 // templates do not have, so that cgo must read them from its headers.
 func (p Port) TakesSysVFromHeaders() bool {

@@ -115,8 +115,17 @@ func (r Result) Describe(paint func(string) string) string {
 	return r.describe(r.Backend().String(), paint)
 }
 
-func (r Result) describe(subject string, paint func(string) string) string {
-	line := fmt.Sprintf("checking %s on %s... %s", subject, r.Target, paint(string(r.Verdict)))
+// Summary returns the verdict on one line. It holds only plain names, and none of a probe's own words.
+func (r Result) Summary() string {
+	return strings.TrimSpace(r.checking(r.Backend().String()) + string(r.Verdict) + " " + r.note())
+}
+
+func (r Result) checking(subject string) string {
+	return fmt.Sprintf("checking %s on %s... ", subject, r.Target)
+}
+
+// note returns what follows the verdict in brackets, if anything does.
+func (r Result) note() string {
 	var notes []string
 	if r.Verdict != Works {
 		notes = append(notes, r.Cause())
@@ -131,10 +140,17 @@ func (r Result) describe(subject string, paint func(string) string) string {
 	case r.Runner != Native && r.Runner != "":
 		notes = append(notes, "through "+r.Runner)
 	}
-	if len(notes) > 0 {
-		note := "(" + strings.Join(notes, "; ") + ")"
+	if notes == nil {
+		return ""
+	}
+	return "(" + strings.Join(notes, "; ") + ")"
+}
+
+func (r Result) describe(subject string, paint func(string) string) string {
+	line := r.checking(subject) + paint(string(r.Verdict))
+	if note := r.note(); note != "" {
 		// Colour takes no room, so the verdict is measured without it.
-		if len(line)-len(paint(string(r.Verdict)))+len(r.Verdict)+1+len(note) > 80 {
+		if len(r.checking(subject))+len(r.Verdict)+1+len(note) > text.Screen {
 			line += "\n   "
 		}
 		line += " " + note

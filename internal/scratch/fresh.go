@@ -126,14 +126,10 @@ func (m *Module) digestCC(ctx context.Context) string {
 	defer unlock()
 	cc := m.CC()
 	if cc == nil {
-		out, _ := m.command(ctx, dir, "go", "env", "CC").Output()
-		cc, _ = probe.SplitCommand(string(out))
+		cc = defaultCC(m.command(ctx, dir, "go", "env", "CC"))
 	}
 	hash := sha256.New()
 	for _, flags := range []string{"", os.Getenv("CGO_CPPFLAGS") + " " + os.Getenv("CGO_CFLAGS") + " " + os.Getenv("CGO_LDFLAGS")} {
-		if len(cc) == 0 {
-			break
-		}
 		words, _ := probe.SplitCommand(flags)
 		cmd := m.command(ctx, dir, slices.Concat(cc, []string{"-pipe", "-o", "sample", "-x", "c", "-", "-x", "none", "-pthread"}, words)...)
 		cmd.Stdin = strings.NewReader(sampleC)

@@ -38,8 +38,11 @@ type Module struct {
 }
 
 // Open returns the module for p. Its programs last until Close.
-func Open(p port.Port) (*Module, error) {
-	m := &Module{Toolchain: ToolchainFor(p), Backends: p.Backends()}
+func Open(p port.Port) (*Module, error) { return open(ToolchainFor(p)) }
+
+func open(toolchain Toolchain) (*Module, error) {
+	p := toolchain.Port
+	m := &Module{Toolchain: toolchain, Backends: p.Backends()}
 	if cache, err := cacheDir(); err == nil {
 		m.dir = filepath.Join(cache, fmt.Sprintf("%s-%s-%.6x", p.OS, p.Arch, m.key()))
 		if _, err := os.Stat(m.dir); err != nil {

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -23,6 +24,19 @@ type ProbeOptions struct {
 	Timeout  time.Duration
 	Permits  bool
 	Only     []port.Backend // the back ends to probe, if not all of the port's
+
+	c *CBuild // what builds the probes, if not the port's compiler with no flags
+}
+
+func (o ProbeOptions) open(p port.Port) (*Module, error) {
+	if o.c == nil {
+		return Open(p)
+	}
+	cc, err := o.c.goCC()
+	if err != nil {
+		return nil, err
+	}
+	return open(Toolchain{Port: p, cc: cc, forC: true})
 }
 
 // CanTry reports whether p is worth giving to the go command. A runner vouches
@@ -71,7 +85,7 @@ func probeBackends(ctx context.Context, p port.Port, opts ProbeOptions) (results
 	if !hasRunner {
 		return forEachBackend(p, opts, base), nil
 	}
-	module, err := Open(p)
+	module, err := opts.open(p)
 	if err != nil {
 		return forEachBackend(p, opts, buildFailure(base, module, err)), nil
 	}
@@ -136,7 +150,7 @@ func forEachBackend(p port.Port, opts ProbeOptions, r probe.Result) (results []p
 }
 
 func buildFailure(r probe.Result, module *Module, err error) probe.Result {
-	r.Step, r.Detail = "build", text.Clip(packageHeading.ReplaceAllString(err.Error(), ""), 500)
+	r.Step, r.Detail = "build", text.Clip(goNoise.ReplaceAllString(err.Error(), ""), 500)
 	switch {
 	case errors.Is(err, ErrNoSymbol):
 		r.Verdict, r.Step, r.Errno = probe.Unsupported, "link", "ENOSYS"
@@ -151,5 +165,41 @@ func buildFailure(r probe.Result, module *Module, err error) probe.Result {
 	return r
 }
 
-// packageHeading matches the go command's headings, which name scratch packages.
-var packageHeading = regexp.MustCompile(`# .*`)
+// linkFailed matches what the go command prints before the C linker's own words: its whole command line.
+var linkFailed = regexp.MustCompile(`\S*link(\.exe)?: running .* failed: .*\n.*`)
+
+// goNoise also matches the go command's headings, which name scratch packages.
+var goNoise = regexp.MustCompile(`# .*|` + linkFailed.String())
+
+// ProbeForC is Probe for the back ends that C programs use, built as b builds.
+func ProbeForC(ctx context.Context, p port.Port, b CBuild, opts ProbeOptions) ([]probe.Result, error) {
+	opts.Permits, opts.Only = false, slices.DeleteFunc(p.Backends(), func(b port.Backend) bool { return !b.IsForC() })
+	if b.CC == nil || !p.ProbesWithCC() {
+		return Probe(ctx, p, opts)
+	}
+	opts.c = &b
+	results, err := Probe(ctx, p, opts)
+	if err != nil {
+		return results, err
+	}
+	opts.c = &CBuild{Dir: b.Dir, CC: b.CC}
+	for i := range results {
+		r := &results[i]
+		// The C library lacks a function only if it is missing without the flags too.
+		if r.Step == "link" && b.hasFlags() {
+			opts.Only = []port.Backend{r.Backend()}
+			bare, err := Probe(ctx, p, opts)
+			if err != nil {
+				return nil, err
+			}
+			if bare[0].Step != "link" {
+				r.Verdict, r.Step, r.Errno, r.Detail = probe.Skipped, "build", "", "the flags leave one of its functions undefined"
+			}
+		}
+		if r.Step == "build" {
+			r.Detail = strings.TrimPrefix(r.Detail, ErrNoCompiler.Error()+": ")
+			r.Remedy = fmt.Sprintf("the probe was built by %s; mend that, and probe again", b)
+		}
+	}
+	return results, nil
+}

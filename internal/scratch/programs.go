@@ -158,6 +158,14 @@ func (m *Module) checkCC(ctx context.Context) (mode cgoMode, err error) {
 			return mode, nil
 		}
 	}
+	if m.forC && linkFailed.MatchString(err.Error()) && m.withTree(ctx, empty, func() error { return m.goBuild(ctx, cgoPIE, "./empty") }) == nil {
+		return cgoPIE, nil
+	}
+	if cc := m.CC(); cc != nil {
+		if own, askErr := (CBuild{CC: cc}).target(ctx); askErr == nil && !mayBe(own, m.Port) {
+			err = fmt.Errorf("`%s` builds for %s", m.cc, describe(own))
+		}
+	}
 	return mode, fmt.Errorf("%w: %w", ErrNoCompiler, err)
 }
 

@@ -20,6 +20,7 @@ import (
 type Toolchain struct {
 	Port port.Port
 	cc   string // empty leaves the choice to the go command
+	forC bool   // cc stands for a CBuild
 }
 
 // ToolchainFor reads CC_FOR_$GOOS_$GOARCH, or else CC.
@@ -67,6 +68,7 @@ const (
 	cgoOff       cgoMode = iota
 	cgoPlain             // ignores the user's C flags, which could change a verdict
 	cgoUserFlags         // for a compiler that cannot work without them
+	cgoPIE               // for a CBuild whose flags link only position-independent programs
 )
 
 // buildLimit is far above a cold build on a slow machine, but ends a hung one.
@@ -98,9 +100,12 @@ func (m *Module) runGoBuild(ctx context.Context, mode cgoMode, packages []string
 		// A probe's speed does not matter, and this takes a quarter off its first build.
 		words = append(words, "-gcflags="+ModulePath+"/...=-l -dwarf=false")
 	}
+	if mode == cgoPIE {
+		words = append(words, "-buildmode=pie")
+	}
 	cmd := m.command(ctx, m.dir, append(words, packages...)...)
 	cmd.Env = slices.Concat(cmd.Env, m.Env(mode != cgoOff), []string{"GOTMPDIR=" + m.tempDir(), "TMPDIR=" + m.tempDir()})
-	if mode == cgoPlain {
+	if mode != cgoUserFlags {
 		cmd.Env = append(cmd.Env, plainCFlags...)
 	}
 	out, err := cmd.CombinedOutput()

@@ -1,0 +1,65 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/semaconf/semaconf/internal/config"
+	"github.com/semaconf/semaconf/internal/kit"
+	"github.com/semaconf/semaconf/internal/port"
+	"github.com/semaconf/semaconf/internal/scratch"
+)
+
+// probeForC prints the choice for a C program that is built with the caller's compiler and flags.
+func (a *app) probeForC(ctx context.Context, o probeOptions, format string, targets []port.Port, opts scratch.ProbeOptions) error {
+	if len(targets) != 1 {
+		return fmt.Errorf("--format %s is for one port, but --target matches %d; `semaconf table --format header` takes several", format, len(targets))
+	}
+	s, l, err := a.loadWithKinds(o.Flags)
+	if err != nil {
+		return err
+	}
+	var named port.Port
+	if len(o.Targets) > 0 {
+		named = targets[0]
+	}
+	build, p, err := scratch.FindCBuild(ctx, named)
+	if err == nil && !slices.Contains(s.Ports, p) {
+		err = fmt.Errorf("%w: %s builds for %s, which is not a port in the settings", scratch.ErrUnknownTarget, build, p)
+	}
+	if errors.Is(err, scratch.ErrUnknownTarget) {
+		return kit.No("%v\nFor a header that serves any compiler, run: %s", err, a.tableFor(o, "header", "all"))
+	} else if err != nil {
+		return err
+	}
+	direct, err := a.interopPorts(o, s, []port.Port{p})
+	if err != nil {
+		return err
+	}
+	a.Status("probing %s", p)
+	if o.Write { // The Go package's plan must not depend on one C build's flags.
+		plain, err := scratch.Probe(ctx, p, opts)
+		if err != nil {
+			return err
+		}
+		if err := a.record(ctx, plain); err != nil {
+			return err
+		}
+	}
+	results, err := scratch.ProbeForC(ctx, p, build, opts)
+	if err != nil {
+		return err
+	}
+	if err = kit.PrintForC(a.Console, format, results, kitPlan(p, s, l)); errors.Is(err, kit.ErrCannotTell) {
+		err = kit.No("%v\nFor the answer that is known or expected there, run: %s", err, a.tableFor(o, format, p.String()))
+	}
+	return errors.Join(err, a.checkInterop(ctx, direct, opts, format))
+}
+
+// tableFor spells out the command that answers as the probe would have, without running anything.
+func (a *app) tableFor(o probeOptions, format, target string) string {
+	flags := config.Flags{Targets: []string{target}, Prefer: o.Prefer, Require: o.Require}
+	return a.command("table", append([]string{"--format=" + format}, flags.Args()...)...)
+}
