@@ -9,7 +9,7 @@ import (
 // Remove is the remove command.
 var Remove = Command{
 	Use:   "remove PATH...",
-	Short: "Remove sets and pools with their system objects, whichever back end made them",
+	Short: "Remove sets and pools of any back end, and their system objects",
 	Long: `Remove does what the generated package's Remove does, for a set of any back end.
 Programs that have the set open get ErrRemoved. A pool is refused while a permit
 is held. Any other file is left alone.`,

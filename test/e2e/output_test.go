@@ -174,7 +174,11 @@ func TestLockSurvivesGit(t *testing.T) {
 	testenv.Contains(t, p.semaconf(0, "generate --target host").Stdout, "up to date")
 
 	p.write("semaconf.lock", lock+"<<<<<<< HEAD\n=======\n>>>>>>> other\n")
-	for _, command := range []string{"generate", "check", "table", "probe --write"} {
-		testenv.Contains(t, p.semaconf(2, command).Stderr, "semaconf.lock:", "merge conflict", "delete the marker lines")
+	for _, command := range []string{"check", "table", "probe --write"} {
+		testenv.Contains(t, p.semaconf(2, command).Stderr, "semaconf.lock:", "merge conflict", "run `semaconf generate`")
+	}
+	p.semaconf(0, "generate")
+	if mended := p.read("semaconf.lock"); mended != lock {
+		t.Errorf("the lock was\n%s\nand is now\n%s", lock, mended)
 	}
 }
