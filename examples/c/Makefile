@@ -1,16 +1,13 @@
-# Builds a C program on whichever semaphores work on this machine.
-SEMACONF ?= semaconf
+# Where semaconf can run its probes, its choice outranks that of semaphores.h.
+# Where it cannot, or is not installed, probed.mk is empty.
+export CC CPPFLAGS CFLAGS LDFLAGS LIBS
+SEMAPHORE_LIBS = -pthread
+CHOICE = $(addprefix -D,$(filter USE_%_SEMAPHORES,$(.VARIABLES)))
 
-handoff: handoff.c semaphores.h semaphores.mk
-	$(CC) $(CFLAGS) -o $@ handoff.c $(SEMAPHORE_LIBS)
+handoff: handoff.c semaphores.h probed.mk
+	$(CC) $(CHOICE) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $< $(LIBS) $(SEMAPHORE_LIBS)
 
-include semaphores.mk
+probed.mk:
+	-semaconf probe --format make > $@
 
-# If semaconf cannot choose, it fails, and make deletes the empty file.
-.DELETE_ON_ERROR:
-
-semaphores.h:
-	$(SEMACONF) probe --format header > $@
-
-semaphores.mk:
-	$(SEMACONF) probe --format make > $@
+include probed.mk

@@ -1,5 +1,5 @@
-// A child process wakes its parent, through the kind of semaphore that
-// "semaconf probe --format header" chose. Run "make" to build it.
+// A child process wakes its parent, through the kind of semaphore that the
+// build probed or, failing that, the one that semaphores.h gives this system.
 #include "semaphores.h"
 
 #include <fcntl.h>
