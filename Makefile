@@ -21,8 +21,9 @@ RACE ?= .
 
 .PHONY: generate test check lint faults rigs soak fuzz test-install compat matrix kernels record bench clean
 
-generate: ## Probe this machine and regenerate generated/
+generate: ## Probe this machine and regenerate generated/ and the C example's header
 	go generate ./generated
+	go run ./cmd/semaconf table --out generated --target all --format header > examples/c/semaphores.h
 
 test: ## The main suite. Its tests work offline, so the modules are fetched first
 	go mod download

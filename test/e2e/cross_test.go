@@ -180,3 +180,10 @@ func TestCrossFutexIsEarned(t *testing.T) {
 	p.semaconf(0, "generate --no-probe --prefer unnamed --target netbsd/amd64")
 	p.wantRow("netbsd/amd64", "unnamed libc assumed")
 }
+
+func TestCrossProbeForCSaysWhenItUsedNoCompiler(t *testing.T) {
+	testenv.Isolate(t, func(t *testing.T) {
+		p := newProject(t).with(testenv.Wine(t)...).with("CC=" + testenv.Need(t, "x86_64-w64-mingw32-gcc"))
+		testenv.Contains(t, p.semaconf(0, "probe --format header").Stdout, "for windows/amd64.", "use no C compiler", "USE_WIN32_SEMAPHORES")
+	})
+}
