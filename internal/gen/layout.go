@@ -34,7 +34,14 @@ type Layout struct {
 	header  string
 	permits bool
 	interop string
+	builds  []targetBuild // one for each of the choices that has a back end
 	outputs []output
+}
+
+// A targetBuild holds the tags that pick one target's templates, with cgo on and off.
+type targetBuild struct {
+	config.Choice
+	cgoOn, cgoOff []string
 }
 
 // An output is one template as one file of the generated package.
@@ -47,6 +54,11 @@ type output struct {
 // NewLayout lays out a plan, with pools, Externals and the conformance suite if the settings ask for them.
 func NewLayout(choices []config.Choice, s *config.Settings) Layout {
 	l := Layout{choices: choices, ports: s.Ports, header: s.Header(), permits: s.Permits(), interop: s.Interop()}
+	for _, c := range choices {
+		if c.Backend.Kind != port.None {
+			l.builds = append(l.builds, targetBuild{c, l.tags(c, true), l.tags(c, false)})
+		}
+	}
 	first := firstBackend(choices)
 	for _, f := range scratch.Sources(scratch.SemaDir) {
 		name := outputName(f)
@@ -114,17 +126,22 @@ var unplanned = config.Choice{Port: port.Port{OS: "other", Arch: "other"}}
 
 // constraint returns a template's constraint in the output, and whether the plan uses the template.
 func (l Layout) constraint(f scratch.Source) (expr constraint.Expr, used bool) {
-	with, without := l.portsWith(f, true), l.portsWith(f, false)
 	switch {
-	case f.Name == apiTemplate, f.Name == defaultsTemplate, f.Name == fallbackTemplate && without == nil:
+	case f.Name == apiTemplate, f.Name == defaultsTemplate:
 		return nil, true
-	case f.Name == fallbackTemplate:
-		return or(not(without), generating), true
 	case f.Constraint != nil && !strings.Contains(f.Constraint.String(), "sema"): // The template suits every back end.
 		return and(f.Constraint, not(generating)), true
 	case !f.Matches(unplanned.Port, l.tags(unplanned, true)...): // The template needs a back end.
+		with := l.portsWith(f, true)
 		return and(with, not(generating)), with != nil
-	case without != nil: // The template stands in for a back end.
+	}
+	// The template stands in for a back end.
+	switch without := l.portsWith(f, false); {
+	case f.Name == fallbackTemplate && without == nil:
+		return nil, true
+	case f.Name == fallbackTemplate:
+		return or(not(without), generating), true
+	case without != nil:
 		return and(not(without), not(generating)), true
 	}
 	return not(generating), true
@@ -134,11 +151,10 @@ func (l Layout) constraint(f scratch.Source) (expr constraint.Expr, used bool) {
 // or for those that do not. It is nil if there are none.
 func (l Layout) portsWith(f scratch.Source, uses bool) constraint.Expr {
 	var plain, cgo, noCgo []port.Port
-	for _, c := range l.choices {
-		on := f.Matches(c.Port, l.tags(c, true)...) == uses
-		off := !c.Cgo && f.Matches(c.Port, l.tags(c, false)...) == uses
+	for _, c := range l.builds {
+		on := f.Matches(c.Port, c.cgoOn...) == uses
+		off := !c.Cgo && f.Matches(c.Port, c.cgoOff...) == uses
 		switch {
-		case c.Backend.Kind == port.None:
 		case on && off:
 			plain = append(plain, c.Port)
 		case on:
