@@ -47,7 +47,7 @@ func TestCExample(t *testing.T) {
 			testenv.Must(p.T, os.CopyFS(p.Dir, os.DirFS(filepath.Join(testenv.Root(), "examples", "c"))))
 			p.write("cross.ini", mesonCross)
 			p.write("runner.ini", mesonCross+"exe_wrapper = ['qemu-aarch64', '-L', '"+armRoot+"']\n")
-			p.Run("sh", "-c", strings.Replace(system.build, "%s", args, 1))
+			p.Run("sh", "-c", "unset CC; "+strings.Replace(system.build, "%s", args, 1))
 		}
 		// The committed header says unnamed for Linux, so any other kind shows that the probe chose.
 		t.Run(name+"/native", func(t *testing.T) {

@@ -177,7 +177,7 @@ func TestLockSurvivesGit(t *testing.T) {
 	for _, command := range []string{"check", "table", "probe --write"} {
 		testenv.Contains(t, p.semaconf(2, command).Stderr, "semaconf.lock:", "merge conflict", "run `semaconf generate`")
 	}
-	p.semaconf(0, "generate")
+	p.semaconf(0, "generate --target host")
 	if mended := p.read("semaconf.lock"); mended != lock {
 		t.Errorf("the lock was\n%s\nand is now\n%s", lock, mended)
 	}

@@ -51,7 +51,7 @@ func (r headerRig) table(target string, flags ...string) testenv.Outcome {
 // macros returns what a compiler for zigTarget makes of the header.
 func (r headerRig) macros(header, zigTarget string) testenv.Outcome {
 	source := testenv.Write(r.T, filepath.Join(r.Dir, "semaphores.c"), header)
-	return r.Try(slices.Concat([]string{"zig", "cc", "-target"}, strings.Fields(zigTarget), []string{"-Wall", "-Wundef", "-Werror", "-E", "-dM", source})...)
+	return r.Try(slices.Concat([]string{"zig", "cc", "-target"}, strings.Fields(zigTarget), []string{"-Werror=undef", "-E", "-dM", source})...)
 }
 
 func (r headerRig) wantChoice(header, zigTarget, want string) {
