@@ -31,7 +31,9 @@ func ReadHead(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer func() { _ = f.Close() }() // The file was only read.
-	return io.ReadAll(io.LimitReader(f, MaxFileSize+1))
+	head := bytes.NewBuffer(make([]byte, 0, min(info.Size(), MaxFileSize)+bytes.MinRead))
+	_, err = head.ReadFrom(io.LimitReader(f, MaxFileSize+1))
+	return head.Bytes(), err
 }
 
 // readText returns the text of a regular file.

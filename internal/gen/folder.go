@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/aymanbagabas/go-udiff"
 
@@ -126,7 +127,12 @@ func isLock(content string) bool {
 }
 
 // couldEmit reports whether some plan gives a file this name.
-func couldEmit(name string) bool {
-	return name == implName || name == TableName || name == config.LockName ||
-		slices.ContainsFunc(scratch.Sources(scratch.SemaDir), func(f scratch.Source) bool { return outputName(f) == name })
-}
+func couldEmit(name string) bool { return slices.Contains(outputNames(), name) }
+
+var outputNames = sync.OnceValue(func() []string {
+	names := []string{implName, TableName, config.LockName}
+	for _, f := range scratch.Sources(scratch.SemaDir) {
+		names = append(names, outputName(f))
+	}
+	return names
+})

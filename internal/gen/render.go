@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"go/format"
-	"regexp"
 )
 
 // mark is a comment at the top of every generated file, after any header.
@@ -38,7 +37,7 @@ func (l Layout) render(o output, pkg string) ([]byte, error) {
 	if o.constraint != nil {
 		out = fmt.Appendf(out, "//go:build %s\n\n", o.constraint)
 	}
-	out = append(out, packageClause.ReplaceAllLiteral(o.template.Body, []byte("package "+pkg))...)
+	out = append(out, bytes.Replace(o.template.Body, []byte("package sema\n"), []byte("package "+pkg+"\n"), 1)...)
 	switch o.template.Name {
 	case refusalsTemplate:
 		return format.Source(bytes.Replace(out, []byte("[]externalRefusal{}"), []byte(l.goRefusals()), 1))
@@ -47,5 +46,3 @@ func (l Layout) render(o output, pkg string) ([]byte, error) {
 	}
 	return out, nil
 }
-
-var packageClause = regexp.MustCompile(`(?m)^package sema$`)

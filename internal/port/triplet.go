@@ -43,6 +43,9 @@ var (
 // The vendor may be left out, and the system may end in a version.
 func FromTriplet(triplet string) (p Port, ok bool) {
 	parts := strings.Split(strings.ToLower(triplet), "-")
+	if len(parts) == 1 {
+		return Port{}, false
+	}
 	p.Arch = goName(parts[0], tripletProcessors, KnownArch)
 	for _, part := range parts[1:] {
 		// These have 32-bit pointers on a 64-bit processor, which no port has.

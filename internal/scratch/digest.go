@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/semaconf/semaconf/internal/port"
@@ -32,7 +33,7 @@ func digestOf(files []Source, p port.Port, tags []string) string {
 func sumOf(words []string) string {
 	var all []byte
 	for _, word := range words {
-		all = fmt.Appendf(all, "%d:%s", len(word), word)
+		all = append(all, strconv.Itoa(len(word))+":"+word...)
 	}
 	return fmt.Sprintf("%x", sha256.Sum256(all))
 }
