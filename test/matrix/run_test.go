@@ -85,6 +85,13 @@ func TestConformanceUnderWine(t *testing.T) {
 	conform(shellFor(t, p).With(testenv.Wine(t)...), runnerFor(t, p), p.Backends()[0])
 }
 
+func TestWritingUnderWine(t *testing.T) {
+	t.Parallel()
+	sh := shellFor(t, port.Port{OS: "windows", Arch: "amd64"}).With(testenv.Wine(t)...)
+	out := sh.Run("go", "test", "-count=1", "-v", "-exec", "wine", "-run", "TestApplyWaitsForAHeldFile", "./internal/gen")
+	testenv.Contains(t, out, "--- PASS: TestApplyWaitsForAHeldFile")
+}
+
 func TestFallbackOnWasm(t *testing.T) {
 	t.Parallel()
 	testenv.Need(t, "node")
