@@ -71,7 +71,7 @@ func reclaimDraft(draft, path string) error {
 	if err := destroyDraftObjects(draft); err != nil {
 		return err
 	}
-	return withoutPath(os.Remove(draft))
+	return withoutPath(deleteFile(draft))
 }
 
 func destroyDraftObjects(draft string) error {
