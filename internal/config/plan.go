@@ -284,7 +284,7 @@ func (c Choice) Route() string {
 // Basis is the Evidence, with a note if it is outdated.
 func (c Candidate) Basis(paint func(string) string) string {
 	if c.Outdated {
-		return paint(c.Evidence) + " (outdated)"
+		return paint(c.Evidence) + ", outdated"
 	}
 	return paint(c.Evidence)
 }

@@ -96,7 +96,7 @@ func TestOutdatedResultsAreMarkedAndStillDecide(t *testing.T) {
 			for _, digest := range []string{"", " digest=0123456789ab"} {
 				p.write("semaconf.lock", "format 1\n"+host+" unnamed futex broken probed runner=native"+digest+"\n"+host+" sysv syscall works probed runner=native"+digest+"\n")
 				testenv.Contains(t, p.semaconf(0, "generate --target host").Stdout+p.semaconf(0, "table").Stdout+p.semaconf(0, "explain host").Stdout,
-					"sysv via syscall (probed (outdated))", "other code than today's")
+					"sysv via syscall (probed, outdated)", "other code than today's")
 				testenv.Contains(t, p.outdated(), "[{true}] [{true}]")
 				p.semaconf(0, refresh)
 				p.wantRow(host, "unnamed futex probed")
