@@ -121,6 +121,8 @@ func TestFlagsOfDistributions(t *testing.T) {
 					t.Errorf("not every kind works:\n%s", out)
 				}
 				p.wantFiles(before)
+				shim := "LIBS=" + testenv.CompileC(t, shimSource, "-c", "-fPIC")
+				testenv.Contains(t, p.with(append(env, shim)...).semaconf(0, "probe --format header").Stdout, useSysV)
 			})
 		})
 	}
