@@ -163,7 +163,7 @@ func (m *Module) checkCC(ctx context.Context) (mode cgoMode, err error) {
 	}
 	if cc := m.CC(); cc != nil {
 		if own, askErr := (CBuild{CC: cc}).target(ctx); askErr == nil && !mayBe(own, m.Port) {
-			err = fmt.Errorf("`%s` builds for %s", m.cc, describe(own))
+			err = fmt.Errorf("`%s` builds for %s: %w", m.cc, describe(own), err)
 		}
 	}
 	return mode, fmt.Errorf("%w: %w", ErrNoCompiler, err)
