@@ -130,7 +130,8 @@ func checkExternalName(name string) error {
 	// Most systems keep a semaphore in a file of that name. Darwin and Windows do not.
 	isFileName := runtime.GOOS != "darwin" && runtime.GOOS != "ios" && runtime.GOOS != "windows"
 	base := strings.TrimLeft(name, "/")
-	if base == "" || strings.Contains(base, "\x00") || isFileName && (strings.Contains(base, "/") || len(base) > 255) {
+	tooLong := len(base) > 255 && runtime.GOOS != "windows"
+	if base == "" || tooLong || strings.Contains(base, "\x00") || isFileName && strings.Contains(base, "/") {
 		return fmt.Errorf("%w: a name must not be empty or too long, and must have no NUL, and no slash but at its start", fs.ErrInvalid)
 	}
 	return nil
