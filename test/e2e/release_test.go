@@ -135,7 +135,7 @@ func TestReleaseLockGivesTheSamePlan(t *testing.T) {
 					t.Errorf("the plan has changed (-release +now):\n%s", diff)
 				}
 				for line := range strings.Lines(lock) {
-					if !strings.HasPrefix(line, "format ") && !strings.HasPrefix(line, "revision ") {
+					if !strings.HasPrefix(line, "#") && !strings.HasPrefix(line, "format ") && !strings.HasPrefix(line, "revision ") {
 						testenv.Contains(t, p.read("semaconf.lock"), line)
 					}
 				}
