@@ -22,7 +22,7 @@ func TestCrossLockHoldsRealResults(t *testing.T) {
 	testenv.Isolate(t, func(t *testing.T) {
 		committed := filepath.Join(testenv.Root(), "generated", "semaconf.lock")
 		p := newProject(t).with(testenv.Wine(t)...).with("CC_FOR_linux_arm64=" + testenv.Need(t, "aarch64-linux-gnu-gcc"))
-		const generate = "generate --tests --permits --no-probe"
+		const generate = "generate --tests --permits --interop --no-probe"
 		p.semaconf(0, generate)
 		o := p.semaconf(0, "probe --target all --write")
 		testenv.Contains(t, o.Stderr, "/47] probed linux/s390x")
@@ -156,7 +156,7 @@ func TestCrossFutexIsEarned(t *testing.T) {
 		if !strings.Contains(p.read("../kit"), "unnamed-futex") {
 			t.Errorf("the kit for %s has no futex probe", target)
 		}
-		testenv.Contains(t, p.semaconf(0, "explain "+target).Stdout, "would be used once")
+		testenv.Contains(t, p.semaconf(0, "explain "+target).Stdout, "Would be used once")
 		for _, c := range []struct{ emulated, sleeps bool }{{true, true}, {false, false}, {false, true}} {
 			p.wantRow(target, before+" assumed")
 			p.write("../result.json", fmt.Sprintf(`{"type": "semaconf-results", "format": 2, "results": [{"target": %q, "kind": "unnamed", "via": "futex",

@@ -18,13 +18,13 @@ func TestCrossNewerGo(t *testing.T) {
 	}
 	testenv.Isolate(t, func(t *testing.T) {
 		p := newProject(t).with("PATH="+newer+"/bin:"+os.Getenv("PATH"), "GOROOT="+newer, "GOTOOLCHAIN=local")
-		version := strings.TrimSpace(p.Run("go", "env", "GOVERSION"))
+		version := strings.TrimSpace(p.Run(newer+"/bin/go", "env", "GOVERSION"))
 		p.write("../go.mod", "module user\n\ngo "+strings.TrimPrefix(version, "go")+"\n")
 		p.semaconf(0, "init . --tests --permits --interop")
 		p.wantRow(host, "unnamed futex probed")
 		const check = "check --target host,darwin/arm64,windows/amd64"
 		p.semaconf(0, check)
-		testenv.Contains(t, p.Run("go", "test", "-v"), "--- PASS: TestSemaGuardsCounter")
+		testenv.Contains(t, p.Run(newer+"/bin/go", "test", "-v"), "--- PASS: TestSemaGuardsCounter")
 
 		p.write("wrong.go", "package sema\n\nvar _ int = \"one\"\n")
 		o := p.semaconf(2, check)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"sync"
 	"syscall"
 	"time"
 )
@@ -25,10 +26,15 @@ func backendABI() string    { return "counter" }
 func backendSlotSize() int  { return pollSlotSize() }
 func backendStateSize() int { return 0 }
 
-type semHandle struct{ name string }
+type semHandle struct {
+	name string
+	mu   sync.Mutex // Each goroutine that blocked in flock would hold a thread.
+}
 
 // change gives the count to fn, and stores what that returns.
 func (h *semHandle) change(fn func(int) int) (before int, err error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
 	f, err := os.OpenFile(h.name, os.O_RDWR, 0)
 	if err != nil {
 		return 0, err
@@ -83,7 +89,7 @@ func findObject(f *semFile, i int) error {
 func createHandles(f *semFile, sems []semState, c Config) error {
 	for i := range sems {
 		if err := os.WriteFile(counterName(f, i), make([]byte, c.Value), c.Mode); err != nil {
-			return err
+			return explainFileError(err)
 		}
 	}
 	return openHandles(f, sems)
