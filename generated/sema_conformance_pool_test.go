@@ -35,15 +35,6 @@ func newSemTestPool(t *testing.T, size int) (*Pool, string) {
 	return pool, path
 }
 
-func semEventually(t *testing.T, what string, done func() bool) {
-	t.Helper()
-	for giveUp := time.Now().Add(semAmple); !done(); time.Sleep(time.Millisecond) {
-		if time.Now().After(giveUp) {
-			t.Fatalf("gave up waiting for %s", what)
-		}
-	}
-}
-
 func semTake(t *testing.T, pool *Pool) *Permit {
 	t.Helper()
 	permit, err := pool.TryAcquire()

@@ -221,3 +221,12 @@ func openSemWords(path string) (*semWords, error) {
 	}
 	return (*semWords)(unsafe.Pointer(&mem[0])), nil
 }
+
+func semEventually(t *testing.T, what string, done func() bool) {
+	t.Helper()
+	for giveUp := time.Now().Add(semAmple); !done(); time.Sleep(time.Millisecond) {
+		if time.Now().After(giveUp) {
+			t.Fatalf("gave up waiting for %s", what)
+		}
+	}
+}
