@@ -19,6 +19,9 @@ MATRIX_FLAGS ?=
 RIGS ?= .
 RACE ?= .
 
+# With two cores and an empty build cache, a package's tests can outlast Go's own limit of ten minutes.
+GO_TEST := go test -count=1 -timeout 1h
+
 .PHONY: generate test check lint faults rigs soak fuzz test-install compat matrix kernels record bench clean
 
 generate: ## Probe this machine and regenerate generated/ and the C example's header
@@ -27,7 +30,7 @@ generate: ## Probe this machine and regenerate generated/ and the C example's he
 
 test: ## The main suite. Its tests work offline, so the modules are fetched first
 	go mod download
-	go test -count=1 ./...
+	$(GO_TEST) ./...
 
 check: ## Show that generated/ and go.mod are up to date
 	go run ./cmd/semaconf check --out generated
@@ -37,10 +40,10 @@ lint: $(GOLANGCI_LINT) ## golangci-lint and go vet, on every system's files
 	GOLANGCI_LINT=$(GOLANGCI_LINT) .ci/lint
 
 faults: ## Every back end under kills, limits and other users, and those that match RACE under the race detector
-	go test -count=1 -tags faults -run 'TestFaults|TestRaceDetector/$(RACE)' ./templates
+	$(GO_TEST) -tags faults -run 'TestFaults|TestRaceDetector/$(RACE)' ./templates
 
 rigs: ## The probe and the conformance suite, as if on the systems that match RIGS
-	go test -count=1 -timeout 1h -tags rigs -run 'TestRigs/$(RIGS)' ./templates
+	$(GO_TEST) -tags rigs -run 'TestRigs/$(RIGS)' ./templates
 
 soak: ## SOAK_OPS operations on each back end, under kills and signals
 	SEMA_SOAK_OPS=$(SOAK_OPS) go test -count=1 -v -timeout 2h -tags faults -run TestSoak ./templates
@@ -55,23 +58,23 @@ fuzz: ## Each parser, for FUZZ_TIME
 
 test-install: ## Install from a git URL and from a module zip, and run the main job
 	go mod download
-	go test -count=1 -tags install -run TestInstall ./test/e2e
+	$(GO_TEST) -tags install -run TestInstall ./test/e2e
 
 compat: $(RELEASED:%=%/semaconf) $(APIDIFF) ## Show that programs and files from every release still work
 	for release in $(RELEASED); do $(APIDIFF) -m -incompatible $$release/api $(MODULE) > $$release/incompatible || exit; done
 	@! grep . $(RELEASED:%=%/incompatible)
-	SEMACONF_RELEASES='$(RELEASED)' go test -count=1 -tags compat -run TestRelease ./test/e2e
+	SEMACONF_RELEASES='$(RELEASED)' $(GO_TEST) -tags compat -run TestRelease ./test/e2e
 
 matrix: ## Link every port, check its constants, and run those that can run here
-	go test -count=1 -timeout 1h -tags matrix $(MATRIX_FLAGS) ./test/matrix
-	go test -count=1 -timeout 1h -tags matrix $(MATRIX_FLAGS) -run TestCross ./test/e2e
+	$(GO_TEST) -tags matrix $(MATRIX_FLAGS) ./test/matrix
+	$(GO_TEST) -tags matrix $(MATRIX_FLAGS) -run TestCross ./test/e2e
 
 kernels: ## The kit and the conformance suite on six real Linux kernels, in qemu
-	go test -count=1 -timeout 1h -tags matrix,kernels -run TestKernels ./test/matrix
+	$(GO_TEST) -tags matrix,kernels -run TestKernels ./test/matrix
 
 record: ## Probe every port that can run here, into generated/semaconf.lock
-	SEMACONF_RECORD=1 go test -count=1 -tags matrix -run TestCrossLock ./test/e2e
-	SEMACONF_RECORD=1 go test -count=1 -timeout 1h -tags matrix,kernels -run TestKernels/kit ./test/matrix
+	SEMACONF_RECORD=1 $(GO_TEST) -tags matrix -run TestCrossLock ./test/e2e
+	SEMACONF_RECORD=1 $(GO_TEST) -tags matrix,kernels -run TestKernels/kit ./test/matrix
 	$(MAKE) generate
 
 bench: ## The figures in docs/performance.md
