@@ -13,6 +13,8 @@ RELEASED := $(RELEASES:%=bin/release-%)
 MODULE := github.com/semaconf/semaconf
 
 SOAK_OPS ?= 10000000
+# Go 1.26 may end a timed run with a false "context deadline exceeded" (go.dev/issue/75804).
+# A count, such as 5000x, is safe from that.
 FUZZ_TIME ?= 1m
 BENCH_FLAGS ?=
 MATRIX_FLAGS ?=
