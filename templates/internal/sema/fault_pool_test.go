@@ -256,6 +256,22 @@ func TestPoolOutOfLocks(t *testing.T) {
 	semTakeN(t, pool, 2)
 }
 
+// Another process can take a permit between a search and the locking of what it found.
+func TestPoolLosingOnePermitGivesBackTheRest(t *testing.T) {
+	pool, path := newSemTestPool(t, 2)
+	startSemChild(t, semHolder, path, 0).line()
+	free := semTake(t, pool)
+	found := []int{free.Index(), 1 - free.Index()}
+	semMust(t, free.Release())
+
+	var err error
+	pool.impl.locked(func() { _, err = pool.impl.take(&poolRequest{pool: pool, n: 2}, 2, found) })
+	semWantErr(t, "taking a free permit and a held one", err, ErrBusy)
+	// Only another process can tell whether we still have a lock.
+	startSemChild(t, semHolder, path, 0)
+	semWantStatus(t, pool, PoolStatus{Size: 2, Held: 2})
+}
+
 // An older build keeps a hidden set beside each pool.
 func TestPoolRemovalClearsOldBells(t *testing.T) {
 	testenv.Isolate(t, func(t *testing.T) {
