@@ -22,6 +22,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -37,19 +38,27 @@ import (
 	"github.com/semaconf/semaconf/internal/text"
 )
 
-func main() { os.Exit(run()) }
-
-func run() int {
+func main() {
 	doctor.ServeTrial(os.Args[1:])
 	scratch.ServeCC(os.Args[1:])
-	ctx, stop := probe.StopContext()
-	defer stop()
 	console := text.NewConsole(func(f *os.File) bool { return term.IsTerminal(int(f.Fd())) })
 	if width, _, err := term.GetSize(int(os.Stderr.Fd())); err == nil && width > 0 {
 		console.Width = width
 	}
 	console.Program = program
-	return kit.Exit(ctx, console, "semaconf", rootCommand(&app{Console: console, dir: "."}).ExecuteContext(ctx))
+	ctx, stop := probe.StopContext()
+	status := run(ctx, os.Args[1:], console)
+	stop()
+	os.Exit(status)
+}
+
+// run carries out one command line, and returns the exit status.
+func run(ctx context.Context, args []string, console *text.Console) int {
+	root := rootCommand(&app{Console: console, dir: "."})
+	root.SetArgs(args)
+	root.SetOut(console.Out)
+	root.SetErr(console.Err)
+	return kit.Exit(ctx, console, "semaconf", root.ExecuteContext(ctx))
 }
 
 func rootCommand(a *app) *cobra.Command {
