@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [compat, faults, install, matrix]
+  build-tags: [compat, faults, install, matrix, wide]
 
 linters:
   default: standard

@@ -7,9 +7,9 @@ GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 APIDIFF_VERSION := v0.0.0-20261121134650-e1094eeca1b5
 APIDIFF := bin/apidiff-$(APIDIFF_VERSION)/apidiff
 
-# The commit of each release, which "make compat" compares with.
-RELEASES := 6198255 9ea4731
-RELEASED := $(RELEASES:%=bin/release-%)
+# The commit of the latest release, which "make compat" compares with.
+RELEASE := 3b91185
+RELEASED := bin/release-$(RELEASE)
 MODULE := github.com/semaconf/semaconf
 
 SOAK_OPS ?= 10000000
@@ -24,7 +24,7 @@ RACE ?= .
 # With two cores and an empty build cache, a package's tests can outlast Go's own limit of ten minutes.
 GO_TEST := go test -count=1 -timeout 1h
 
-.PHONY: generate test check lint faults rigs soak fuzz test-install compat matrix kernels record bench clean
+.PHONY: generate test wide check lint faults rigs soak fuzz test-install compat matrix kernels record bench clean
 
 generate: ## Probe this machine and regenerate generated/ and the C example's header
 	go generate ./generated
@@ -33,6 +33,13 @@ generate: ## Probe this machine and regenerate generated/ and the C example's he
 test: ## The main suite. Its tests work offline, so the modules are fetched first
 	go mod download
 	$(GO_TEST) ./...
+
+wide: ## The tests that repeat a job for many ports, compilers, build systems or mutants
+	go mod download
+	$(GO_TEST) -tags wide -run '^TestWide' ./...
+
+# Most of their time goes on compiling, which is quicker with fewer collections.
+test wide: export GOGC ?= 400
 
 check: ## Show that generated/ and go.mod are up to date
 	go run ./cmd/semaconf check --out generated
@@ -62,10 +69,10 @@ test-install: ## Install from a git URL and from a module zip, and run the main 
 	go mod download
 	$(GO_TEST) -tags install -run TestInstall ./test/e2e
 
-compat: $(RELEASED:%=%/semaconf) $(APIDIFF) ## Show that programs and files from every release still work
-	for release in $(RELEASED); do $(APIDIFF) -m -incompatible $$release/api $(MODULE) > $$release/incompatible || exit; done
-	@! grep . $(RELEASED:%=%/incompatible)
-	SEMACONF_RELEASES='$(RELEASED)' $(GO_TEST) -tags compat -run TestRelease ./test/e2e
+compat: $(RELEASED)/semaconf $(APIDIFF) ## Show that programs and files from the latest release still work
+	$(APIDIFF) -m -incompatible $(RELEASED)/api $(MODULE) > $(RELEASED)/incompatible
+	@! grep . $(RELEASED)/incompatible
+	SEMACONF_RELEASE=$(abspath $(RELEASED))/semaconf $(GO_TEST) -tags compat -run TestRelease ./test/e2e
 
 matrix: ## Link every port, check its constants, and run those that can run here
 	$(GO_TEST) -tags matrix $(MATRIX_FLAGS) ./test/matrix

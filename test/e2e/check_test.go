@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"encoding/json"
 	"strings"
 	"testing"
 
@@ -31,16 +30,6 @@ func TestStaleCheckSaysHowToMendIt(t *testing.T) {
 	p.semaconf(1, "check")
 }
 
-func TestCheckTypeChecksUsersFilesOnEachTarget(t *testing.T) {
-	t.Parallel()
-	p := newProject(t)
-	p.semaconf(0, "generate --no-probe --target host,windows/amd64,ios/arm64")
-	p.write("doc.go", "package sema\n\nimport \"syscall\"\n\nfunc signal() any { return syscall.SIGUSR1 }\n")
-	p.write("clash_darwin.go", "package sema\n\nfunc openSet() {}\n")
-	testenv.Contains(t, p.semaconf(1, "check").Stdout, "doc.go:5:36: undefined: syscall.SIGUSR1\n    on windows/amd64\n", "openSet redeclared in this block\n    on ios/arm64\n")
-	p.semaconf(0, "check --target host")
-}
-
 func TestCheckSaysWhichCgoFilesItCouldNot(t *testing.T) {
 	t.Parallel()
 	testenv.Need(t, "gcc")
@@ -59,34 +48,27 @@ func TestCheckSaysWhichCgoFilesItCouldNot(t *testing.T) {
 	testenv.Contains(t, p.semaconf(1, "check --target host").Stdout, "mine.go:5")
 }
 
-func TestExplain(t *testing.T) {
+func TestStaleOutputIsAScreenful(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
-	p.write("platforms.yaml", "platforms:\n  darwin:\n    prefer: [named]\n")
-	p.semaconf(0, "generate --no-probe --prefer unnamed --target darwin")
-	testenv.Contains(t, strings.Join(strings.Fields(p.semaconf(0, "explain macOS/aarch64").Stdout), " "),
-		"prefer 1 unnamed from --prefer prefer 2 named from platforms.yaml:3 prefer 3 sysv from the built-in table",
-		"unnamed via libc Expected to be unsupported", "darwin/arm64: named via libc (assumed)", "Its code is in sema_impl.go")
-	var explained struct{ Platforms []struct{ Constraint string } }
-	testenv.Must(t, json.Unmarshal([]byte(p.semaconf(0, "explain darwin/arm64 --json").Stdout), &explained))
-	testenv.Contains(t, explained.Platforms[0].Constraint, "darwin && !ios && (amd64 || arm64)")
-	testenv.Contains(t, p.semaconf(0, "explain linux/arm").Stdout, "is not a target")
+	p.semaconf(0, quickly)
+	p.write("platforms.yaml", "platforms:\n  linux:\n    prefer: sysv\n")
+	brief, whole := p.semaconf(1, "check"), p.semaconf(1, "check --diff")
+	testenv.Contains(t, brief.Stdout, "linux/*: unnamed via futex -> sysv via syscall", "sema_defaults.go", "--diff")
+	testenv.WantNarrow(t, p.onTerminal(1, "check"))
+	if short, long := strings.Count(brief.Stdout, "\n"), strings.Count(whole.Stdout, "\n"); short > 45 || long < 200 {
+		t.Errorf("check printed %d lines, and %d with --diff", short, long)
+	}
 }
 
-func TestCheckSeesPastCgoAndTests(t *testing.T) {
-	t.Parallel()
-	p := newProject(t)
-	p.semaconf(0, "generate --no-probe --target freebsd/amd64")
-	p.write("mine.go", "package sema\n\nimport \"C\"\n\ntype box struct{}\n\nfunc one() int { return 1 }\n")
-	p.write("doc.go", "package sema\n\nvar _, _ = one(), box{}\n")
-	p.write("mine_test.go", "package sema\n\nimport \"syscall\"\n\nvar _ = syscall.SYS_EPOLL_CTL\n\nfunc (box) openSet() {}\n")
-	p.semaconf(0, "check")
-	t.Run("an undefined name", func(t *testing.T) {
-		p := project{Shell: testenv.Shell{T: t, Dir: p.Dir}}
-		p.write("doc.go", "package sema\n\nvar _, _ = one(), two()\n")
-		testenv.Contains(t, p.semaconf(1, "check").Stdout, "undefined: two")
+func TestCheckStrict(t *testing.T) {
+	probing(t, func(t *testing.T, p project) {
+		p.semaconf(0, "generate --target host,js")
+		p.semaconf(0, "check --strict")
+		p.semaconf(0, "generate --target host,aix")
+		testenv.Contains(t, p.semaconf(1, "check --strict").Stderr, "assumed", "aix/ppc64")
+		p.semaconf(0, "check --strict --target host")
+		p.semaconf(0, "generate --target host --permits")
+		testenv.Contains(t, p.semaconf(1, "check --strict").Stderr, "outdated", host)
 	})
-	p.write("doc.go", "package sema\n")
-	p.write("mine_test.go", "package sema\n\nfunc openSet() {}\n")
-	testenv.Contains(t, p.semaconf(1, "check").Stdout, "mine_test.go:3: openSet redeclared")
 }

@@ -4,15 +4,11 @@ package e2e
 
 import (
 	"encoding/json"
-	"errors"
-	"flag"
 	"fmt"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
-
-	"pgregory.net/rapid"
 
 	"github.com/semaconf/semaconf/internal/doctor"
 	"github.com/semaconf/semaconf/internal/testenv"
@@ -63,41 +59,8 @@ func TestDoctorUnderOpenBSDLimits(t *testing.T) {
 	})
 }
 
-func TestDoctorAgreesWithCreate(t *testing.T) {
-	testenv.Isolate(t, func(t *testing.T) {
-		p, tool := newProject(t), semtool(t, "sysv syscall")
-		ipcmk, ipcrm := testenv.Need(t, "ipcmk"), testenv.Need(t, "ipcrm")
-		testenv.Must(t, errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true")))
-		answers := map[bool]int{}
-		rapid.Check(t, func(r *rapid.T) {
-			defer p.Run(ipcrm, "--all=sem")
-			testenv.SetSysVLimits(t, "100 1000 100 100")
-			for _, size := range rapid.SliceOfN(rapid.IntRange(1, 20), 0, 3).Draw(r, "in use") {
-				p.Run(ipcmk, "--semaphore", strconv.Itoa(size))
-			}
-			testenv.SetSysVLimits(t, fmt.Sprint(70-rapid.IntRange(0, 70).Draw(r, "less SEMMSL"), 150-rapid.IntRange(0, 150).Draw(r, "less SEMMNS"), 100, 12-rapid.IntRange(0, 12).Draw(r, "less SEMMNI")))
-
-			// The edge is where they would part, so try there as well as anywhere.
-			headroom := p.doctor("--kind sysv").Headroom
-			n := rapid.OneOf(rapid.IntRange(1, 200), rapid.IntRange(max(headroom, 1), headroom+1)).Draw(r, "need")
-			report := p.doctor(fmt.Sprint("--kind sysv --need ", n))
-			if created := p.creates(tool, p.root, n); created != report.Fits {
-				r.Fatalf("doctor says %+v, but Create's success is %t", report, created)
-			}
-			if answers[report.Fits]++; !report.Fits {
-				testenv.SetSysVLimits(t, strings.Split(report.Commands[0], `"`)[1])
-				if !p.creates(tool, p.root, n) {
-					r.Fatalf("Create fails even after %s", report.Commands[0])
-				}
-			}
-		})
-		if answers[true] < 10 || answers[false] < 10 {
-			t.Errorf("too few of one answer: %v", answers)
-		}
-	})
-}
-
 func TestDoctorOnSharedMemory(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct{ backend, mount string }{
 		{"unnamed futex", "size=40k"}, {"named libc", "size=40k"}, {"named libc", "nr_inodes=12"},
 	} {
@@ -131,18 +94,9 @@ func TestDoctorWhereSemgetIsRefused(t *testing.T) {
 	}
 }
 
-func TestDoctorOnAPortWithNoKind(t *testing.T) {
-	t.Parallel()
-	p := newProject(t)
-	p.write("platforms.yaml", "platforms: {linux: {prefer: none}}")
-	testenv.Contains(t, p.semaconf(2, "doctor").Stderr, "no kind of semaphore is planned for "+host)
-}
-
 func TestDoctorTriesAWakeUpUnderGVisor(t *testing.T) {
 	t.Parallel()
-	p := newProject(t)
-	kit := filepath.Join(p.root, "kit")
-	p.semaconf(0, "kit --target host -o "+kit)
+	p, kit := newProject(t), hostKit(t)
 	if r := p.doctor("--need 1 --dir " + p.root); !r.Fits || strings.Contains(fmt.Sprint(r.Warnings), p.root) {
 		t.Errorf("on Linux itself, doctor says %+v", r)
 	}

@@ -12,13 +12,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	sema "github.com/semaconf/semaconf/generated"
 	"github.com/semaconf/semaconf/internal/testenv"
 )
-
-// These tests open files that earlier releases wrote. The README beside the files says what they hold.
 
 var storedCommits = []string{"6198255", "9ea4731", "3b91185"}
 
@@ -32,19 +28,6 @@ func storedInMemory(t *testing.T, name string) string {
 	path := filepath.Join("/dev/shm", filepath.Base(name))
 	testenv.Must(t, os.WriteFile(path, []byte(stored(t, name)), 0o600))
 	return path
-}
-
-// wantLines checks that two locks have the same lines that start with one of the prefixes.
-func wantLines(t *testing.T, want, got string, prefixes ...string) {
-	t.Helper()
-	pick := func(lock string) []string {
-		return slices.DeleteFunc(strings.Split(lock, "\n"), func(line string) bool {
-			return !slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(line, prefix) })
-		})
-	}
-	if diff := cmp.Diff(pick(want), pick(got)); diff != "" || len(pick(want)) == 0 {
-		t.Errorf("the lock's lines differ (-stored +now), or there are none:\n%s", diff)
-	}
 }
 
 func TestStoredSettings(t *testing.T) {
@@ -74,6 +57,7 @@ func TestStoredSettings(t *testing.T) {
 }
 
 func TestStoredLocks(t *testing.T) {
+	t.Parallel()
 	for _, commit := range storedCommits {
 		t.Run(commit, func(t *testing.T) {
 			t.Parallel()
@@ -86,7 +70,7 @@ func TestStoredLocks(t *testing.T) {
 			p.wantRow("windows/arm64", "not listed")
 
 			// A new result makes semaconf write out all that it has read.
-			p.write("../bsd.json", resultFile("freebsd/amd64", "works", "native"))
+			p.write("../bsd.json", testenv.ResultFile("freebsd/amd64", "works", "native"))
 			p.semaconf(0, "import ../bsd.json")
 			testenv.Contains(t, p.read("semaconf.lock"), "\nfreebsd/amd64 ")
 			wantLines(t, lock, p.read("semaconf.lock"), "package ", "flag ", "linux/")
@@ -105,6 +89,7 @@ func TestStoredLocks(t *testing.T) {
 
 // Each kit ran on the machine that its commit's lock describes.
 func TestStoredResults(t *testing.T) {
+	t.Parallel()
 	for _, commit := range storedCommits {
 		t.Run(commit, func(t *testing.T) {
 			t.Parallel()

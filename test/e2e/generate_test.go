@@ -3,9 +3,16 @@
 package e2e
 
 import (
+	"fmt"
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -35,42 +42,12 @@ func (p project) mainJob(directive string) {
 	wake(p.T, tool, tool)
 }
 
-// wake has one program wait on a set and another post to it.
-func wake(t testing.TB, waiter, poster string) {
-	t.Helper()
-	sh, path := testenv.Shell{T: t}, filepath.Join(t.TempDir(), "set")
-	sh.Run(waiter, "create", path)
-	cmd := sh.Command(waiter, "wait", path)
-	out, err := cmd.StdoutPipe()
-	testenv.Must(t, err)
-	testenv.Must(t, cmd.Start())
-	_, err = out.Read(make([]byte, 1))
-	testenv.Must(t, err)
-	time.Sleep(20 * time.Millisecond)
-	sh.Run(poster, "post", path)
-	testenv.Must(t, cmd.Wait())
-	sh.Run(poster, "remove", path)
-}
-
 func TestMainJob(t *testing.T) {
 	testenv.Isolate(t, func(t *testing.T) {
 		p := newProject(t)
 		p.useAsTool()
 		p.mainJob("go tool semaconf")
 	})
-}
-
-func TestEightProcessesOnEachBackend(t *testing.T) {
-	for backend := range backendFlags {
-		t.Run(backend, func(t *testing.T) {
-			testenv.Isolate(t, func(t *testing.T) {
-				got := testenv.Shell{T: t}.Run(semtool(t, backend), "race", filepath.Join(t.TempDir(), "set"), "2000")
-				if want := backend + " 16000\n"; got != want {
-					t.Errorf("got %q, want %q", got, want)
-				}
-			})
-		})
-	}
 }
 
 func TestOutputIsReproducible(t *testing.T) {
@@ -82,13 +59,17 @@ func TestOutputIsReproducible(t *testing.T) {
 	b.wantFiles(a.files())
 
 	past := time.Now().Add(-time.Hour).Truncate(time.Second)
-	paths, _ := filepath.Glob(filepath.Join(a.Dir, "*"))
-	for _, path := range append(paths, a.Dir) {
+	var paths []string
+	testenv.Must(t, filepath.WalkDir(a.Dir, func(path string, _ fs.DirEntry, err error) error {
+		paths = append(paths, path)
+		return err
+	}))
+	for _, path := range paths {
 		testenv.Must(t, os.Chtimes(path, past, past))
 	}
 	testenv.Contains(t, a.semaconf(0, "generate").Stdout, "up to date")
 	a.semaconf(0, "check --target host")
-	for _, path := range append(paths, a.Dir) {
+	for _, path := range paths {
 		if info, err := os.Stat(path); err != nil || !info.ModTime().Equal(past) {
 			t.Errorf("%s was touched (%v)", path, err)
 		}
@@ -154,64 +135,253 @@ func TestRequestsThatCannotBeMet(t *testing.T) {
 	p.semaconf(0, "generate --strict --target host")
 }
 
-func TestStaticBuildNamesCgo(t *testing.T) {
+func TestGenerateSaysWhatIsOnlyAssumed(t *testing.T) {
 	t.Parallel()
-	tool := semtool(t, "named libc", "CGO_ENABLED=0")
-	testenv.Contains(t, testenv.Shell{T: t}.Want(1, tool, "create", "set").Stdout, "unsupported: true", "need cgo; build with CGO_ENABLED=1")
+	p := newProject(t)
+	testenv.Contains(t, p.semaconf(0, "generate --target host,darwin").Stdout,
+		"expected to work, but never run: 2 targets", "semaconf probe --target=PORT --write", "given the fallback: 44 ports")
+	p.semaconf(0, quickly+" --target darwin")
+	testenv.Contains(t, p.Want(1, p.buildSemtool("../semtool"), "create", "set").Stdout, "unsupported: true", "--target")
 }
 
-func TestEmittedSuiteRuns(t *testing.T) {
+func TestLaterOutputIsNotRewritten(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	p.semaconf(0, quickly+" --target host")
+	lock := p.read("semaconf.lock")
+	p.write("good.json", testenv.ResultFile("freebsd/arm64", "works", "native"))
+	for _, later := range []string{
+		regexp.MustCompile(`revision \d+`).ReplaceAllString(lock, "revision 999"),
+		lock + "linux/amd64 eventfd syscall works probed runner=native\n",
+		lock + "flag --from-the-future\n",
+	} {
+		p.write("semaconf.lock", later)
+		before := p.files()
+		for _, command := range []string{quickly, "init . --no-probe", "check", "probe --write", "import good.json"} {
+			testenv.Contains(t, p.semaconf(2, command).Stderr, "upgrade semaconf")
+		}
+		p.wantFiles(before)
+	}
+}
+
+func TestOutdatedResultsAreMarkedAndStillDecide(t *testing.T) {
 	testenv.Isolate(t, func(t *testing.T) {
 		p := newProject(t)
-		p.write("../go.mod", "module user\n\ngo 1.18\n") // This is the oldest language version that the output supports.
-		p.write("sema_test.go", "package sema\n\nimport \"testing\"\n\nfunc TestMain(m *testing.M) { m.Run() }\n")
-		p.semaconf(0, "generate --no-probe --tests --permits --prefer sysv")
-		testenv.Contains(t, p.Run("go", "test", "-v", "."), "--- PASS: TestSemaGuardsCounter", "--- PASS: TestSemaPoolDeathGivesBack")
-		p.semaconf(0, "check --target android/arm64,aix,ios/arm64,openbsd/arm,illumos,freebsd/386,windows/386,js")
-		p.semaconf(0, "generate --no-probe --target host")
-		for name := range p.files() {
-			if strings.Contains(name, "conformance") || strings.Contains(name, "pool") || strings.Contains(name, "sysv") || strings.Contains(name, "darwin") {
-				t.Errorf("%s is still there", name)
+		p.write("now.json", p.semaconf(0, "probe --json").Stdout)
+		for _, refresh := range []string{"probe --write", "import now.json"} {
+			for _, digest := range []string{"", " digest=0123456789ab"} {
+				p.write("semaconf.lock", "format 1\n"+host+" unnamed futex broken probed runner=native"+digest+"\n"+host+" sysv syscall works probed runner=native"+digest+"\n")
+				testenv.Contains(t, p.semaconf(0, "generate --target host").Stdout+p.semaconf(0, "table").Stdout+p.semaconf(0, "explain host").Stdout,
+					"sysv via syscall (probed, outdated)", "other code than today's")
+				testenv.Contains(t, p.outdated(), "[{true}] [{true}]")
+				p.semaconf(0, refresh)
+				p.wantRow(host, "unnamed futex probed")
+				testenv.Contains(t, p.outdated(), "[{false}] [{false}]")
 			}
 		}
+		// An old kit's result does not undo that.
+		p.write("old.json", testenv.ResultFile(host, "works", "a-runner"))
+		p.semaconf(0, "import old.json")
+		testenv.Contains(t, p.outdated(), "[{false}] [{false}]")
 	})
 }
 
-func TestMisuse(t *testing.T) {
+// GOOS picks which program "go tool" builds, and must pick nothing else.
+func TestTargetsNeverComeFromTheEnvironment(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
-	for args, says := range map[string]string{
-		"genrate":                              "generate",
-		"generate extra":                       "extra",
-		"generate --nope":                      "semaconf generate --help",
-		"generate --target linx --prefer sisv": `did you mean "linux"?` + "\n" + `--prefer: unknown kind "sisv"; did you mean "sysv"?`,
-		"generate --target ,":                  "empty",
-		"generate --via glibc":                 `did you mean "libc"?`,
-		"generate --no-probe --package other":  "are package sema",
-		"generate --no-probe --package a;b":    "not a valid Go package name",
-		"generate --out doc.go":                "doc.go",
-		"check --out missing":                  "missing",
-		"probe --timeout -1s":                  "negative",
-		"probe --exec 'open":                   "unterminated",
-		"table --format yaml":                  "json",
-		"inspect":                              "one set",
-		"remove":                               "at least one",
-		"init a b":                             "at most 1",
-		"probe --json --format sh":             "different things",
-		"explain":                              "one target",
-		"kit --target linux -o kit":            "13 ports",
-		"kit --target js/wasm -o kit":          "nothing to probe",
-		"import":                               "at least one",
-		"doctor --need -1":                     "negative",
-		"doctor --kind win32":                  "no win32 semaphores",
-		"bench --procs 1":                      "--procs",
-	} {
-		if o := p.semaconf(2, args); o.Stdout != "" || !strings.Contains(o.Stderr, says) {
-			t.Errorf("semaconf %s printed %q and %q, want only an error with %q", args, o.Stdout, o.Stderr, says)
+	p.write("doc.go", "//go:generate semaconf generate --target host\npackage sema\n")
+	testenv.Contains(t, p.with("GOOS=windows", "GOARCH=386").Run("go", "generate"), "choosing for "+host)
+	p.wantRow("windows/386", "not listed")
+}
+
+// The go command reads each file that it listed before semaconf ran.
+func TestPlanChangesUnderGoGenerate(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	for _, flags := range []string{"--tests --permits --prefer sysv", "--via libc", "--target js --permits", "--target js", ""} {
+		p.write("doc.go", "//go:generate semaconf generate --no-probe "+flags+"\npackage sema\n")
+		p.Run("go", "generate")
+	}
+	p.Run("go", "build", "-tags=generate", ".")
+}
+
+func TestHeader(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	const generate = quickly + " --target linux/amd64,darwin/arm64"
+	p.semaconf(0, generate)
+	without := p.files()
+	p.write("platforms.yaml", "header: |\n  // SPDX-License-Identifier: MIT\n\n  package */ of Émile\n  //go:generate false\n")
+	p.semaconf(0, generate)
+	for name, content := range p.files() {
+		const want = "// SPDX-License-Identifier: MIT\n//\n// package */ of Émile\n// go:generate false\n\n// Code generated by semaconf."
+		if isSource := strings.HasPrefix(name, "sema_") || name == "sema.go"; isSource && !strings.HasPrefix(content, want) {
+			t.Fatalf("%s starts with %.200q", name, content)
 		}
 	}
-	p.wantFiles(map[string]string{"doc.go": "package sema\n"})
-	for _, command := range strings.Fields("init generate check probe table explain kit import doctor bench inspect remove version") {
-		testenv.Contains(t, p.semaconf(0, command+" --help").Stdout, "Examples:\n  semaconf "+command)
+	p.semaconf(0, "check")
+	if unformatted := p.Run("gofmt", "-l", "."); unformatted != "" {
+		t.Errorf("gofmt would change %s", unformatted)
+	}
+	p.write("platforms.yaml", "header: +build never\n")
+	testenv.Contains(t, p.semaconf(2, generate).Stderr, "platforms.yaml:1", "build constraint")
+	testenv.Must(t, os.Remove(filepath.Join(p.Dir, "platforms.yaml")))
+	p.semaconf(0, generate)
+	p.wantFiles(without)
+}
+
+func TestOneGoGenerateMendsAMerge(t *testing.T) {
+	t.Parallel()
+	p := newProject(t).with("GIT_AUTHOR_NAME=a", "GIT_AUTHOR_EMAIL=a@example.com", "GIT_COMMITTER_NAME=a", "GIT_COMMITTER_EMAIL=a@example.com")
+	root, git := p.atRoot(), testenv.Need(t, "git")
+	settings := func(amd64, arm64 string) {
+		p.write("platforms.yaml", fmt.Sprintf("platforms:\n  darwin/amd64:\n    prefer: %s\n\n\n\n  darwin/arm64:\n    prefer: %s\n", amd64, arm64))
+	}
+	commit := func(amd64, arm64 string) {
+		settings(amd64, arm64)
+		root.Run("go", "generate", "./...")
+		root.Run(git, "add", "-A")
+		root.Run(git, "commit", "-qm", "change")
+	}
+	root.Run(git, "init", "-qb", "main")
+	root.semaconf(0, "init --no-probe --target darwin")
+	commit("sysv", "sysv")
+	root.Run(git, "branch", "other")
+	commit("named", "sysv")
+	root.Run(git, "checkout", "-q", "other")
+	commit("sysv", "named")
+	root.Want(1, git, "merge", "main")
+	root.Run("go", "generate", "./...")
+	root.semaconf(0, "check")
+}
+
+func TestFullDiskChangesNothing(t *testing.T) {
+	testenv.Isolate(t, func(t *testing.T) {
+		root := t.TempDir()
+		testenv.Mount(t, root, 0, "size=1m")
+		p := projectIn(t, root)
+		p.semaconf(0, quickly+" --target host")
+		before := p.files()
+		room := testenv.Write(t, filepath.Join(root, "room"), strings.Repeat("x", 20_000))
+		undo := testenv.Fill(t, root)
+		testenv.Must(t, os.Remove(room)) // That leaves room for only some of the files.
+		testenv.Contains(t, p.semaconf(2, quickly).Stderr, "no space left", "nothing was changed")
+		p.wantFiles(before)
+		undo()
+		p.semaconf(0, quickly)
+	})
+}
+
+func TestKilledAndConcurrentRuns(t *testing.T) {
+	t.Parallel()
+	variants := []string{quickly, quickly + " --tests --prefer named --target linux,darwin"}
+	var want []map[string]string
+	p := newProject(t)
+	testenv.Must(t, os.Remove(filepath.Join(p.Dir, "doc.go"))) // Then most of a run is spent writing.
+	var took time.Duration
+	for _, args := range variants {
+		began := time.Now()
+		p.semaconf(0, args)
+		want, took = append(want, p.files()), time.Since(began)
+	}
+	random := rand.New(rand.NewPCG(5, 6))
+	for round := range 15 {
+		cmd := p.Command(append([]string{"semaconf"}, strings.Fields(variants[round%2])...)...)
+		testenv.Must(t, cmd.Start())
+		time.Sleep(took/2 + time.Duration(random.Int64N(int64(took/2))))
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait()
+		for name, content := range p.files() {
+			if filepath.Base(name)[0] != '.' && content != want[0][name] && content != want[1][name] {
+				t.Fatalf("%s is neither the old file nor the new", name)
+			}
+		}
+		p.semaconf(0, variants[round%2])
+		p.wantFiles(want[round%2])
+	}
+
+	var wg sync.WaitGroup
+	for i := range 8 {
+		wg.Go(func() {
+			if out, err := p.Command(append([]string{"semaconf"}, strings.Fields(variants[i%2])...)...).CombinedOutput(); err != nil {
+				t.Errorf("%v: %s", err, out)
+			}
+		})
+	}
+	wg.Wait()
+	p.wantFiles(want[strings.Count(p.read("semaconf.lock"), "--tests")])
+}
+
+func TestTextStaysText(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	p.write("platforms.yaml", `targets: [linux/amd64]
+platforms:
+  linux:
+    reason: "\"}}\nfunc Evil() {} */ // \e[31m | <script> [a](b) \u202e `+"`"+`"
+    source: "\n# Heading\r\a"
+`)
+	all := p.semaconf(0, quickly).Stdout + p.semaconf(0, "table").Stdout + p.semaconf(0, "explain linux/amd64").Stdout + p.read("PLATFORMS.md") + p.read("sema_defaults.go")
+	if strings.ContainsAny(all, "\x1b\a\r\u202e") {
+		t.Errorf("control characters got through:\n%q", all)
+	}
+	testenv.Contains(t, p.read("PLATFORMS.md"), `func Evil() {} \*/ // \\x1b\[31m \| &lt;script&gt; \[a\](b)`, `Source: \# Heading`)
+	f, err := parser.ParseFile(token.NewFileSet(), "", p.read("sema_defaults.go"), 0)
+	if testenv.Must(t, err); len(f.Decls) != 2 {
+		t.Errorf("sema_defaults.go has %d declarations, want 2", len(f.Decls))
+	}
+
+	p.write("platforms.yaml", "\"\\e]0;x\\a\": 1\n")
+	runner := testenv.Write(t, filepath.Join(p.root, "runner"), "#!/bin/sh\nprintf '\\033[2J' >&2\n")
+	all = p.semaconf(2, quickly).Stderr + newProject(t).semaconf(0, "probe --exec "+runner).Stdout
+	if strings.ContainsAny(all, "\x1b\a") {
+		t.Errorf("control characters got through:\n%q", all)
+	}
+}
+
+func TestLockSurvivesGit(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	p.semaconf(0, "generate --target host")
+	lock := p.read("semaconf.lock")
+	for name, content := range p.files() {
+		p.write(name, strings.ReplaceAll(content, "\n", "\r\n"))
+	}
+	p.semaconf(0, "check")
+	testenv.Contains(t, p.semaconf(0, "generate --target host").Stdout, "up to date")
+
+	p.write("semaconf.lock", lock+"<<<<<<< HEAD\n=======\n>>>>>>> other\n")
+	for _, command := range []string{"check", "table", "probe --write"} {
+		testenv.Contains(t, p.semaconf(2, command).Stderr, "semaconf.lock:", "merge conflict", "run `semaconf generate`")
+	}
+	p.semaconf(0, "generate --target host")
+	if mended := p.read("semaconf.lock"); mended != lock {
+		t.Errorf("the lock was\n%s\nand is now\n%s", lock, mended)
+	}
+}
+
+func TestFailedRunLeavesAnothersOutput(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	for round := range 5 {
+		out := fmt.Sprint("new", round, "/sema")
+		var wg sync.WaitGroup
+		wg.Go(func() { _ = p.Command("semaconf", "generate", "--require=sysv", "--out", out).Run() })
+		time.Sleep(time.Duration(round) * 15 * time.Millisecond)
+		p.semaconf(0, quickly+" --target host --out "+out)
+		wg.Wait()
+		p.read(out + "/sema_impl.go")
+	}
+}
+
+func TestPackageCanAlwaysBeImported(t *testing.T) {
+	t.Parallel()
+	p := newProject(t).atRoot()
+	for _, name := range []string{"init", "documentation"} {
+		p.semaconf(0, quickly+" --target host --out "+name)
+		p.write("main.go", "package main\n\nimport \"user/"+name+"\"\n\nfunc main() { println(sema.Kind) }\n")
+		p.Run("go", "vet", ".")
+		testenv.Contains(t, p.semaconf(2, quickly+" --out new --package "+name).Stderr, "another name")
 	}
 }

@@ -9,14 +9,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
+
 	"github.com/semaconf/semaconf/internal/testenv"
 )
-
-// atRoot returns p with its Shell in the module's root.
-func (p project) atRoot() project {
-	p.Dir = p.root
-	return p
-}
 
 // newService returns the root of a vendored go 1.21 module that has a program and no sema folder.
 func newService(t *testing.T) project {
@@ -39,10 +35,10 @@ func TestReadmeFirstScreen(t *testing.T) {
 		testenv.Shell{T: t, Dir: testenv.Root()}.With("GOBIN="+bin).Run("sh", "-ec", shell[0][1])
 
 		p := newService(t).with("PATH=" + bin + ":" + os.Getenv("PATH"))
-		before, vendored := p.files(), p.read("vendor/modules.txt")
+		before := p.files()
 		testenv.Contains(t, p.Run("sh", "-ec", shell[1][1]), `import "example.com/service/sema"`)
-		if p.wantFiles(before); p.read("vendor/modules.txt") != vendored {
-			t.Error("vendor has changed")
+		if diff := cmp.Diff(before, p.filesOutside("sema")); diff != "" {
+			t.Errorf("files outside the package have changed (-before +after):\n%s", diff)
 		}
 
 		use := regexp.MustCompile("(?s)```go\n(.*?)```").FindStringSubmatch(readme)[1]
@@ -87,72 +83,36 @@ func TestInitIsSafeToRepeat(t *testing.T) {
 	}
 }
 
-func TestCommandsFindThePackage(t *testing.T) {
-	testenv.Isolate(t, func(t *testing.T) {
-		p := newProject(t)
-		root := p.atRoot()
-		root.write("main.go", "package main\n\nfunc main() {}\n")
-		const generate = "generate --no-probe --target host --prefer sysv"
-		p.semaconf(0, generate)
-		before := root.files()
-		for command, says := range map[string]string{
-			"check": "up to date", "explain host": ": sysv via syscall (", "doctor --need 1": "1 sysv semaphore", "table": "sysv", generate: "package sema",
-		} {
-			o := root.semaconf(0, command)
-			testenv.Contains(t, o.Stdout+o.Stderr, says, "using the package in sema")
+func TestInitRefreshesWhatItHasJustProbed(t *testing.T) {
+	probing(t, func(t *testing.T, p project) {
+		p.semaconf(0, "init . --target host")
+		if out := p.semaconf(0, "init . --target host --permits").Stdout; strings.Contains(out, "outdated") {
+			t.Errorf("init says:\n%s", out)
 		}
-		root.semaconf(0, "probe --write")
-		p.wantRow(host, "sysv syscall probed")
-		root.wantFiles(before)
-
-		// Neither vendored packages nor other modules count.
-		for _, dir := range []string{"vendor/x", "testdata", "other"} {
-			root.semaconf(0, generate+" --out "+dir)
-		}
-		root.write("other/go.mod", "module other\n")
-		root.semaconf(0, generate)
-		testenv.Must(t, os.RemoveAll(filepath.Join(p.root, "vendor")))
-
-		root.semaconf(0, generate+" --out b/ipc")
-		for _, command := range []string{"check", generate, "probe --write", "import x.json"} {
-			testenv.Contains(t, root.semaconf(2, command).Stderr, "b/ipc, sema", "--out")
-		}
-		testenv.Contains(t, root.semaconf(0, "table").Stderr, "warning", "b/ipc, sema")
-		testenv.Contains(t, root.semaconf(0, "check ./...").Stdout, "# b/ipc\n", "# sema\n")
-		root.write("b/ipc/sema.go", "")
-		o := root.semaconf(1, "check ./...")
-		testenv.Contains(t, o.Stdout+o.Stderr, "# sema\nchecking", "check failed in b/ipc\n")
-		root.wantFiles(before)
-
-		root.write("main.go", "package main\n\n//go:generate semaconf "+generate+"\n\nfunc main() {}\n")
-		testenv.Contains(t, root.Want(0, "go", "generate").Stderr, "package main", "semaconf init")
-		if o := root.semaconf(0, generate); o.Stderr != "" {
-			t.Errorf("a second run in package main printed %q", o.Stderr)
-		}
+		testenv.Contains(t, p.outdated(), "[{false}] [{false}]")
 	})
 }
 
-func TestOutMeansWhatItDoesToTheShell(t *testing.T) {
+func TestAdviceToGoBackLasts(t *testing.T) {
 	t.Parallel()
-	p := newProject(t).atRoot()
-	p.write("deep/target/keep", "")
-	testenv.Must(t, os.Symlink("deep/target", filepath.Join(p.root, "link")))
-	p.semaconf(0, quickly+" --target host --out link/../x")
-	p.semaconf(0, "check --out link/../x")
-	testenv.Contains(t, p.read("deep/x/sema.go"), "package x\n")
-	testenv.Contains(t, p.Run("sh", "-c", "cd link && semaconf check --out ../x"), "type-checks on 1 port... yes")
-	if _, err := os.Stat(filepath.Join(p.root, "x")); err == nil {
-		t.Error("a folder was made beside the link")
-	}
+	p := newProject(t)
+	root := p.atRoot()
+	root.semaconf(0, "init --no-probe --target host --prefer sysv")
+	root.Run("sh", "-c", advice(t, root.semaconf(0, "init --no-probe --target host --permits").Stderr)+" --no-probe")
+	root.semaconf(0, "check")
+	root.Run("go", "generate", "./...")
+	p.wantRow(host, "sysv syscall assumed")
 }
 
-func TestPackageCanAlwaysBeImported(t *testing.T) {
+func TestInitNeedsGenerics(t *testing.T) {
 	t.Parallel()
-	p := newProject(t).atRoot()
-	for _, name := range []string{"init", "documentation"} {
-		p.semaconf(0, quickly+" --target host --out "+name)
-		p.write("main.go", "package main\n\nimport \"user/"+name+"\"\n\nfunc main() { println(sema.Kind) }\n")
-		p.Run("go", "vet", ".")
-		testenv.Contains(t, p.semaconf(2, quickly+" --out new --package "+name).Stderr, "another name")
+	for _, goLine := range []string{"go 1.13\n", ""} {
+		p := newProject(t)
+		p.write("../go.mod", "module user\n\n"+goLine)
+		said := p.semaconf(2, "init . --no-probe --target host").Stderr
+		testenv.Contains(t, said, "1.18")
+		p.Run("sh", "-c", advice(t, said))
+		p.semaconf(0, "init . --no-probe --target host")
+		p.Run("go", "build")
 	}
 }

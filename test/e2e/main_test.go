@@ -4,15 +4,21 @@ package e2e
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"golang.org/x/sys/unix"
 
 	"github.com/semaconf/semaconf/internal/port"
 	"github.com/semaconf/semaconf/internal/probe"
@@ -26,9 +32,11 @@ const sharedEnv = "SEMACONF_TEST_SHARED"
 
 var host = port.Host().String()
 
+const quickly = "generate --no-probe"
+
 func TestMain(m *testing.M) {
 	if os.Getenv(sharedEnv) == "" {
-		dir, err := os.MkdirTemp("", "semaconf-e2e-")
+		dir, err := makeSharedFolder()
 		if err != nil {
 			panic(err)
 		}
@@ -45,6 +53,17 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
+// makeSharedFolder takes the first free name rather than a random one. Go's build
+// cache is keyed by folder, so the next run then has little to compile.
+func makeSharedFolder() (string, error) {
+	for i := 0; ; i++ {
+		dir := filepath.Join(os.TempDir(), fmt.Sprint("semaconf-e2e-", i))
+		if err := os.Mkdir(dir, 0o700); !errors.Is(err, fs.ErrExist) {
+			return dir, err
+		}
+	}
+}
+
 // A project is a user's module, called "user", with an empty package "sema".
 // Its Shell runs in that package's folder.
 type project struct {
@@ -56,12 +75,17 @@ type project struct {
 func newProject(t testing.TB) project { return projectIn(t, t.TempDir()) }
 
 func projectIn(t testing.TB, root string) project {
-	testenv.Write(t, filepath.Join(root, "go.mod"), "module user\n\ngo 1.26.0\n")
-	testenv.Write(t, filepath.Join(root, "sema", "doc.go"), "package sema\n")
+	testenv.WriteModule(t, root)
 	return project{Shell: testenv.Shell{T: t, Dir: filepath.Join(root, "sema")}, root: root}
 }
 
 func (p project) with(env ...string) project { return project{p.With(env...), p.root, p.command} }
+
+// atRoot returns p with its Shell in the module's root.
+func (p project) atRoot() project {
+	p.Dir = p.root
+	return p
+}
 
 func (p project) write(name, content string) { testenv.Write(p.T, filepath.Join(p.Dir, name), content) }
 
@@ -77,14 +101,15 @@ func (p project) semaconf(status int, args string) testenv.Outcome {
 	return p.Want(status, append([]string{command}, strings.Fields(args)...)...)
 }
 
-// files returns the content of every file in the package's folder.
-func (p project) files() map[string]string {
-	files := map[string]string{}
-	entries, err := os.ReadDir(p.Dir)
-	testenv.Must(p.T, err)
-	for _, entry := range entries {
-		if entry.Type()&fs.ModeType == 0 {
-			files[entry.Name()] = p.read(entry.Name())
+// files returns the content of every file in and below the package's folder.
+func (p project) files() map[string]string { return testenv.Files(p.T, p.Dir) }
+
+// filesOutside is files, without those in the named subfolders.
+func (p project) filesOutside(folders ...string) map[string]string {
+	files := p.files()
+	for name := range files {
+		if top, _, _ := strings.Cut(name, "/"); slices.Contains(folders, top) {
+			delete(files, name)
 		}
 	}
 	return files
@@ -92,23 +117,12 @@ func (p project) files() map[string]string {
 
 func (p project) wantFiles(want map[string]string) {
 	p.T.Helper()
-	if diff := cmp.Diff(want, p.files()); diff != "" {
-		p.T.Errorf("files differ (-want +got):\n%.3000s", diff)
-	}
+	testenv.WantFiles(p.T, p.Dir, want)
 }
 
 // row returns "KIND VIA EVIDENCE" from the table.
 func (p project) row(target string) string {
-	var table struct {
-		Platforms []struct{ Target, Kind, Via, Evidence string }
-	}
-	testenv.Must(p.T, json.Unmarshal([]byte(p.semaconf(0, "table --format json").Stdout), &table))
-	for _, row := range table.Platforms {
-		if row.Target == target {
-			return row.Kind + " " + row.Via + " " + row.Evidence
-		}
-	}
-	return "not listed"
+	return testenv.Row(p.T, p.semaconf(0, "table --format json").Stdout, target)
 }
 
 func (p project) wantRow(target, want string) {
@@ -172,22 +186,125 @@ func (p project) buildSemtool(path string) string {
 	return path
 }
 
+// buildOnce returns the path of a program that all the tests share. The first to ask
+// for it runs build, which is given that path, in a folder of the program's own.
+func buildOnce(t *testing.T, folder, name string, build func(path string)) string {
+	t.Helper()
+	dir := filepath.Join(os.Getenv(sharedEnv), folder)
+	lock := filepath.Join(dir, "lock") // Semaconf itself locks a folder that it writes to.
+	testenv.Must(t, os.MkdirAll(lock, 0o777))
+	unlock, err := scratch.LockFolder(t.Context(), lock)
+	testenv.Must(t, err)
+	defer unlock()
+	path := filepath.Join(dir, name)
+	if _, err := os.Stat(path); err != nil {
+		build(path)
+	}
+	return path
+}
+
 // semtool returns testdata/semtool for a back end, built with env.
 func semtool(t *testing.T, backend string, env ...string) string {
 	t.Helper()
 	if strings.HasSuffix(backend, "libc") {
 		testenv.Need(t, "gcc")
 	}
-	root := filepath.Join(os.Getenv(sharedEnv), strings.Join(append(strings.Fields(backend), env...), "-"))
-	testenv.Must(t, os.MkdirAll(root, 0o777))
-	unlock, err := scratch.LockFolder(t.Context(), root)
-	testenv.Must(t, err)
-	defer unlock()
-	path := filepath.Join(root, "semtool")
-	if _, err := os.Stat(path); err != nil {
-		p := projectIn(t, root)
+	return buildOnce(t, strings.Join(append(strings.Fields(backend), env...), "-"), "semtool", func(path string) {
+		p := projectIn(t, filepath.Dir(path))
 		p.semaconf(0, "generate --no-probe --target linux "+backendFlags[backend])
 		p.with(env...).buildSemtool(path)
+	})
+}
+
+// sharedProgram builds a package of this module.
+func sharedProgram(t *testing.T, pkg string) string {
+	return buildOnce(t, filepath.Base(pkg), filepath.Base(pkg), func(path string) {
+		testenv.Shell{T: t, Dir: testenv.Root()}.Run("go", "build", "-o", path, pkg)
+	})
+}
+
+// hostKit returns a kit for this machine, built with no settings and no cgo.
+func hostKit(t *testing.T) string {
+	return buildOnce(t, "kit", "kit", func(path string) {
+		newProject(t).semaconf(0, "kit --target host -o "+path)
+	})
+}
+
+// outdated returns the "outdated" field for the host in the table and in explain.
+func (p project) outdated() string {
+	var table, explained struct{ Platforms []struct{ Outdated bool } }
+	testenv.Must(p.T, json.Unmarshal([]byte(p.semaconf(0, "table --target host --format json").Stdout), &table))
+	testenv.Must(p.T, json.Unmarshal([]byte(p.semaconf(0, "explain host --json").Stdout), &explained))
+	return fmt.Sprint(table.Platforms, explained.Platforms)
+}
+
+// wantLines checks that two locks have the same lines that start with one of the prefixes.
+func wantLines(t *testing.T, want, got string, prefixes ...string) {
+	t.Helper()
+	pick := func(lock string) []string {
+		return slices.DeleteFunc(strings.Split(lock, "\n"), func(line string) bool {
+			return !slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(line, prefix) })
+		})
 	}
+	if diff := cmp.Diff(pick(want), pick(got)); diff != "" || len(pick(want)) == 0 {
+		t.Errorf("the lock's lines differ (-stored +now), or there are none:\n%s", diff)
+	}
+}
+
+// probing runs body in isolation, which also shows that no probe leaves anything.
+func probing(t *testing.T, body func(t *testing.T, p project)) {
+	testenv.Isolate(t, func(t *testing.T) {
+		testenv.Need(t, "gcc")
+		body(t, newProject(t))
+	})
+}
+
+func script(t testing.TB, body string) string {
+	return testenv.Write(t, filepath.Join(t.TempDir(), "script"), "#!/bin/sh\n"+body+"\n")
+}
+
+// namedScript writes a shell script into a new folder, and returns its path.
+func namedScript(t *testing.T, name, body string) string {
+	path := testenv.Write(t, filepath.Join(t.TempDir(), name), "#!/bin/sh\n"+body+"\n")
+	testenv.Must(t, os.Chmod(path, 0o700))
 	return path
+}
+
+// advice returns the command that follows "run: " in output.
+func advice(t *testing.T, output string) string {
+	t.Helper()
+	match := regexp.MustCompile(`run:\s+(.*)`).FindStringSubmatch(output)
+	if match == nil {
+		t.Fatalf("no command is suggested in:\n%s", output)
+	}
+	return match[1]
+}
+
+// openTerminal returns the two ends of a real pseudo-terminal.
+func (p project) openTerminal() (master, terminal *os.File) {
+	master, err := os.OpenFile("/dev/ptmx", os.O_RDWR|syscall.O_NOCTTY, 0)
+	if err != nil {
+		testenv.Lacks(p.T, "a pseudo-terminal")
+	}
+	p.T.Cleanup(func() { _ = master.Close() })
+	testenv.Must(p.T, unix.IoctlSetPointerInt(int(master.Fd()), unix.TIOCSPTLCK, 0))
+	n, err := unix.IoctlGetInt(int(master.Fd()), unix.TIOCGPTN)
+	testenv.Must(p.T, err)
+	terminal, err = os.OpenFile(fmt.Sprint("/dev/pts/", n), os.O_RDWR|syscall.O_NOCTTY, 0)
+	testenv.Must(p.T, err)
+	return master, terminal
+}
+
+// onTerminal returns all that semaconf prints to a terminal.
+func (p project) onTerminal(status int, args ...string) string {
+	master, terminal := p.openTerminal()
+	cmd := p.Command(append([]string{"semaconf"}, args...)...)
+	cmd.Stdout, cmd.Stderr = terminal, terminal
+	testenv.Must(p.T, cmd.Start())
+	testenv.Must(p.T, terminal.Close())
+	out, _ := io.ReadAll(master) // Reading a terminal ends with EIO.
+	if err := cmd.Wait(); cmd.ProcessState.ExitCode() != status {
+		p.T.Fatalf("%v, want status %d:\n%s", err, status, out)
+	}
+	return string(out)
 }

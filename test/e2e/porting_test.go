@@ -36,7 +36,7 @@ func TestCrossAddingAPortAsWritten(t *testing.T) {
 	testenv.Contains(t, p.read("suite"), "TestSemaGuardsCounter")
 
 	// No such machine is at hand, so this is what its kit would print.
-	p.write("result.json", resultFile("freebsd/riscv64", "works", "native"))
+	p.write("result.json", testenv.ResultFile("freebsd/riscv64", "works", "native"))
 	p.Run("sh", "-ec", steps[2])
 	p.wantRow("freebsd/riscv64", "unnamed futex probed")
 

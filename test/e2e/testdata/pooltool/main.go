@@ -71,16 +71,11 @@ func hold(p *sema.Permit, err error) (string, error) {
 	return fmt.Sprint("holds ", p.Index()), nil
 }
 
-// weighted has the calls that a release's Pool may lack.
-type weighted interface {
-	AcquireN(context.Context, int) (*sema.Permit, error)
-}
-
 func holdSeveral(n int) (answer string, err error) {
-	if permit, err = any(pool).(weighted).AcquireN(context.Background(), n); err != nil {
+	if permit, err = pool.AcquireN(context.Background(), n); err != nil {
 		return "", err
 	}
-	return fmt.Sprint("holds ", any(permit).(interface{ Indexes() []int }).Indexes()), nil
+	return fmt.Sprint("holds ", permit.Indexes()), nil
 }
 
 // churn holds a permit n times. It fails if the index is beyond the pool's size, or has another holder.

@@ -1,4 +1,4 @@
-//go:build linux
+//go:build linux && wide
 
 package e2e
 
@@ -10,11 +10,6 @@ import (
 	"testing"
 
 	"github.com/semaconf/semaconf/internal/testenv"
-)
-
-const (
-	armCC   = "aarch64-linux-gnu-gcc"
-	armRoot = "/usr/aarch64-linux-gnu"
 )
 
 // Each of these builds examples/c, from its folder, into ./handoff.
@@ -29,7 +24,8 @@ const (
 	mesonCross = "[host_machine]\nsystem = 'linux'\ncpu_family = 'aarch64'\ncpu = 'aarch64'\nendian = 'little'\n[binaries]\nc = '" + armCC + "'\n"
 )
 
-func TestCExample(t *testing.T) {
+func TestWideCExample(t *testing.T) {
+	t.Parallel()
 	for name, system := range map[string]struct {
 		needs             []string
 		build             string
@@ -77,27 +73,6 @@ func TestCExample(t *testing.T) {
 			})
 		})
 	}
-}
-
-func TestCExampleHasFreshHeader(t *testing.T) {
-	t.Parallel()
-	root := testenv.Shell{T: t, Dir: testenv.Root()}
-	if root.Run("semaconf", "table", "--out", "generated", "--target", "all", "--format", "header") != testenv.Read(t, "../../examples/c/semaphores.h") {
-		t.Error("examples/c/semaphores.h is stale; run `make generate`")
-	}
-}
-
-func needArm64(t *testing.T) {
-	testenv.Need(t, armCC)
-	testenv.Need(t, "qemu-aarch64")
-}
-
-// shimSource is a sem_init that links and always fails, as macOS's does.
-const shimSource = "#include <errno.h>\n#include <semaphore.h>\n" + testenv.MacSemInit
-
-// sharedShim returns link flags that put shimSource before the C library.
-func sharedShim(t *testing.T) string {
-	return "-Wl,--no-as-needed " + testenv.CompileC(t, shimSource, "-shared", "-fPIC")
 }
 
 // semaconfPreferring returns a PATH on which semaconf has one more flag.

@@ -1,0 +1,144 @@
+//go:build linux && wide
+
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/semaconf/semaconf/internal/testenv"
+)
+
+// Each sets a project up in a way that "go build" accepts.
+func TestWideWorksWhereGoBuildDoes(t *testing.T) {
+	t.Parallel()
+	inRoot := func(p project, name, content string) { testenv.Write(p.T, filepath.Join(p.root, name), content) }
+	noDoc := func(p project) { testenv.Must(p.T, os.Remove(filepath.Join(p.Dir, "doc.go"))) }
+	for name, c := range map[string]struct {
+		setUp func(p project) project
+		pkg   string
+	}{
+		"a workspace": {func(p project) project {
+			inRoot(p, "go.work", "go 1.26.0\n\nuse .\n")
+			return p.with("GOWORK=" + filepath.Join(p.root, "go.work"))
+		}, "sema"},
+		"vendoring":      {func(p project) project { inRoot(p, "vendor/modules.txt", ""); return p.with("GOFLAGS=-mod=vendor") }, "sema"},
+		"-mod=mod":       {func(p project) project { return p.with("GOFLAGS=-mod=mod -trimpath") }, "sema"},
+		"an old go line": {func(p project) project { inRoot(p, "go.mod", "module user\n\ngo 1.18\n"); return p }, "sema"},
+		"no modules":     {func(p project) project { return p.with("GO111MODULE=off") }, "sema"},
+		"no home": {func(p project) project {
+			return p.with("GOCACHE="+strings.TrimSpace(p.Run("go", "env", "GOCACHE")), "HOME=", "XDG_CACHE_HOME=", "SEMACONF_CACHE=", "GOPATH="+p.root+"/gopath")
+		}, "sema"},
+		"package main": {func(p project) project { p.write("doc.go", "package main\n\nfunc main() {}\n"); return p }, "main"},
+		"an ignored program": {func(p project) project {
+			p.write("a_gen.go", "//go:build ignore\n\npackage main\n")
+			p.write("b_tool.go", "//go:build tools\n\npackage tools\n")
+			return p
+		}, "sema"},
+		"only an external test": {func(p project) project { noDoc(p); p.write("x_test.go", "package ipc_test\n"); return p }, "ipc"},
+		"only another port's file": {func(p project) project {
+			noDoc(p)
+			p.write("x_plan9.go", "package ipc\n")
+			return p
+		}, "ipc"},
+		"an odd empty folder": {func(p project) project {
+			p.Dir = filepath.Join(p.root, "Go-Sema.x", "v2")
+			testenv.Must(p.T, os.MkdirAll(p.Dir, 0o777))
+			return p
+		}, "gosemax"},
+		"a linked path with spaces": {func(p project) project {
+			link := filepath.Join(p.T.TempDir(), "my prøject")
+			testenv.Must(p.T, os.Symlink(p.root, link))
+			p.Dir = filepath.Join(link, "sema")
+			return p
+		}, "sema"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			p := c.setUp(newProject(t))
+			goMod := testenv.Read(t, filepath.Join(p.root, "go.mod"))
+			testenv.Contains(t, p.semaconf(0, "generate --target host").Stdout, "unnamed via futex (probed)", "of package "+c.pkg+"\n")
+			p.semaconf(0, "check")
+			p.with("GOFLAGS=").Run("go", "build", "-o", os.DevNull, ".")
+			if testenv.Read(t, filepath.Join(p.root, "go.mod")) != goMod {
+				t.Error("go.mod has changed")
+			}
+		})
+	}
+}
+
+func TestWideGenerateProbesOnlyWhatIsPlanned(t *testing.T) {
+	probing(t, func(t *testing.T, p project) {
+		asked := filepath.Join(t.TempDir(), "asked")
+		p = p.with("CC=" + namedScript(t, "cc", fmt.Sprintf(`touch %q; exec gcc "$@"`, asked)))
+		checks := func(args string) int { return strings.Count(p.semaconf(0, args).Stdout, "checking ") }
+		if first := checks("generate"); first != 5 {
+			t.Errorf("the first generate made %d checks, want 5", first)
+		}
+		testenv.Must(t, os.Remove(asked))
+		for _, flags := range []string{"", "--prefer sysv"} {
+			if n := checks("generate " + flags); n != 1 {
+				t.Errorf("generate %s made %d checks, want 1", flags, n)
+			}
+		}
+		if _, err := os.Stat(asked); err == nil {
+			t.Error("a plan with no cgo asked something of the C compiler")
+		}
+		if n := checks("init ."); n != 5 {
+			t.Errorf("init made %d checks, want 5", n)
+		}
+	})
+}
+
+func TestWideEmittedSuiteRuns(t *testing.T) {
+	testenv.Isolate(t, func(t *testing.T) {
+		p := newProject(t)
+		p.write("../go.mod", "module user\n\ngo 1.18\n") // This is the oldest language version that the output supports.
+		p.write("sema_test.go", "package sema\n\nimport \"testing\"\n\nfunc TestMain(m *testing.M) { m.Run() }\n")
+		p.semaconf(0, "generate --no-probe --tests --permits --prefer sysv")
+		testenv.Contains(t, p.Run("go", "test", "-v", "."), "--- PASS: TestSemaGuardsCounter", "--- PASS: TestSemaPoolDeathGivesBack")
+		p.semaconf(0, "check --target android/arm64,aix,ios/arm64,openbsd/arm,illumos,freebsd/386,windows/386,js")
+		p.semaconf(0, "generate --no-probe --target host")
+		for name := range p.files() {
+			if strings.Contains(name, "conformance") || strings.Contains(name, "pool") || strings.Contains(name, "sysv") || strings.Contains(name, "darwin") {
+				t.Errorf("%s is still there", name)
+			}
+		}
+	})
+}
+
+func TestWidePermitsAreOptional(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	const generate = quickly + " --target host"
+	p.semaconf(0, generate)
+	without := p.files()
+	p.semaconf(0, generate+" --permits")
+	with := p.files()
+	for name, content := range with {
+		if name != "semaconf.lock" && !strings.HasPrefix(name, "sema_pool") && content != without[name] || strings.Contains(without[name], "Pool") {
+			t.Errorf("permits have a part in %s", name)
+		}
+	}
+	p.write("../main.go", "package main\n\nimport \"user/sema\"\n\nfunc main() { _, err := sema.OpenPool(\"x\"); println(err.Error()) }\n")
+	testenv.Contains(t, p.with("GOARCH=386").Want(0, "go", "run", "..").Stderr, "pool open x: unsupported operation")
+	p.semaconf(0, generate)
+	p.wantFiles(without)
+	p.write("platforms.yaml", "permits: Yes\n")
+	p.semaconf(0, generate)
+	testenv.Contains(t, p.read("sema_pool.go"), with["sema_pool.go"])
+}
+
+func TestWideInteropTypeChecksOnEveryPort(t *testing.T) {
+	t.Parallel()
+	for _, flag := range []string{"--interop", "--interop=libc"} {
+		p := newProject(t)
+		testenv.Write(t, filepath.Join(p.root, "go.mod"), "module user\n\ngo 1.18\n")
+		p.semaconf(0, "init . --no-probe "+flag)
+		testenv.Contains(t, p.read("generate.go"), "semaconf generate "+flag+" ")
+		testenv.Contains(t, p.semaconf(0, "check").Stdout, "with cgo on and off... yes", "ports... yes")
+	}
+}
