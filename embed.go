@@ -9,5 +9,5 @@ import "embed"
 // It is here because go:embed cannot reach a parent folder.
 //
 //go:embed platforms.yaml templates/internal
-//go:embed internal/bench internal/doctor internal/kit internal/port internal/probe internal/text
+//go:embed internal/bench internal/cformat internal/doctor internal/kit internal/port internal/probe internal/text
 var Files embed.FS

@@ -7,4 +7,4 @@
 // kinds and ports, or to have no dependency.
 package sema
 
-//go:generate go run ../cmd/semaconf generate --tests --permits --interop
+//go:generate go run ../cmd/semaconf generate --permits --interop

@@ -4,21 +4,11 @@ package sema
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"io/fs"
+	"runtime"
+
+	sembase "github.com/semaconf/semaconf/generated/internal/base"
 )
-
-// Kind is the kind of semaphore that this build uses:
-// "unnamed", "named", "sysv", "win32" or "none".
-const Kind = backendKind
-
-// Via is how this build reaches its semaphores:
-// "futex", "syscall", "libc" or "kernel32", and empty if Kind is "none".
-const Via = backendVia
-
-// MaxValue is the highest count that a semaphore can hold. It is at least 32767.
-const MaxValue = backendMaxValue
 
 // MaxLen is the most semaphores that one set can hold.
 // The system's own limits may be lower.
@@ -33,21 +23,32 @@ const MaxLen = 1 << 20
 var (
 	// ErrExhausted means that the system has no room for the set.
 	// The error's text names the limit and how to raise it.
-	ErrExhausted = errors.New("out of semaphore resources")
+	ErrExhausted = sembase.ErrExhausted
 
 	// ErrOverflow means that a count would pass MaxValue.
-	ErrOverflow = errors.New("count would exceed MaxValue")
+	ErrOverflow = sembase.ErrOverflow
 
 	// ErrMismatch means that a file is not a set that this build can use, or
 	// that the set's semaphores are hidden from this process by its container.
 	// Such a file is never changed or removed.
-	ErrMismatch = errors.New("not a matching semaphore set")
+	ErrMismatch = sembase.ErrMismatch
 
 	// ErrRemoved means that the set is gone, through Remove or from outside.
 	// Every call returns it within 2 seconds of the set's file being deleted,
 	// or of another set being put at its path.
-	ErrRemoved = errors.New("semaphore set was removed")
+	ErrRemoved = sembase.ErrRemoved
 )
+
+// Kind is the kind of semaphore that this build uses:
+// "unnamed", "named", "sysv", "win32" or "none".
+const Kind = semKind
+
+// Via is how this build reaches its semaphores:
+// "futex", "syscall", "libc" or "kernel32", and empty if Kind is "none".
+const Via = semVia
+
+// MaxValue is the highest count that a semaphore can hold. It is at least 32767.
+const MaxValue = semMaxValue
 
 // Config describes a new set.
 type Config struct {
@@ -67,9 +68,14 @@ type Config struct {
 //
 // Sets and their semaphores are safe for use by many goroutines.
 type Set struct {
-	impl *semOwner
-	sems []Semaphore
+	owner *semOwner
+	sems  []Semaphore
 }
+
+// A semOwner is pointed to by a Set and its Semaphores and by nothing else, so it is
+// collected when the program has dropped them all. Their array would serve too, but
+// a finalizer on a large object can crash Go's collector.
+type semOwner struct{ sembase.Set }
 
 // A Semaphore is one counter of a [Set].
 //
@@ -78,7 +84,8 @@ type Set struct {
 // other. As in POSIX, a count has no owner, so one taken by a process that
 // dies is not given back.
 type Semaphore struct {
-	impl semRef
+	impl  sembase.Semaphore
+	owner *semOwner // Each call keeps it alive, so that the set is not closed under the call.
 }
 
 // An Identity tells a program in another language where to find a semaphore.
@@ -94,20 +101,16 @@ type Identity struct {
 // If path is taken the error matches [fs.ErrExist], but if the caller's own
 // set is there and its semaphores are gone, as after a restart, it is replaced.
 func Create(path string, c Config) (*Set, error) {
-	c, err := c.withDefaults()
-	if err != nil {
-		return nil, semError("create", path, err)
-	}
-	set, err := createSet(path, c)
-	return set, semError("create", path, err)
+	return semStart("create", path, c, sembase.Sets.Create)
 }
 
 // Open opens an existing set. It does not follow a symbolic link at path.
 // If the file has outlived its semaphores, the error matches both [ErrRemoved]
 // and [fs.ErrNotExist].
 func Open(path string) (*Set, error) {
-	set, err := openSet(path)
-	return set, semError("open", path, err)
+	return semStart("open", path, Config{}, func(sets sembase.Sets, path string, _ sembase.Config) (sembase.Set, error) {
+		return sets.Open(path)
+	})
 }
 
 // OpenOrCreate opens the set at path, creating it if need be. Of any number
@@ -115,18 +118,17 @@ func Open(path string) (*Set, error) {
 // and length, and is refused if it is shorter than c.Len, or if c.Mode asks
 // for a private set and it belongs to another ordinary user.
 func OpenOrCreate(path string, c Config) (*Set, error) {
-	c, err := c.withDefaults()
-	if err != nil {
-		return nil, semError("open", path, err)
-	}
-	set, err := openOrCreateSet(path, c)
-	return set, semError("open", path, err)
+	return semStart("open", path, c, sembase.Sets.OpenOrCreate)
 }
 
 // Remove destroys the set at path. Calls on it in every process, waiting ones
 // included, then return [ErrRemoved]. Only its owner or root may remove a set.
 func Remove(path string) error {
-	return semError("remove", path, removeSet(path))
+	err := semUnsupported
+	if err == nil {
+		err = semSets.Remove(path)
+	}
+	return sembase.PathError("semaphore remove", path, err)
 }
 
 // Len returns the number of semaphores in the set.
@@ -138,55 +140,68 @@ func (s *Set) At(i int) *Semaphore { return &s.sems[i] }
 // Close ends this use of the set and leaves it in place for others.
 // Calls through s, waiting ones included, then return [fs.ErrClosed].
 // The set's descriptor and memory have been given back when Close returns.
-func (s *Set) Close() error { return s.impl.closeSet() }
+func (s *Set) Close() error {
+	runtime.SetFinalizer(s.owner, nil)
+	return s.owner.Close()
+}
 
 // Wait takes one from the count, blocking until it can or until ctx is done,
 // when it returns ctx.Err(). An error means that nothing was taken.
 // Waiters are served in no promised order. Inside a testing/synctest bubble,
 // a Wait that would block fails with [errors.ErrUnsupported].
-func (s *Semaphore) Wait(ctx context.Context) error { return s.impl.wait(ctx) }
+func (s *Semaphore) Wait(ctx context.Context) error {
+	err := s.impl.Wait(ctx)
+	runtime.KeepAlive(s)
+	return err
+}
 
 // TryWait takes one from the count unless it is zero, and reports whether it did.
-func (s *Semaphore) TryWait() (bool, error) { return s.impl.tryWait() }
+func (s *Semaphore) TryWait() (bool, error) {
+	defer runtime.KeepAlive(s)
+	return s.impl.TryWait()
+}
 
 // Post adds one to the count and lets one waiter go on.
 // At MaxValue it returns [ErrOverflow].
-func (s *Semaphore) Post() error { return s.impl.post() }
+func (s *Semaphore) Post() error {
+	err := s.impl.Post()
+	runtime.KeepAlive(s)
+	return err
+}
 
 // Reset sets the count to zero.
-func (s *Semaphore) Reset() error { return s.impl.reset() }
+func (s *Semaphore) Reset() error {
+	defer runtime.KeepAlive(s)
+	return s.impl.Reset()
+}
 
 // Value returns the count, which may have changed by the time it is read.
 // Where the system cannot tell, the error matches [errors.ErrUnsupported].
-func (s *Semaphore) Value() (int, error) { return s.impl.value() }
-
-// Identity returns the system's name for the semaphore.
-func (s *Semaphore) Identity() Identity { return s.impl.identity() }
-
-func (c Config) withDefaults() (Config, error) {
-	if c.Len == 0 {
-		c.Len = 1
-	}
-	if c.Mode == 0 {
-		c.Mode = 0o600
-	}
-	switch {
-	case c.Len < 0 || c.Len > MaxLen:
-		return c, fmt.Errorf("%w: Len %d is not between 0 and MaxLen (%d)", fs.ErrInvalid, c.Len, MaxLen)
-	case c.Value < 0:
-		return c, fmt.Errorf("%w: Value %d is negative", fs.ErrInvalid, c.Value)
-	case c.Value > MaxValue:
-		return c, fmt.Errorf("%w: Value %d: %w (%d)", fs.ErrInvalid, c.Value, ErrOverflow, MaxValue)
-	case c.Mode&^fs.ModePerm != 0 || c.Mode&0o600 != 0o600:
-		return c, fmt.Errorf("%w: Mode %#o must be permission bits that let the owner read and write", fs.ErrInvalid, uint32(c.Mode))
-	}
-	return c, nil
+func (s *Semaphore) Value() (int, error) {
+	defer runtime.KeepAlive(s)
+	return s.impl.Value()
 }
 
-// semError adds the operation and the path to err, if it is not nil.
-func semError(op, path string, err error) error {
+// Identity returns the system's name for the semaphore.
+func (s *Semaphore) Identity() Identity { return Identity(s.impl.Identity()) }
+
+// semStart opens a set in the given way, and hands it to the program.
+func semStart(op, path string, c Config, open func(sembase.Sets, string, sembase.Config) (sembase.Set, error)) (*Set, error) {
+	owner := new(semOwner)
+	checked, err := sembase.Config(c).WithDefaults(MaxValue)
 	if err == nil {
-		return nil
+		err = semUnsupported
 	}
-	return &fs.PathError{Op: "semaphore " + op, Path: path, Err: err}
+	if err == nil {
+		owner.Set, err = open(semSets, path, checked)
+	}
+	if err != nil {
+		return nil, sembase.PathError("semaphore "+op, path, err)
+	}
+	runtime.SetFinalizer(owner, (*semOwner).Forget)
+	sems := make([]Semaphore, owner.Len())
+	for i := range sems {
+		sems[i] = Semaphore{impl: owner.At(i), owner: owner}
+	}
+	return &Set{owner: owner, sems: sems}, nil
 }

@@ -6,18 +6,19 @@ package sema
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"io/fs"
+
+	sembase "github.com/semaconf/semaconf/generated/internal/base"
+	sempool "github.com/semaconf/semaconf/generated/internal/pool"
 )
 
 // ErrBusy means that a call on a [Pool] would have had to wait for a holder or a waiter.
-var ErrBusy = errors.New("the pool is busy")
+var ErrBusy = sempool.ErrBusy
 
 // PoolConfig describes a new pool.
 type PoolConfig struct {
 	Size int         // permits in a new pool, at most MaxLen; 0 means 1
-	Mode fs.FileMode // as in Config
+	Mode fs.FileMode // 0 means 0o600; the umask does not trim it
 }
 
 // A Pool lets at most a fixed number of holders run at once, across processes.
@@ -27,10 +28,9 @@ type PoolConfig struct {
 // if that process dies, and a child process does not inherit it.
 // Only [Pool.Exec] passes it on to another program.
 //
-// Errors are those of a [Set], and [ErrBusy]. A Pool is safe for use by many goroutines.
+// Its errors are those beside [ErrExhausted], and [ErrBusy]. A Pool is safe for use by many goroutines.
 type Pool struct {
-	impl *poolHandle //nolint:unused // The fallback makes no Pool.
-	path string
+	impl *sempool.Pool
 }
 
 // A Permit is one or more places in a [Pool]. It is held until it is released, its Pool
@@ -38,9 +38,7 @@ type Pool struct {
 //
 // A Release happens before the next Acquire of the same permit, across processes too.
 type Permit struct {
-	pool  *Pool
-	index int
-	next  *Permit // the place with the next higher index, if there are several
+	impl *sempool.Permit
 }
 
 // A PoolStatus describes a pool at one moment.
@@ -52,8 +50,7 @@ type PoolStatus struct {
 
 // OpenPool opens an existing pool. It does not follow a symbolic link at path.
 func OpenPool(path string) (*Pool, error) {
-	pool, err := openPool(path)
-	return pool, poolError("open", path, err)
+	return semStartPool(path, func() (*sempool.Pool, error) { return sempool.Open(path, semPoolFutex) })
 }
 
 // OpenOrCreatePool opens the pool at path, creating it if need be. Of any number
@@ -61,19 +58,7 @@ func OpenPool(path string) (*Pool, error) {
 // and is refused if c.Mode asks for a private pool and it belongs to another
 // ordinary user.
 func OpenOrCreatePool(path string, c PoolConfig) (*Pool, error) {
-	checked, err := Config{Mode: c.Mode}.withDefaults()
-	if err == nil {
-		err = checkPoolSize(c.Size)
-	}
-	if err != nil {
-		return nil, poolError("open", path, err)
-	}
-	checked.Value = c.Size
-	if c.Size == 0 {
-		checked.Value = 1
-	}
-	pool, err := openOrCreatePool(path, checked)
-	return pool, poolError("open", path, err)
+	return semStartPool(path, func() (*sempool.Pool, error) { return sempool.OpenOrCreate(path, c.Size, c.Mode, semPoolFutex) })
 }
 
 // RemovePool destroys the pool at path. It fails with [ErrBusy] while a permit
@@ -81,7 +66,11 @@ func OpenOrCreatePool(path string, c PoolConfig) (*Pool, error) {
 // path. Once it succeeds, waiters and later calls get [ErrRemoved].
 // Only its owner or root may remove a pool.
 func RemovePool(path string) error {
-	return poolError("remove", path, removePool(path, Remove))
+	err := semUnsupported
+	if err == nil {
+		err = sempool.Remove(path, semPoolFutex)
+	}
+	return sembase.PathError("pool remove", path, err)
 }
 
 // Acquire returns a permit, waiting until one is free or until ctx is done, when
@@ -93,14 +82,7 @@ func (p *Pool) Acquire(ctx context.Context) (*Permit, error) { return p.AcquireN
 // later wait behind it, even if they need fewer. An n above the size gives
 // [ErrExhausted], also if the pool shrinks during the wait, unless it is paused.
 func (p *Pool) AcquireN(ctx context.Context, n int) (*Permit, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	permit, err := p.acquire(ctx, n)
-	if err != nil && errors.Is(err, ctx.Err()) {
-		return nil, err
-	}
-	return permit, p.finish("acquire", err)
+	return semPermit(p.impl.Acquire(ctx, n))
 }
 
 // TryAcquire is like Acquire, but fails with [ErrBusy] if it would have to wait.
@@ -109,10 +91,7 @@ func (p *Pool) TryAcquire() (*Permit, error) { return p.TryAcquireN(1) }
 
 // TryAcquireN is like TryAcquire, but takes n places at once, or none. While another
 // request for several is being served, any try may get [ErrBusy].
-func (p *Pool) TryAcquireN(n int) (*Permit, error) {
-	permit, err := p.tryAcquire(n)
-	return permit, p.finish("acquire", err)
-}
+func (p *Pool) TryAcquireN(n int) (*Permit, error) { return semPermit(p.impl.TryAcquire(n)) }
 
 // Exec is [syscall.Exec], but this process's permits in the pool stay held. They last
 // until the new program has ended, and so has every descendant that kept the pool's
@@ -121,56 +100,50 @@ func (p *Pool) TryAcquireN(n int) (*Permit, error) {
 // Where locks belong to the process, as on the BSDs, descendants do not count, and the
 // new program must not open the pool. On Windows the error matches [errors.ErrUnsupported].
 func (p *Pool) Exec(path string, argv, env []string) error {
-	return p.finish("exec", p.exec(path, argv, env))
+	return p.impl.Exec(path, argv, env)
 }
 
 // Resize changes the number of permits, for every process. A size of 0 pauses
 // the pool. Holders keep their permits, and no one else gets one until there
 // is room within the new size.
-func (p *Pool) Resize(size int) error { return p.finish("resize", p.resize(size)) }
+func (p *Pool) Resize(size int) error { return p.impl.Resize(size) }
 
 // Status describes the pool, which may have changed by the time it is read.
 func (p *Pool) Status() (PoolStatus, error) {
-	status, err := p.status()
-	return status, p.finish("status", err)
+	status, err := p.impl.Status()
+	return PoolStatus(status), err
 }
 
 // Close releases the permits that were acquired through p, and leaves the pool in
 // place for others. Calls through p, waiting ones included, then return [fs.ErrClosed].
-func (p *Pool) Close() error { return p.finish("close", p.close()) }
+func (p *Pool) Close() error { return p.impl.Close() }
 
 // Index returns a number that no other holder has. It is below the size that the
 // pool had when the permit was acquired. A holder can use it to pick a port, a
 // device or a folder of its own. It is the first of Indexes.
-func (p *Permit) Index() int { return p.index }
+func (p *Permit) Index() int { return p.impl.Index() }
 
 // Indexes returns such a number for each place that was acquired, in ascending order.
-func (p *Permit) Indexes() []int {
-	indexes := []int{p.index}
-	for p = p.next; p != nil; p = p.next {
-		indexes = append(indexes, p.index)
-	}
-	return indexes
-}
+func (p *Permit) Indexes() []int { return p.impl.Indexes() }
 
 // Release gives back all the permit's places. It returns [fs.ErrClosed] the second
 // time, or after the Pool's Close.
-func (p *Permit) Release() error { return p.pool.finish("release", p.release()) }
+func (p *Permit) Release() error { return p.impl.Release() }
 
-// finish ends a call. It uses p, so the finalizer cannot have run before it.
-func (p *Pool) finish(op string, err error) error { return poolError(op, p.path, err) }
-
-func checkPoolSize(size int) error {
-	if size < 0 || size > MaxLen {
-		return fmt.Errorf("%w: size %d is not between 0 and MaxLen (%d)", fs.ErrInvalid, size, MaxLen)
+func semStartPool(path string, open func() (*sempool.Pool, error)) (*Pool, error) {
+	if semUnsupported != nil {
+		return nil, sembase.PathError("pool open", path, semUnsupported)
 	}
-	return nil
+	impl, err := open()
+	if err != nil {
+		return nil, sembase.PathError("pool open", path, err)
+	}
+	return &Pool{impl: impl}, nil
 }
 
-// poolError adds the operation and the path to err, if it is not nil.
-func poolError(op, path string, err error) error {
-	if err == nil {
-		return nil
+func semPermit(impl *sempool.Permit, err error) (*Permit, error) {
+	if err != nil {
+		return nil, err
 	}
-	return &fs.PathError{Op: "pool " + op, Path: path, Err: err}
+	return &Permit{impl: impl}, nil
 }

@@ -40,7 +40,7 @@ func (a *app) checkTypes(ctx context.Context, generated []string, targets, all [
 		return err
 	}
 
-	problems, unchecked, conflicts := port.Groups{All: all}, port.Groups{All: all}, port.Groups{All: all}
+	problems, unchecked := port.Groups{All: all}, port.Groups{All: all}
 	for i, f := range findings {
 		for _, problem := range f.Problems {
 			problems.Add(problem, targets[i])
@@ -48,15 +48,9 @@ func (a *app) checkTypes(ctx context.Context, generated []string, targets, all [
 		if len(f.Unchecked) > 0 {
 			unchecked.Add(strings.Join(f.Unchecked, ", "), targets[i])
 		}
-		if f.CgoWithGoAsm {
-			conflicts.Add("Go refuses cgo and Go assembly in one package, so move your cgo files to another", targets[i])
-		}
 	}
 	for _, files := range unchecked.Messages {
 		a.Warnf("could not check with cgo on %s (name a C compiler in CC_FOR_$GOOS_$GOARCH): %s", unchecked.Ports(files), files)
-	}
-	for _, message := range conflicts.Messages {
-		a.Warnf("with cgo, the package will not build on %s: %s", conflicts.Ports(message), message)
 	}
 	answer, err := "yes", error(nil)
 	switch dir := filepath.Clean(a.dir); {

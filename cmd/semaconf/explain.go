@@ -59,10 +59,10 @@ func (a *app) explain(target string, asJSON bool) error {
 			answer = "the settings cannot be met\n" + text.Wrap("    ", c.Err.Error())
 			unmet = kit.No("the settings cannot be met on %s", p)
 		case !isTarget:
-			e.File, e.Constraint = backendFile(layout, port.Backend{})
+			e.File, e.Constraint = backendFile(layout, p)
 			answer = "the fallback\n" + text.Wrap("    ", fmt.Sprintf("It is not a target. If it were, it would get %s.", c.Backend))
 		default:
-			e.File, e.Constraint = backendFile(layout, c.Backend)
+			e.File, e.Constraint = backendFile(layout, p)
 			e.Externals = layout.Externals(c)
 			answer = a.explainWinner(c)
 		}
@@ -153,8 +153,8 @@ func explainExternals(kinds []gen.ExternalKind) string {
 	return "\nOther programs' semaphores (External):\n" + text.Columns(rows)
 }
 
-func backendFile(layout gen.Layout, b port.Backend) (name, constraint string) {
-	name, expr := layout.BackendFile(b)
+func backendFile(layout gen.Layout, p port.Port) (name, constraint string) {
+	name, expr := layout.BackendFile(p)
 	if expr == nil {
 		return name, ""
 	}
@@ -165,5 +165,5 @@ func explainFile(e explanation) string {
 	if e.File == "" {
 		return ""
 	}
-	return "\n" + text.Wrap("", "Its code is in "+e.File+". --json gives that file's build constraint.")
+	return "\n" + text.Wrap("", "It is selected in "+e.File+". --json gives that file's build constraint.")
 }

@@ -26,8 +26,8 @@ It probes this machine whenever it is a target. The first run records what it
 finds in the lock; later runs only verify it. Other ports go by the lock, or
 else by the built-in table. GOOS and GOARCH have no effect: use --target.
 
-Given none of --target, --prefer, --require, --via, --tests, --permits and
---interop, it takes them from the package's go:generate line.`,
+Given none of --target, --prefer, --require, --via, --tests, --sets, --permits
+and --interop, it takes them from the package's go:generate line.`,
 		Example: `  semaconf generate
   semaconf generate --out internal/sema --target linux,darwin,windows/amd64
   semaconf generate --target linux --require sysv --tests`,
@@ -113,6 +113,9 @@ func (a *app) generate(ctx context.Context, o generateOptions, more func(*config
 	if err != nil {
 		return err
 	}
+	if _, err := importPathOf(a.dir); err != nil { // This would fail later, but the probes take a while.
+		return err
+	}
 	probed, err := a.probeForGenerate(ctx, o, s, l)
 	if err != nil {
 		return err
@@ -160,7 +163,11 @@ func (a *app) loadWith(o generateOptions) (s *config.Settings, l *config.Lock, b
 // "generate" and "check" share after planning.
 func (a *app) changes(choices []config.Choice, s *config.Settings, l *config.Lock) (gen.Layout, []gen.Change, error) {
 	layout := gen.NewLayout(choices, s)
-	files, err := layout.Files(l.Package)
+	importPath, err := importPathOf(a.dir)
+	if err != nil {
+		return layout, nil, err
+	}
+	files, err := layout.Files(gen.Place{Package: l.Package, ImportPath: importPath, Internal: gen.InternalDir(a.dir)})
 	if err != nil {
 		return layout, nil, err
 	}

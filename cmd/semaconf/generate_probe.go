@@ -12,6 +12,7 @@ import (
 	"github.com/semaconf/semaconf/internal/port"
 	"github.com/semaconf/semaconf/internal/probe"
 	"github.com/semaconf/semaconf/internal/scratch"
+	"github.com/semaconf/semaconf/internal/source"
 )
 
 // probeForGenerate probes this machine if it is a target, and fails if that contradicts the plan.
@@ -44,8 +45,8 @@ func (a *app) recordProbed(probed []probe.Result, o generateOptions, l *config.L
 	isNew := first && len(gen.Written(a.dir)) == 0
 	for _, r := range probed {
 		old, recorded := l.Find(port.Host(), r.Backend())
-		testedPools := !scratch.Outdated(r, true)
-		renews := o.forInit && recorded && config.Agree(old, r) && old.Emulated == r.Emulated && scratch.Outdated(old, testedPools)
+		testedPools := !source.Outdated(r, true)
+		renews := o.forInit && recorded && config.Agree(old, r) && old.Emulated == r.Emulated && source.Outdated(old, testedPools)
 		if isNew || renews || first && !port.Host().MustProve(r.Backend()) {
 			l.Record(r)
 		}

@@ -14,7 +14,7 @@ import (
 	"github.com/semaconf/semaconf/internal/kit"
 	"github.com/semaconf/semaconf/internal/port"
 	"github.com/semaconf/semaconf/internal/probe"
-	"github.com/semaconf/semaconf/internal/scratch"
+	"github.com/semaconf/semaconf/internal/source"
 	"github.com/semaconf/semaconf/internal/text"
 )
 
@@ -118,7 +118,7 @@ func importOutcome(c config.Claim, taken []config.Claim) (outcome string, record
 	if c.Emulated {
 		outcome += " as emulated"
 	}
-	if scratch.Outdated(c.Result, false) {
+	if source.Outdated(c.Result, false) {
 		outcome += ", but outdated: it tested other code than today's"
 	}
 	return outcome, true

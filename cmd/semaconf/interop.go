@@ -17,7 +17,7 @@ import (
 // glibc's semaphores in the given mode of --interop.
 func directPorts(mode string, targets []port.Port) []port.Port {
 	return slices.DeleteFunc(slices.Clone(targets), func(p port.Port) bool {
-		return mode != config.InteropDefault || !scratch.HasInteropCheck(p)
+		return mode != config.InteropDefault || !p.HasGlibcRoute()
 	})
 }
 

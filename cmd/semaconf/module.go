@@ -15,12 +15,12 @@ import (
 	"golang.org/x/mod/module"
 
 	"github.com/semaconf/semaconf/internal/gen"
-	"github.com/semaconf/semaconf/internal/scratch"
+	"github.com/semaconf/semaconf/internal/source"
 	"github.com/semaconf/semaconf/internal/text"
 )
 
 // commandPath is this program's import path.
-const commandPath = scratch.ModulePath + "/cmd/semaconf"
+const commandPath = source.Module + "/cmd/semaconf"
 
 // oldestLanguage is the first version of Go's language in which the output compiles.
 const oldestLanguage = "1.18"
@@ -30,7 +30,7 @@ const oldestLanguage = "1.18"
 func importPathOf(dir string) (string, error) {
 	root := gen.ModuleRoot(dir)
 	if root == "" {
-		return "", fmt.Errorf("%s is not in a Go module; run init from a module's root, or run `go mod init` first", dir)
+		return "", fmt.Errorf("%s is not in a Go module, so the output's packages would have no import path; work inside a module, or run `go mod init` first", dir)
 	}
 	goMod := filepath.Join(root, "go.mod")
 	data, err := os.ReadFile(goMod)

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/semaconf/semaconf/internal/cformat"
 	"github.com/semaconf/semaconf/internal/config"
 	"github.com/semaconf/semaconf/internal/kit"
 	"github.com/semaconf/semaconf/internal/port"
@@ -99,7 +100,7 @@ func (a *app) probe(ctx context.Context, o probeOptions) error {
 	if opts.Exec, err = probe.SplitCommand(o.Exec); err != nil {
 		return fmt.Errorf("--exec: %w", err)
 	}
-	if kit.IsForC(format) {
+	if cformat.Is(format) {
 		return a.probeForC(ctx, o, format, targets, opts)
 	}
 	asked := slices.Clone(targets)

@@ -6,8 +6,8 @@ import (
 
 	"github.com/semaconf/semaconf/internal/port"
 	"github.com/semaconf/semaconf/internal/probe"
-	"github.com/semaconf/semaconf/internal/scratch"
 	"github.com/semaconf/semaconf/internal/text"
+	"github.com/semaconf/semaconf/internal/toolchain"
 )
 
 func hasRunner(ofOnePort []probe.Result) bool { return ofOnePort[0].Runner != "" }
@@ -23,7 +23,7 @@ func (a *app) printResults(byPort [][]probe.Result) {
 			case several && (r.Verdict == probe.Works || r.Kind == port.None):
 			case several && r.Runner == "":
 				noRunner = append(noRunner, r.Target)
-			case several && r.Step == "build" && !scratch.ToolchainFor(p).MayHaveCC():
+			case several && r.Step == "build" && !toolchain.For(p).MayHaveCC():
 				noCompiler = append(noCompiler, r.Target)
 			default:
 				a.Printf("%s", r.Describe(a.Paint))

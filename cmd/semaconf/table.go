@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/semaconf/semaconf/internal/cformat"
 	"github.com/semaconf/semaconf/internal/config"
 	"github.com/semaconf/semaconf/internal/gen"
 	"github.com/semaconf/semaconf/internal/kit"
@@ -14,7 +15,7 @@ import (
 
 func tableCommand(a *app) *cobra.Command {
 	flags := flag.NewFlagSet("table", flag.ContinueOnError)
-	format := kit.Format(flags, append([]string{"text", "markdown", "json"}, kit.CFormats...)...)
+	format := kit.Format(flags, append([]string{"text", "markdown", "json"}, cformat.All...)...)
 	var f config.Flags
 	cmd := &cobra.Command{
 		Use:   "table",
@@ -46,7 +47,7 @@ func (a *app) table(format string, f config.Flags) error {
 	if err != nil {
 		return err
 	}
-	if kit.IsForC(format) {
+	if cformat.Is(format) {
 		return a.tableForC(format, targets, s, l)
 	}
 	choices, err := config.PlanFor(targets, s, l)

@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"io"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -21,6 +22,7 @@ type Flags struct {
 	Via     string
 	Strict  bool
 	Tests   bool
+	NoSets  bool
 	Permits bool
 	Interop string
 }
@@ -35,10 +37,24 @@ func (f *Flags) FlagSet() *pflag.FlagSet {
 	set.StringVar(&f.Via, "via", f.Via, "`libc` goes through the C library wherever a port can")
 	set.BoolVar(&f.Strict, "strict", f.Strict, "fail unless every target's choice rests on a recorded probe")
 	set.BoolVar(&f.Tests, "tests", f.Tests, "also write the conformance suite, for go test")
+	set.VarPF((*negation)(&f.NoSets), "sets", "", "write Set and Semaphore; --sets=false leaves only what --permits and --interop add").NoOptDefVal = "true"
 	set.BoolVar(&f.Permits, "permits", f.Permits, "also write Pool and Permit, which let at most N holders run at once")
 	set.StringVar(&f.Interop, "interop", f.Interop, "also write External, for other programs' semaphores; the `MODE` libc reaches them through the C library")
 	set.Lookup("interop").NoOptDefVal = InteropDefault
 	return set
+}
+
+// A negation is a flag that is true by default, and is stored as its opposite.
+type negation bool
+
+func (n *negation) String() string   { return strconv.FormatBool(!bool(*n)) }
+func (n *negation) Type() string     { return "bool" }
+func (n *negation) IsBoolFlag() bool { return true }
+
+func (n *negation) Set(word string) error {
+	on, err := strconv.ParseBool(word)
+	*n = negation(!on)
+	return err
 }
 
 // DeclareKinds adds --prefer and --require to set.
@@ -73,13 +89,14 @@ func NamesPlan(parsed *pflag.FlagSet) (named bool) {
 
 // Args returns the flags as they would be typed, one word each.
 func (f Flags) Args() (args []string) {
+	defaults := new(Flags).FlagSet()
 	f.FlagSet().VisitAll(func(flag *pflag.Flag) {
 		value := flag.Value.String()
 		if list, ok := flag.Value.(pflag.SliceValue); ok {
 			value = strings.Join(list.GetSlice(), ",")
 		}
 		switch value {
-		case "", "false":
+		case "", defaults.Lookup(flag.Name).DefValue:
 		case flag.NoOptDefVal:
 			args = append(args, "--"+flag.Name)
 		default:
@@ -107,7 +124,9 @@ func FlagName(arg string) string {
 
 // SetFlags checks flags as they were typed, and keeps their plain forms.
 func (s *Settings) SetFlags(f Flags) (err error) {
-	s.Flags, err = s.CheckFlags(f)
+	if s.Flags, err = s.CheckFlags(f); err == nil && !s.Sets() && !s.Permits() && s.Interop() == "" {
+		err = errors.New("with no sets the package would be empty: --sets=false, like `sets: false`, needs --permits or --interop")
+	}
 	return err
 }
 
@@ -138,6 +157,9 @@ func (s *Settings) CheckFlags(f Flags) (Flags, error) {
 	}
 	return f, errors.Join(errs...)
 }
+
+// Sets reports whether the output is to have sets.
+func (s *Settings) Sets() bool { return !s.Flags.NoSets && !s.user.noSets }
 
 // Permits reports whether the output is to have pools.
 func (s *Settings) Permits() bool { return s.Flags.Permits || s.user.permits }

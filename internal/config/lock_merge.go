@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/semaconf/semaconf/internal/probe"
-	"github.com/semaconf/semaconf/internal/scratch"
+	"github.com/semaconf/semaconf/internal/source"
 )
 
 // A Claim is a result and the file that it came from.
@@ -63,9 +63,9 @@ func (l *Lock) Merge(claims []Claim, replace bool) (taken []Claim, conflicts []s
 // age is lower for a result that says more about today's code.
 func age(r probe.Result) int {
 	switch {
-	case scratch.Outdated(r, false):
+	case source.Outdated(r, false):
 		return 2
-	case scratch.Outdated(r, true):
+	case source.Outdated(r, true):
 		return 1
 	}
 	return 0

@@ -9,7 +9,7 @@ import (
 
 	"github.com/semaconf/semaconf/internal/port"
 	"github.com/semaconf/semaconf/internal/probe"
-	"github.com/semaconf/semaconf/internal/scratch"
+	"github.com/semaconf/semaconf/internal/source"
 )
 
 // The kinds of evidence that a verdict can rest on.
@@ -196,7 +196,7 @@ func judge(p port.Port, b port.Backend, origin Origin, policy Policy, l *Lock) C
 	if recorded && c.Evidence == Assumed {
 		c.Why += fmt.Sprintf(" (an emulator's verdict, %s, cannot change that)", r.Verdict)
 	}
-	c.Usable, c.Outdated = c.Verdict == probe.Works, c.Evidence != Assumed && scratch.Outdated(r, policy.Permits)
+	c.Usable, c.Outdated = c.Verdict == probe.Works, c.Evidence != Assumed && source.Outdated(r, policy.Permits)
 	if c.Usable && p.MustProve(b) {
 		if c.Evidence != Probed {
 			c.Usable, c.Why = false, "would be used once a real machine's probe showed that it works (import a kit's result, or run `semaconf probe --write` there)"

@@ -24,6 +24,7 @@ const (
 // A file is one platforms.yaml.
 type file struct {
 	targets   []string
+	noSets    bool
 	permits   bool
 	interop   string
 	header    string
@@ -43,7 +44,7 @@ type entry struct {
 }
 
 var (
-	topKeys   = []string{"targets", "prefer", "require", "via", "permits", "interop", "header", "platforms"}
+	topKeys   = []string{"targets", "prefer", "require", "via", "sets", "permits", "interop", "header", "platforms"}
 	entryKeys = []string{"arch", "prefer", "require", "via", "never", "expect", "link", "limits", "reason", "source"}
 )
 
@@ -52,6 +53,8 @@ var reservedTags = slices.Concat([]string{"all", "cgo", "gc", "generate", "host"
 func oneOf(what string, valid ...string) func(string) (string, error) {
 	return func(word string) (string, error) { return OneOf(what, word, valid...) }
 }
+
+var parseAnswer = oneOf("answer", "true", "false", "yes", "no", "on", "off")
 
 // parseFile returns the file, and ports with those that the file adds.
 func parseFile(name, content string, ports []port.Port) (*file, []port.Port, error) {
@@ -62,9 +65,10 @@ func parseFile(name, content string, ports []port.Port) (*file, []port.Port, err
 		switch p.key {
 		case "targets":
 			targets = p // Targets are read last, as they may name ports that are declared further down.
+		case "sets":
+			f.noSets = slices.Contains([]string{"false", "no", "off"}, w.word(p, parseAnswer).Value)
 		case "permits":
-			answer := w.word(p, oneOf("answer", "true", "false", "yes", "no", "on", "off")).Value
-			f.permits = answer == "true" || answer == "yes" || answer == "on"
+			f.permits = slices.Contains([]string{"true", "yes", "on"}, w.word(p, parseAnswer).Value)
 		case "interop":
 			f.interop = w.word(p, parseInterop).Value
 		case "header":

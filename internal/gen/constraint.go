@@ -8,9 +8,24 @@ import (
 	"github.com/semaconf/semaconf/internal/port"
 )
 
-// constraintFor returns a build constraint that holds for the plain ports, for the cgo ports when
-// cgo is on, for the noCgo ports when it is off, and for nothing else. It is nil if there are no ports.
-func constraintFor(plain, cgo, noCgo []port.Port) constraint.Expr {
+// constraintFor returns a build constraint that holds for the builds and for nothing else.
+// It is nil if there are none.
+func constraintFor(builds []planned) constraint.Expr {
+	has := map[buildKey]bool{}
+	for _, b := range builds {
+		has[keyOf(&b)] = true
+	}
+	var plain, cgo, noCgo []port.Port
+	for b := range has {
+		switch other := has[buildKey{b.port, !b.cgoOn}]; {
+		case b.cgoOn && other:
+			plain = append(plain, b.port)
+		case b.cgoOn:
+			cgo = append(cgo, b.port)
+		case !other:
+			noCgo = append(noCgo, b.port)
+		}
+	}
 	all := exactly(plain)
 	if len(cgo) > 0 {
 		all = or(all, and(exactly(cgo), tag("cgo")))
@@ -78,11 +93,25 @@ func (t term) constraint() constraint.Expr {
 	return and(anyOS, anyArch)
 }
 
-func tag(name string) constraint.Expr          { return &constraint.TagExpr{Tag: name} }
-func not(x constraint.Expr) constraint.Expr    { return &constraint.NotExpr{X: x} }
-func and(x, y constraint.Expr) constraint.Expr { return &constraint.AndExpr{X: x, Y: y} }
+func tag(name string) constraint.Expr { return &constraint.TagExpr{Tag: name} }
 
-// or matches either x or y. A nil x or y matches nothing.
+// not leaves a nil x as it is, for and to pass over.
+func not(x constraint.Expr) constraint.Expr {
+	if x == nil {
+		return nil
+	}
+	return &constraint.NotExpr{X: x}
+}
+
+// and matches both x and y. It passes over one that is nil.
+func and(x, y constraint.Expr) constraint.Expr {
+	if x == nil || y == nil {
+		return cmp.Or(x, y)
+	}
+	return &constraint.AndExpr{X: x, Y: y}
+}
+
+// or matches either x or y. It passes over one that is nil.
 func or(x, y constraint.Expr) constraint.Expr {
 	if x == nil || y == nil {
 		return cmp.Or(x, y)

@@ -3,7 +3,6 @@ package gen
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/semaconf/semaconf/internal/config"
@@ -25,22 +24,53 @@ type ExternalKind struct {
 // on POSIX semaphores do not apply to it: the library that was probed may not even be glibc.
 const viaGlibc = "glibc-direct"
 
-// externalRoutes lists the template that gives each route. The first that a build has counts.
-var externalRoutes = []struct{ kind, template, via string }{
-	{port.Unnamed, "external_glibc.go", viaGlibc},
-	{port.Unnamed, "external_libc.go", port.Libc},
-	{port.Named, "external_glibc.go", viaGlibc},
-	{port.Named, "external_libc.go", port.Libc},
-	{port.Named, "external_windows.go", "kernel32"},
-	{port.SysV, "sysv_dynamic.go", port.Libc},
-	{port.SysV, "sysv_cgo.go", port.Libc},
-	{port.SysV, "external_sysv.go", "syscall"},
+// A route is how one build reaches other programs' semaphores of some kinds.
+type route struct {
+	via   string // empty if there is none
+	code  string // the Go expression for it
+	isCgo bool
+}
+
+var (
+	noPOSIX = route{code: "semexternal.NoPOSIX{}"}
+	noSysV  = route{code: "semexternal.NoSysV{}"}
+)
+
+// word returns the route's part of a file's name.
+func (r route) word() string {
+	if r.isCgo {
+		return "cgo"
+	}
+	return cmp.Or(strings.TrimSuffix(r.via, "-direct"), "none")
+}
+
+// routes returns a build's routes. System V goes through cgo only if the port's back end does.
+func (l Layout) routes(b planned) (posix, sysv route) {
+	p, libc, direct := b.Port, port.Backend{Kind: port.SysV, Via: port.Libc}, port.Backend{Kind: port.SysV, Via: "syscall"}
+	needsCgo := p.NeedsCgo(libc)
+	isImported := p.Has(libc) && !needsCgo
+	posix, sysv = noPOSIX, noSysV
+	switch wantsLibc := l.settings.Interop() == config.InteropLibc; {
+	case p.OS == "windows":
+		posix = route{via: "kernel32", code: "extwin32.Route{}"}
+	case isImported, wantsLibc && b.cgoOn:
+		posix = route{port.Libc, fmt.Sprintf("extposix.Route{Named: %s, Unnamed: %s}", p.LibcCode(port.Named), p.LibcCode(port.Unnamed)), needsCgo}
+	case !wantsLibc && p.HasGlibcRoute():
+		posix = route{via: viaGlibc, code: "glibc.Route{}"}
+	}
+	switch {
+	case isImported, b.Backend == libc && b.cgoOn:
+		sysv = route{port.Libc, "extsysv.Route{Calls: " + p.LibcCode(port.SysV) + "}", needsCgo}
+	case p.Has(direct):
+		sysv = route{via: direct.Via, code: "extsysv.Route{Calls: sysvsem.Direct{}}"}
+	}
+	return posix, sysv
 }
 
 // Externals describes each kind of External on c's port. It is nil without
 // --interop, and for a port that has no back end.
 func (l Layout) Externals(c config.Choice) (kinds []ExternalKind) {
-	if l.interop == "" || c.Backend.Kind == port.None {
+	if l.settings.Interop() == "" || c.Backend.Kind == port.None {
 		return nil
 	}
 	for _, kind := range []string{port.Unnamed, port.Named, port.SysV} {
@@ -63,14 +93,18 @@ func (l Layout) Externals(c config.Choice) (kinds []ExternalKind) {
 
 // externalVia returns the route to a kind in one build, or "" if there is none.
 func (l Layout) externalVia(c config.Choice, kind string, cgo bool) string {
-	tags := l.tags(c, cgo)
-	for _, route := range externalRoutes {
-		isBuilt := func(o output) bool { return o.template.Name == route.template && o.template.Matches(c.Port, tags...) }
-		if route.kind == kind && slices.ContainsFunc(l.outputs, isBuilt) {
-			return route.via
-		}
+	b := planned{c, cgo}
+	if c.Cgo && !cgo && l.settings.Sets() {
+		return "" // The build gets the fallback.
 	}
-	return ""
+	switch posix, sysv := l.routes(b); {
+	case kind == port.SysV:
+		return sysv.via
+	case kind == port.Unnamed && c.Port.OS == "windows":
+		return ""
+	default:
+		return posix.via
+	}
 }
 
 var externalNouns = map[string]string{port.Unnamed: "an unnamed semaphore", port.Named: "a named semaphore", port.SysV: "a System V semaphore"}

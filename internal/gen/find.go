@@ -63,7 +63,7 @@ func IsHome(dir string) bool {
 }
 
 func isGenerated(dir string) bool {
-	data, _, _ := read(dir, apiTemplate)
+	data, _, _ := read(dir, apiName)
 	return exists(dir, config.LockName) || isMarked(data)
 }
 
@@ -79,7 +79,7 @@ func Packages(root string) (dirs []string) {
 		entries, _ := os.ReadDir(dir) // A folder that cannot be read has none that could be used.
 		for _, entry := range entries {
 			name := entry.Name()
-			if !entry.IsDir() || strings.ContainsAny(name[:1], "._") || name == "vendor" || name == "testdata" {
+			if !entry.IsDir() || isIgnoredFolder(name) {
 				continue
 			}
 			sub := filepath.Join(dir, name)
@@ -97,6 +97,10 @@ func Packages(root string) (dirs []string) {
 	}
 	slices.Sort(dirs)
 	return slices.Compact(dirs)
+}
+
+func isIgnoredFolder(name string) bool {
+	return strings.ContainsAny(name[:1], "._") || name == "vendor" || name == "testdata"
 }
 
 // Workspace returns the folders of the modules in the workspace that governs dir, if one does.

@@ -6,15 +6,15 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/semaconf/semaconf/internal/config"
-	"github.com/semaconf/semaconf/internal/scratch"
+	"github.com/semaconf/semaconf/internal/source"
 	"github.com/semaconf/semaconf/internal/text"
 )
 
@@ -40,7 +40,12 @@ func (c Change) Diff() string {
 // files is the complete output, so any other generated file is to be deleted.
 func Changes(dir string, files []File, whole bool) (changes []Change, err error) {
 	var errs []error
+	wanted := map[string]bool{}
 	for _, f := range files {
+		if err := checkFolders(dir, f.Name, wanted); err != nil {
+			return nil, err
+		}
+		wanted[f.Name] = true
 		old, ours, err := read(dir, f.Name)
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
@@ -54,8 +59,7 @@ func Changes(dir string, files []File, whole bool) (changes []Change, err error)
 		}
 	}
 	if whole {
-		isWanted := func(name string) bool { return slices.ContainsFunc(files, func(f File) bool { return f.Name == name }) }
-		for _, name := range generated(dir, isWanted) {
+		for _, name := range generated(dir, wanted) {
 			old, _, _ := read(dir, name) // It has just been read.
 			changes = append(changes, Change{Name: name, Old: old})
 		}
@@ -63,36 +67,105 @@ func Changes(dir string, files []File, whole bool) (changes []Change, err error)
 	return changes, errors.Join(errs...)
 }
 
-// Generated lists the source files in dir that are semaconf's, even if damaged.
-func Generated(dir string) []string { return generated(dir, func(string) bool { return false }) }
-
-func generated(dir string, skip func(name string) bool) (names []string) {
-	entries, _ := os.ReadDir(dir) // A folder that is not there has none.
-	for _, entry := range entries {
-		name := entry.Name()
-		if ext := filepath.Ext(name); ext != ".go" && ext != ".s" || skip(name) {
-			continue
+// checkFolders fails if a folder on the way to a file is a link or a file, as nothing
+// is written through those. It passes over the folders in checked, and adds to them.
+func checkFolders(dir, name string, checked map[string]bool) error {
+	for name = path.Dir(name); name != "." && !checked[name]; name = path.Dir(name) {
+		checked[name] = true
+		if info, err := os.Lstat(filepath.Join(dir, name)); err == nil && !info.IsDir() {
+			return fmt.Errorf("%s is a link or a file, and the output needs a folder there; move it, or choose another folder with --out", filepath.Join(dir, name))
 		}
-		// The prefixes also cover files from other versions of semaconf.
-		if couldEmit(name) || hasAnyPrefix(name, "sema_impl_", "sema_pool", "sema_external", "sema_conformance_") {
-			if data, ours, _ := read(dir, name); ours && (couldEmit(name) || isMarked(data)) {
-				names = append(names, name)
+	}
+	return nil
+}
+
+// Generated lists the source files in dir and below it that are semaconf's, even if damaged.
+func Generated(dir string) []string { return generated(dir, nil) }
+
+// generated is Generated, less the names to skip. It does not look into another generated package.
+func generated(dir string, skip map[string]bool) []string {
+	names := generatedIn(dir, ".", skip)
+	var visit func(sub string)
+	visit = func(sub string) {
+		at := filepath.Join(dir, sub)
+		if info, err := os.Lstat(at); err != nil || !info.IsDir() || isGenerated(at) || exists(at, "go.mod") {
+			return
+		}
+		names = append(names, generatedIn(dir, sub, skip)...)
+		entries, _ := os.ReadDir(at) // A folder that cannot be read has none.
+		for _, entry := range entries {
+			if entry.IsDir() && !isIgnoredFolder(entry.Name()) {
+				visit(path.Join(sub, entry.Name()))
 			}
 		}
 	}
+	visit(usualInternal)
 	return names
+}
+
+func generatedAtTop(dir string) []string { return generatedIn(dir, ".", nil) }
+
+// generatedIn is generated, for the one folder sub.
+func generatedIn(dir, sub string, skip map[string]bool) (names []string) {
+	entries, _ := os.ReadDir(filepath.Join(dir, sub)) // A folder that is not there has none.
+	for _, entry := range entries {
+		name := path.Join(sub, entry.Name())
+		if ext := path.Ext(name); ext != ".go" && ext != ".s" || skip[name] || !couldEmit(name) {
+			continue
+		}
+		if data, ours, _ := read(dir, name); isMarked(data) || ours && isTemplateName(name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// The packages below the top folder go into the first of these, unless that is taken.
+const (
+	usualInternal = "internal"
+	spareInternal = "internal/semaconf"
+)
+
+// InternalDir returns the folder below dir for the packages that the top folder imports.
+// The usual one is taken if it has a package of the user's by the name of one of those.
+func InternalDir(dir string) string {
+	for _, template := range source.Dirs() {
+		name, isTemplate := strings.CutPrefix(template, source.Templates+"/")
+		if !isTemplate || template == source.Top || strings.HasPrefix(template, source.Programs) {
+			continue
+		}
+		if sub := path.Join(usualInternal, name); isGenerated(filepath.Join(dir, sub)) || isUsersPackage(dir, sub) {
+			return spareInternal
+		}
+	}
+	return usualInternal
+}
+
+// isUsersPackage reports whether a folder has Go files, and none of them is semaconf's.
+func isUsersPackage(dir, sub string) (hasGo bool) {
+	entries, _ := os.ReadDir(filepath.Join(dir, sub)) // A folder that is not there has none.
+	for _, entry := range entries {
+		if path.Ext(entry.Name()) != ".go" {
+			continue
+		}
+		if _, ours, _ := read(dir, path.Join(sub, entry.Name())); ours {
+			return false
+		}
+		hasGo = true
+	}
+	return hasGo
 }
 
 // read returns a file's content with plain line ends, as git may have changed them.
 // The file is ours to replace if it has the mark. It is also ours if it is empty
 // or stops within the mark, which is what a crash can leave.
 func read(dir, name string) (data []byte, ours bool, err error) {
-	path := filepath.Join(dir, name)
-	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
+	file := filepath.Join(dir, name)
+	if info, err := os.Lstat(file); err != nil || !info.Mode().IsRegular() {
 		return nil, false, err
 	}
 	// The start is enough: no generated file is longer than that.
-	if data, err = config.ReadHead(path); err != nil {
+	if data, err = config.ReadHead(file); err != nil {
 		return nil, false, err
 	}
 	data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
@@ -126,13 +199,18 @@ func isLock(content string) bool {
 	return err == nil && (l.Package != "" || len(l.Results) > 0)
 }
 
-// couldEmit reports whether some plan gives a file this name.
-func couldEmit(name string) bool { return slices.Contains(outputNames(), name) }
+// couldEmit reports whether a plan of some release may give a file this name.
+func couldEmit(name string) bool {
+	prefixes := []string{usualInternal + "/", "sema_impl", "sema_link_", "sema_pool", "sema_external", "sema_conformance_"}
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) ||
+		slices.Contains([]string{apiName, defaultsName, TableName, config.LockName}, name)
+}
 
-var outputNames = sync.OnceValue(func() []string {
-	names := []string{implName, TableName, config.LockName}
-	for _, f := range scratch.Sources(scratch.SemaDir) {
-		names = append(names, outputName(f))
+// isTemplateName reports whether a file of this name is surely the output's, even if it has lost its mark.
+func isTemplateName(name string) bool {
+	dir := source.Top
+	if sub, isBelow := strings.CutPrefix(path.Dir(name), usualInternal+"/"); isBelow {
+		dir = source.Templates + "/" + sub
 	}
-	return names
-})
+	return name == implName || slices.ContainsFunc(source.In(dir), func(f source.File) bool { return f.Name == path.Base(name) })
+}

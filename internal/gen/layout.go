@@ -3,205 +3,191 @@
 package gen
 
 import (
-	"cmp"
 	"go/build/constraint"
+	"maps"
+	"path"
 	"slices"
 	"strings"
 
 	"github.com/semaconf/semaconf/internal/config"
 	"github.com/semaconf/semaconf/internal/port"
-	"github.com/semaconf/semaconf/internal/scratch"
+	"github.com/semaconf/semaconf/internal/source"
 )
 
-// The templates that every plan uses, whatever its back ends.
+// These files of the top folder have a part that depends on the plan.
 const (
-	apiTemplate      = "sema.go"
-	defaultsTemplate = "defaults.go"
-	fallbackTemplate = "none.go"
+	apiName      = "sema.go"
+	defaultsName = "sema_defaults.go"
+	refusalsName = "sema_external_defaults.go"
+	implName     = "sema_impl.go"
+	fallbackName = "sema_impl_none.go"
 )
 
-// refusalsTemplate is the part of the defaults table that is about Externals.
-const refusalsTemplate = "external_defaults.go"
-
-// implName is the file that holds the plan's first back end.
-const implName = "sema_impl.go"
-
-// A Layout says which templates are written for one plan, and under what names
-// and constraints. It does no I/O.
+// A Layout says which files are written for one plan, and under what constraints.
+// It does no I/O.
 type Layout struct {
-	choices []config.Choice
-	ports   []port.Port // all that the settings know
-	header  string
-	permits bool
-	interop string
-	builds  []targetBuild // one for each of the choices that has a back end
-	outputs []output
+	choices  []config.Choice
+	settings *config.Settings
+	builds   []planned
+	top      []output
 }
 
-// A targetBuild holds the tags that pick one target's templates, with cgo on and off.
-type targetBuild struct {
+// A planned is a build that does not get the fallback.
+type planned struct {
 	config.Choice
-	cgoOn, cgoOff []string
+	cgoOn bool
 }
 
-// An output is one template as one file of the generated package.
+func (b planned) tags() []string {
+	if b.cgoOn {
+		return []string{"cgo"}
+	}
+	return nil
+}
+
+// An output is one file of the generated package.
 type output struct {
 	name       string
 	constraint constraint.Expr // nil if the file is built everywhere
-	template   scratch.Source
-}
+	template   source.File
 
-// NewLayout lays out a plan, with pools, Externals and the conformance suite if the settings ask for them.
-func NewLayout(choices []config.Choice, s *config.Settings) Layout {
-	l := Layout{choices: choices, ports: s.Ports, header: s.Header(), permits: s.Permits(), interop: s.Interop()}
-	for _, c := range choices {
-		if c.Backend.Kind != port.None {
-			l.builds = append(l.builds, targetBuild{c, l.tags(c, true), l.tags(c, false)})
-		}
-	}
-	first := firstBackend(choices)
-	for _, f := range scratch.Sources(scratch.SemaDir) {
-		name := outputName(f)
-		if name == "" || strings.HasSuffix(name, "_test.go") && !s.Flags.Tests {
-			continue
-		}
-		if f.Name == first.Template() {
-			name = implName
-		}
-		if expr, used := l.constraint(f); used {
-			l.outputs = append(l.outputs, output{name, expr, f})
-		}
-	}
-	if first.Template() == "" {
-		l.outputs = append(l.outputs, output{implName, not(generating), noBackend})
-	}
-	return l
-}
-
-// firstBackend returns the back end that goes into implName, or zero if the plan has none.
-func firstBackend(choices []config.Choice) port.Backend {
-	for _, b := range port.AllBackends {
-		if slices.ContainsFunc(choices, func(c config.Choice) bool { return c.Backend == b }) {
-			return b
-		}
-	}
-	return port.Backend{}
-}
-
-// noBackend stands in for a back end's template, because every package has a file called implName.
-var noBackend = scratch.Source{Name: "empty.go", Body: []byte(`package sema
-
-// No target has a back end, so every build gets the fallback in sema_impl_none.go.
-`)}
-
-// outputName returns the name of the file that f becomes, or "" if f is never
-// part of the output. It only adds to the front of a name, so a suffix such as
-// _linux means to the go command what it meant in the template.
-func outputName(f scratch.Source) string {
-	switch {
-	case f.Name == apiTemplate:
-		return f.Name
-	case f.Name == "harness.go":
-		return "sema_conformance_harness_test.go"
-	case hasAnyPrefix(f.Name, "conformance"):
-		return "sema_" + f.Name
-	case f.Name == "doc.go", f.IsTest(), hasAnyPrefix(f.Name, "harness", "operator"):
-		return ""
-	case f.Name == defaultsTemplate, hasAnyPrefix(f.Name, "pool", "external"):
-		return "sema_" + f.Name
-	}
-	return "sema_impl_" + f.Name
-}
-
-func hasAnyPrefix(name string, prefixes ...string) bool {
-	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+	// isFor says which builds must select a file of the top folder. It is given nil for those that
+	// get the fallback. It does not read the constraint, so it can be used to check that.
+	isFor func(*planned) bool
 }
 
 // The go generate command sets this tag when it lists the files that it will read.
 // It excludes every file that a later run might delete: see Retire.
 var generating = tag("generate")
 
-// unplanned stands for every port that has no back end.
-var unplanned = config.Choice{Port: port.Port{OS: "other", Arch: "other"}}
-
-// constraint returns a template's constraint in the output, and whether the plan uses the template.
-func (l Layout) constraint(f scratch.Source) (expr constraint.Expr, used bool) {
-	switch {
-	case f.Name == apiTemplate, f.Name == defaultsTemplate:
-		return nil, true
-	case f.Constraint != nil && !strings.Contains(f.Constraint.String(), "sema"): // The template suits every back end.
-		return and(f.Constraint, not(generating)), true
-	case !f.Matches(unplanned.Port, l.tags(unplanned, true)...): // The template needs a back end.
-		with := l.portsWith(f, true)
-		return and(with, not(generating)), with != nil
-	}
-	// The template stands in for a back end.
-	switch without := l.portsWith(f, false); {
-	case f.Name == fallbackTemplate && without == nil:
-		return nil, true
-	case f.Name == fallbackTemplate:
-		return or(not(without), generating), true
-	case without != nil:
-		return and(not(without), not(generating)), true
-	}
-	return not(generating), true
-}
-
-// portsWith returns the constraint for the builds with a back end that do use f,
-// or for those that do not. It is nil if there are none.
-func (l Layout) portsWith(f scratch.Source, uses bool) constraint.Expr {
-	var plain, cgo, noCgo []port.Port
-	for _, c := range l.builds {
-		on := f.Matches(c.Port, c.cgoOn...) == uses
-		off := !c.Cgo && f.Matches(c.Port, c.cgoOff...) == uses
-		switch {
-		case on && off:
-			plain = append(plain, c.Port)
-		case on:
-			cgo = append(cgo, c.Port)
-		case off:
-			noCgo = append(noCgo, c.Port)
+// NewLayout lays out a plan, with the parts that the settings ask for.
+func NewLayout(choices []config.Choice, s *config.Settings) Layout {
+	l := Layout{choices: choices, settings: s}
+	for _, c := range choices {
+		if c.Backend.Kind == port.None {
+			continue
+		}
+		l.builds = append(l.builds, planned{c, true})
+		if !c.Cgo || !s.Sets() {
+			l.builds = append(l.builds, planned{c, false})
 		}
 	}
-	return constraintFor(plain, cgo, noCgo)
-}
-
-// tags returns the build tags that pick the templates for a build of c's port.
-func (l Layout) tags(c config.Choice, cgo bool) []string {
-	if c.Cgo && !cgo {
-		c = config.Choice{Port: c.Port} // The build gets the fallback.
+	l.addAPI()
+	l.addSelections()
+	if s.Flags.Tests {
+		l.addSuite()
 	}
-	link := c.Link
-	var interop []string
-	switch l.interop {
-	case config.InteropDefault:
-		interop = []string{"sema_interop"}
-	case config.InteropLibc:
-		interop, link = []string{"sema_interop", "sema_interop_libc"}, slices.Concat(link, c.POSIXLink())
+	return l
+}
+
+func topTemplate(name string) source.File {
+	files := source.In(source.Top)
+	return files[slices.IndexFunc(files, func(f source.File) bool { return f.Name == name })]
+}
+
+func everyBuild(*planned) bool { return true }
+
+// addAPI adds the files that every port builds, and the fallback.
+func (l *Layout) addAPI() {
+	api, fallback := topTemplate(apiName), topTemplate(fallbackName)
+	// A program that is built with the tag "generate" still has sets, so their files cannot be deleted.
+	// Instead their code is part of two files that every plan has.
+	if l.settings.Sets() {
+		api, fallback = join(api, topTemplate("sema_set.go")), join(fallback, topTemplate("sema_impl_none_set.go"))
 	}
-	tags := append(scratch.Tags(c.Backend, link, l.permits), interop...)
-	return slices.DeleteFunc(tags, func(tag string) bool { return tag == "cgo" && !cgo })
+	var unplanned constraint.Expr
+	if len(l.builds) > 0 {
+		unplanned = or(not(constraintFor(l.builds)), generating)
+	}
+	l.top = append(l.top,
+		output{apiName, nil, api, everyBuild},
+		output{defaultsName, nil, topTemplate(defaultsName), everyBuild},
+		output{fallbackName, unplanned, fallback, func(b *planned) bool { return b == nil }},
+	)
+	var optional []string
+	if l.settings.Permits() {
+		optional = append(optional, "sema_pool.go")
+	}
+	if l.settings.Interop() != "" {
+		optional = append(optional, "sema_external.go", refusalsName)
+	}
+	for _, name := range optional {
+		l.top = append(l.top, output{name, not(generating), topTemplate(name), everyBuild})
+	}
 }
 
-// BackendFile returns the name and constraint of the file that holds b, which must be in the plan.
-func (l Layout) BackendFile(b port.Backend) (string, constraint.Expr) {
-	template := cmp.Or(b.Template(), fallbackTemplate)
-	o := l.outputs[slices.IndexFunc(l.outputs, func(o output) bool { return o.template.Name == template })]
-	return o.name, o.constraint
+// addSuite adds the conformance suite, less the tests of any part that is left out.
+func (l *Layout) addSuite() {
+	const suite = "sema_conformance_"
+	leftOut := map[string]bool{"set": !l.settings.Sets(), "pool": !l.settings.Permits(), "external": l.settings.Interop() == ""}
+	for _, f := range source.In(source.Top) {
+		topic, inSuite := strings.CutPrefix(f.Name, suite)
+		if part, _, _ := strings.Cut(topic, "_"); !inSuite || leftOut[part] {
+			continue
+		}
+		isFor := func(b *planned) bool { return b != nil && f.Matches(b.Port, b.tags()...) }
+		if builds := l.buildsWhere(isFor); len(builds) > 0 {
+			l.top = append(l.top, output{f.Name, and(constraintFor(builds), not(generating)), f, isFor})
+		}
+	}
 }
 
-// Planned returns the source files that a build for p must select, sorted.
-// It does not read the output's constraints, so it can be used to check them.
+func (l Layout) buildsWhere(holds func(*planned) bool) []planned {
+	return slices.DeleteFunc(slices.Clone(l.builds), func(b planned) bool { return !holds(&b) })
+}
+
+// bare stands for the ports that get the fallback. No template is written for its sake alone.
+var bare = port.Port{OS: "plan9", Arch: "other"}
+
+// below returns the files of the packages that the top folder imports, less those that
+// no target builds. Their names are relative to the folder that holds those packages.
+func (l Layout) below() (outputs []output) {
+	files := map[string]source.File{}
+	add := func(p port.Port, b *planned, tags []string) {
+		var imports []string
+		for _, o := range l.top {
+			if o.isFor(b) {
+				imports = append(imports, o.template.Imports()...)
+			}
+		}
+		for _, f := range slices.Concat(source.Built(p, tags, imports...), source.Built(p, append(tags, "race"), imports...)) {
+			files[f.Path()] = f
+		}
+	}
+	add(bare, nil, nil)
+	for _, b := range l.builds {
+		add(b.Port, &b, b.tags())
+	}
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		f := files[name]
+		o := output{name: strings.TrimPrefix(name, source.Templates+"/"), constraint: f.Constraint, template: f}
+		if path.Base(f.Dir) != "base" { // Every plan has that package, and a build with the tag imports it.
+			o.constraint = and(f.Constraint, not(generating))
+		}
+		outputs = append(outputs, o)
+	}
+	return outputs
+}
+
+func (l Layout) find(p port.Port, cgo bool) *planned {
+	if i := slices.IndexFunc(l.builds, func(b planned) bool { return b.Port == p && b.cgoOn == cgo }); i >= 0 {
+		return &l.builds[i]
+	}
+	return nil
+}
+
+// BackendFile returns the name and constraint of the file that selects p's back end, or its fallback.
+func (l Layout) BackendFile(p port.Port) (string, constraint.Expr) {
+	b := l.find(p, true)
+	i := slices.IndexFunc(l.top, func(o output) bool { return strings.HasPrefix(o.name, "sema_impl") && o.isFor(b) })
+	return l.top[i].name, l.top[i].constraint
+}
+
+// Planned returns the source files of the top folder that a build for p must select, sorted.
 func (l Layout) Planned(p port.Port, cgo bool) (names []string) {
-	choice := config.Choice{Port: p}
-	for _, c := range l.choices {
-		if c.Port == p {
-			choice = c
-		}
-	}
-	tags := l.tags(choice, cgo)
-	for _, o := range l.outputs {
-		if o.template.Matches(p, tags...) {
+	b := l.find(p, cgo)
+	for _, o := range l.top {
+		if o.isFor(b) {
 			names = append(names, o.name)
 		}
 	}

@@ -66,7 +66,7 @@ func declaredNames(dir string) []string {
 
 // userFiles lists the Go files in dir that semaconf did not write.
 func userFiles(dir string) (names []string) {
-	generated := Generated(dir)
+	generated := generatedAtTop(dir)
 	entries, _ := os.ReadDir(dir) // A folder that is not there has none.
 	for _, entry := range entries {
 		if name := entry.Name(); strings.HasSuffix(name, ".go") && !strings.ContainsAny(name[:1], "._") && !slices.Contains(generated, name) {

@@ -24,7 +24,7 @@ func (l Layout) Retire(dir, pkg string, changes []Change) []Change {
 		if c.New != nil || !UnderGoGenerate() || filepath.Ext(c.Name) != ".go" {
 			continue
 		}
-		if listed, err := listing.MatchFile(dir, c.Name); listed || err != nil {
+		if listed, err := listing.MatchFile(filepath.Split(filepath.Join(dir, c.Name))); listed || err != nil {
 			changes[i].New = l.retired(pkg)
 		}
 	}
@@ -37,5 +37,5 @@ func (l Layout) Needed(pkg string, changes []Change) []Change {
 }
 
 func (l Layout) retired(pkg string) []byte {
-	return []byte(l.header + "// " + mark + "\n\n//go:build ignore\n\npackage " + pkg + "\n\n// This file is no longer needed. The next run deletes it.\n")
+	return []byte(l.settings.Header() + "// " + mark + "\n\n//go:build ignore\n\npackage " + pkg + "\n\n// This file is no longer needed. The next run deletes it.\n")
 }

@@ -3,6 +3,7 @@ package gen
 import (
 	"go/build"
 	"slices"
+	"strings"
 
 	"github.com/semaconf/semaconf/internal/port"
 )
@@ -11,17 +12,16 @@ func buildContext(p port.Port, cgo bool) *build.Context {
 	return &build.Context{GOOS: p.OS, GOARCH: p.Arch, CgoEnabled: cgo, Compiler: "gc", ReleaseTags: build.Default.ReleaseTags}
 }
 
-// Selected returns those of the named files in dir that Go's own rules pick for a port.
+// Selected returns those of the named files that are in dir itself, and that Go's own rules pick for a port.
 func Selected(dir string, names []string, p port.Port, cgo bool) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
 		match, _ := buildContext(p, cgo).MatchFile(dir, name) // A file that cannot be read is not picked.
-		return !match
+		return !match || strings.Contains(name, "/")
 	})
 }
 
-// cgoOnly returns the files that only a build with cgo has, whether some of
-// them import "C", and whether that build also has Go assembly.
-func cgoOnly(dir string, p port.Port) (files []string, importsC, hasAssembly bool) {
+// cgoOnly returns the files that only a build with cgo has.
+func cgoOnly(dir string, p port.Port) (files []string) {
 	// Errors are left for the type check to report, with their positions.
 	on, _ := buildContext(p, true).ImportDir(dir, 0)
 	off, _ := buildContext(p, false).ImportDir(dir, 0)
@@ -31,5 +31,5 @@ func cgoOnly(dir string, p port.Port) (files []string, importsC, hasAssembly boo
 		}
 	}
 	slices.Sort(files)
-	return files, len(on.CgoFiles) > 0, len(on.SFiles) > 0
+	return files
 }

@@ -37,7 +37,7 @@ var goRow = regexp.MustCompile(`(?m)^\s*Target: "([a-z0-9]+)/([a-z0-9]+)", Kind:
 // It reads the table there, because the settings may have changed since.
 func Written(dir string) map[port.Port]port.Backend {
 	backends := map[port.Port]port.Backend{}
-	data, _, _ := read(dir, "sema_"+defaultsTemplate) // If it cannot be read, nothing is known to be written.
+	data, _, _ := read(dir, defaultsName) // If it cannot be read, nothing is known to be written.
 	for _, m := range goRow.FindAllStringSubmatch(string(data), -1) {
 		backends[port.Port{OS: m[1], Arch: m[2]}] = port.Backend{Kind: m[3], Via: m[4]}
 	}

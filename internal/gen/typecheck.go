@@ -17,7 +17,7 @@ import (
 	"golang.org/x/tools/go/packages"
 
 	"github.com/semaconf/semaconf/internal/port"
-	"github.com/semaconf/semaconf/internal/scratch"
+	"github.com/semaconf/semaconf/internal/toolchain"
 )
 
 // A Checker type-checks the package in a folder, port by port.
@@ -40,16 +40,14 @@ func NewChecker(dir string, generated []string) *Checker {
 
 // A Finding is the outcome for one port.
 type Finding struct {
-	Problems     []string
-	Unchecked    []string // files that need a C compiler for the port
-	CgoWithGoAsm bool     // the package has cgo and Go assembly, which the go command refuses
+	Problems  []string
+	Unchecked []string // files that need a C compiler for the port
 }
 
 // Check type-checks for p with cgo off, and with it on if that differs.
 func (c *Checker) Check(ctx context.Context, p port.Port) (f Finding, err error) {
-	toolchain := scratch.ToolchainFor(p)
-	withCgo, importsC, hasAssembly := cgoOnly(c.dir, p)
-	f.CgoWithGoAsm = importsC && hasAssembly
+	tools := toolchain.For(p)
+	withCgo := cgoOnly(c.dir, p)
 	// The user's own cgo files are left out of the build without cgo, and the
 	// package may not be meant to build without them. So their names are excused.
 	excused := map[string]bool{}
@@ -60,7 +58,7 @@ func (c *Checker) Check(ctx context.Context, p port.Port) (f Finding, err error)
 			}
 		}
 	}
-	if f.Problems, _, err = c.load(ctx, toolchain, false, excused); err != nil {
+	if f.Problems, _, err = c.load(ctx, tools, false, excused); err != nil {
 		return f, err
 	}
 	f.Problems = append(f.Problems, c.testClashes(p)...)
@@ -68,8 +66,8 @@ func (c *Checker) Check(ctx context.Context, p port.Port) (f Finding, err error)
 		return f, nil
 	}
 	f.Unchecked = withCgo
-	if toolchain.MayHaveCC() && !f.CgoWithGoAsm {
-		problems, compilerWorks, err := c.load(ctx, toolchain, true, nil)
+	if tools.MayHaveCC() {
+		problems, compilerWorks, err := c.load(ctx, tools, true, nil)
 		if err != nil {
 			return f, err
 		}
@@ -88,13 +86,13 @@ var newerGo = regexp.MustCompile(`requires newer Go version|of the source-proces
 func (c *Checker) Outgrown() bool { return c.outgrown.Load() }
 
 // load type-checks the package once, and passes over errors about the excused names.
-func (c *Checker) load(ctx context.Context, toolchain scratch.Toolchain, cgo bool, excused map[string]bool) (problems []string, compilerWorks bool, err error) {
+func (c *Checker) load(ctx context.Context, tools toolchain.Toolchain, cgo bool, excused map[string]bool) (problems []string, compilerWorks bool, err error) {
 	cfg := loadConfig(ctx, c.dir, packages.NeedName|packages.NeedImports|packages.NeedDeps|packages.NeedTypes|packages.NeedSyntax|packages.NeedTypesSizes)
 	home, err := os.Stat(cfg.Dir)
 	if err != nil {
 		return nil, false, err
 	}
-	cfg.Env, cfg.Fset = append(cfg.Env, toolchain.Env(cgo)...), c.fset
+	cfg.Env, cfg.Fset = append(cfg.Env, tools.Env(cgo)...), c.fset
 	cfg.ParseFile = func(_ *token.FileSet, name string, src []byte) (*ast.File, error) {
 		parse, _ := c.parsed.LoadOrStore(name, sync.OnceValues(func() (*ast.File, error) { return c.parse(name, src, home) }))
 		return parse.(func() (*ast.File, error))()
@@ -111,7 +109,7 @@ func (c *Checker) load(ctx context.Context, toolchain scratch.Toolchain, cgo boo
 				c.outgrown.Store(true)
 			case pkg.PkgPath == "runtime/cgo" && e.Kind == packages.ListError:
 				compilerWorks = false
-			case pkg.Name == "main" && e.Kind == packages.ListError && !cgo && toolchain.Port.LinksOnlyWithCgo():
+			case pkg.Name == "main" && e.Kind == packages.ListError && !cgo && tools.Port.LinksOnlyWithCgo():
 				// The go command refuses to link a program here, which says nothing about its types.
 			case e.Kind == packages.TypeError && slices.Contains(roots, pkg) && len(excused) > 0 && excused[c.nameAt(pkg.Syntax, e.Pos)]:
 			case e.Kind == packages.ListError || slices.Contains(roots, pkg):
@@ -194,16 +192,12 @@ func (c *Checker) parse(name string, src []byte, home os.FileInfo) (*ast.File, e
 }
 
 // loadConfig sets go/packages to load dir as the user's builds would, but never
-// to write. Outside any module it supplies a go.mod of its own.
+// to write.
 func loadConfig(ctx context.Context, dir string, mode packages.LoadMode) *packages.Config {
 	dir = Absolute(dir)
-	cfg := &packages.Config{Context: ctx, Dir: dir, Mode: mode, Env: append(os.Environ(), "PWD="+dir), Overlay: map[string][]byte{}}
+	cfg := &packages.Config{Context: ctx, Dir: dir, Mode: mode, Env: append(os.Environ(), "PWD="+dir)}
 	if strings.Contains(os.Getenv("GOFLAGS"), "-mod=mod") {
 		cfg.BuildFlags = []string{"-mod=readonly"}
-	}
-	if os.Getenv("GO111MODULE") != "off" && ModuleRoot(dir) == "" {
-		cfg.Overlay[filepath.Join(dir, "go.mod")] = []byte("module standalone\n\ngo 1.24\n")
-		cfg.Env = append(cfg.Env, "GOWORK=off")
 	}
 	return cfg
 }

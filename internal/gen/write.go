@@ -6,16 +6,20 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/semaconf/semaconf/internal/config"
-	"github.com/semaconf/semaconf/internal/scratch"
+	"github.com/semaconf/semaconf/internal/dirlock"
 )
 
 // Temporary names start with a dot, so that the go command ignores them.
 const tempPrefix = ".semaconf-tmp-"
+
+// tempName returns the name that a file has until it is complete. All such files are in the top folder.
+func tempName(name string) string { return tempPrefix + strings.ReplaceAll(name, "/", "+") }
 
 // Update makes the changes that prepare returns, and returns them too.
 //
@@ -24,14 +28,14 @@ const tempPrefix = ".semaconf-tmp-"
 // calls prepare again, because another run may have changed the folder meanwhile.
 func Update(ctx context.Context, dir string, prepare func() ([]Change, error)) ([]Change, error) {
 	changes, err := prepare()
-	_, notBusy := os.Lstat(filepath.Join(dir, scratch.BusyName))
+	_, notBusy := os.Lstat(filepath.Join(dir, dirlock.BusyName))
 	if err != nil || len(changes) == 0 && notBusy != nil && len(temps(dir)) == 0 {
 		return nil, err
 	}
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return nil, err
 	}
-	unlock, err := scratch.LockFolder(ctx, dir)
+	unlock, err := dirlock.Lock(ctx, dir)
 	if err != nil {
 		return nil, err
 	}
@@ -52,6 +56,7 @@ func apply(dir string, changes []Change) error {
 	}
 	removeTemps()
 	defer removeTemps()
+	defer removeEmptyFolders(dir, changes)
 	for _, c := range changes {
 		if c.New != nil {
 			if err := writeTemp(dir, c); err != nil {
@@ -61,10 +66,10 @@ func apply(dir string, changes []Change) error {
 	}
 	for _, c := range changes {
 		var err error
-		if path := filepath.Join(dir, c.Name); c.New == nil {
-			err = whileBusy(func() error { return os.Remove(path) })
+		if file := filepath.Join(dir, c.Name); c.New == nil {
+			err = whileBusy(func() error { return os.Remove(file) })
 		} else {
-			err = whileBusy(func() error { return os.Rename(filepath.Join(dir, tempPrefix+c.Name), path) })
+			err = whileBusy(func() error { return os.Rename(filepath.Join(dir, tempName(c.Name)), file) })
 		}
 		if err != nil {
 			return err
@@ -73,12 +78,26 @@ func apply(dir string, changes []Change) error {
 	return nil
 }
 
+// removeEmptyFolders removes the folders on the way to each change that have nothing left in them.
+func removeEmptyFolders(dir string, changes []Change) {
+	for _, c := range changes {
+		sub := path.Dir(c.Name)
+		for sub != "." && os.Remove(filepath.Join(dir, sub)) == nil {
+			sub = path.Dir(sub)
+		}
+	}
+}
+
+// writeTemp also makes the folder that the file is for.
 func writeTemp(dir string, c Change) error {
+	if err := os.MkdirAll(filepath.Join(dir, path.Dir(c.Name)), 0o777); err != nil {
+		return err
+	}
 	mode := os.FileMode(0o666)
 	if c.Program {
 		mode = 0o777
 	}
-	f, err := os.OpenFile(filepath.Join(dir, tempPrefix+c.Name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	f, err := os.OpenFile(filepath.Join(dir, tempName(c.Name)), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return err
 	}
@@ -94,7 +113,7 @@ func temps(dir string, changes ...Change) (names []string) {
 	entries, _ := os.ReadDir(dir) // A folder that is not there has none.
 	for _, entry := range entries {
 		name, isTemp := strings.CutPrefix(entry.Name(), tempPrefix)
-		if isTemp && (couldEmit(name) || slices.ContainsFunc(changes, func(c Change) bool { return c.Name == name })) {
+		if isTemp && (couldEmit(strings.ReplaceAll(name, "+", "/")) || slices.ContainsFunc(changes, func(c Change) bool { return c.Name == name })) {
 			names = append(names, entry.Name())
 		}
 	}

@@ -2,59 +2,16 @@ package kit
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/semaconf/semaconf/internal/cformat"
 	"github.com/semaconf/semaconf/internal/port"
 	"github.com/semaconf/semaconf/internal/probe"
 	"github.com/semaconf/semaconf/internal/text"
 )
 
 // This file is configure for C: it turns results into a C program's settings.
-
-// A cSyntax gives the Printf formats of one kind of file.
-type cSyntax struct{ comment, define, libs, between string }
-
-var cSyntaxes = map[string]cSyntax{
-	"header": {"/* %s */", "#define %s 1", `#define SEMAPHORE_LIBS "%s"`, " "},
-	"sh":     {"# %s", "%s=1", "SEMAPHORE_LIBS='%s'", " "},
-	"make":   {"# %s", "%s = 1", "SEMAPHORE_LIBS = %s", " "},
-	"cmake":  {"# %s", "set(%s 1)", `set(SEMAPHORE_LIBS "%s")`, ";"},
-}
-
-// CFormats lists the formats that are for a C program's build.
-var CFormats = []string{"header", "sh", "make", "cmake"}
-
-// IsForC reports whether format is one of CFormats.
-func IsForC(format string) bool { return slices.Contains(CFormats, format) }
-
-// These are the names that PostgreSQL's configure uses.
-var cNames = map[string]string{port.Unnamed: "UNNAMED_POSIX", port.Named: "NAMED_POSIX", port.SysV: "SYSV", port.Win32: "WIN32"}
-
-// CMacro returns the name that is set when kind is chosen.
-func CMacro(kind string) string { return "USE_" + cNames[kind] + "_SEMAPHORES" }
-
-// CComments returns a line of comment for each of comments, which must hold only plain names and words.
-func CComments(format string, comments ...string) (lines string) {
-	for _, comment := range comments {
-		lines += fmt.Sprintf(cSyntaxes[format].comment+"\n", comment)
-	}
-	return lines
-}
-
-// CSettings returns the lines that choose a kind, and give the flags to link it with.
-func CSettings(format, kind string, link []string) string {
-	syntax := cSyntaxes[format]
-	lines := []string{
-		fmt.Sprintf(syntax.define, CMacro(kind)),
-		strings.TrimSpace(fmt.Sprintf(syntax.libs, strings.Join(link, syntax.between))),
-	}
-	if format == "sh" && kind != port.Win32 { // PostgreSQL's configure reads this from its environment.
-		lines = append(lines, "PREFERRED_SEMAPHORES="+cNames[kind], "export PREFERRED_SEMAPHORES")
-	}
-	return strings.Join(lines, "\n") + "\n"
-}
 
 // ErrCannotTell means that the probes settled nothing, rather than that no kind works.
 var ErrCannotTell = errors.New("cannot tell which semaphores a C program should use")
@@ -75,7 +32,7 @@ func PrintForC(console *text.Console, format string, results []probe.Result, pla
 		comments = append(comments, "This port's probes use no C compiler, so CC and its flags are untested.")
 	}
 	link := port.LinkFlagsFor(winner.Kind, winner.Link, plan.Link)
-	console.Printf("%s%s", CComments(format, comments...), CSettings(format, winner.Kind, link))
+	console.Printf("%s%s", cformat.Comments(format, comments...), cformat.Settings(format, winner.Kind, link))
 	return nil
 }
 

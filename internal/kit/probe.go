@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/semaconf/semaconf/internal/cformat"
 	"github.com/semaconf/semaconf/internal/port"
 	"github.com/semaconf/semaconf/internal/probe"
 )
@@ -25,7 +26,7 @@ type ProbeFlags struct {
 // Declare adds the flags to flags. The default format is "text" or "json".
 // The default time-out is only for the help.
 func (f *ProbeFlags) Declare(flags *flag.FlagSet, defaultFormat, defaultTimeout string) {
-	others := slices.DeleteFunc(append([]string{"text", "json"}, CFormats...), func(format string) bool { return format == defaultFormat })
+	others := slices.DeleteFunc(append([]string{"text", "json"}, cformat.All...), func(format string) bool { return format == defaultFormat })
 	f.format = Format(flags, append([]string{defaultFormat}, others...)...)
 	flags.BoolVar(&f.json, "json", false, "the same as --format json, which import also reads")
 	flags.BoolVar(&f.Emulated, "emulated", false, "say that an emulator is running the probes, in case that goes undetected")
@@ -38,7 +39,7 @@ func (f *ProbeFlags) Declare(flags *flag.FlagSet, defaultFormat, defaultTimeout 
 // Format returns the format that the flags ask for.
 func (f *ProbeFlags) Format() (string, error) {
 	switch {
-	case f.json && IsForC(*f.format):
+	case f.json && cformat.Is(*f.format):
 		return "", fmt.Errorf("--json and --format %s ask for different things", *f.format)
 	case f.json:
 		return "json", nil
@@ -64,7 +65,7 @@ func (k Kit) probeCommand() Command {
 			switch {
 			case err != nil:
 				return err
-			case IsForC(format):
+			case cformat.Is(format):
 				return PrintForC(host.Console, format, all, k.Plan)
 			case format == "json":
 				host.Printf("%s", probe.Encode(all))

@@ -20,22 +20,21 @@ const Libc = "libc"
 // A Backend is a kind of semaphore and the route by which it is reached.
 type Backend struct{ Kind, Via string }
 
-// A recipe says where a back end builds, and from which templates.
+// A recipe says where a back end builds, and from which of the template packages.
 type recipe struct {
 	Backend
-	systems  string // the build tags of the systems that it builds on
-	file     string // the template that defines it
-	families string // it is built from the templates tagged sema_FAMILY, and those tagged sema
+	systems string // the build tags of the systems that it builds on
+	code    string // the Go expression for its set.Backend
 }
 
 // recipes is the one list of back ends. Within a kind, the preferred route comes first.
 var recipes = []recipe{
-	{Backend{Unnamed, "futex"}, "linux freebsd darwin openbsd netbsd dragonfly", "futex.go", "futex"},
-	{Backend{Unnamed, Libc}, "unix", "posix_unnamed.go", "unnamed posix libc system"},
-	{Backend{SysV, "syscall"}, "linux freebsd netbsd dragonfly", "sysv.go", "sysv syscall system"},
-	{Backend{SysV, Libc}, "unix", "sysv.go", "sysv libc system"},
-	{Backend{Named, Libc}, "unix", "posix_named.go", "named posix libc system"},
-	{Backend{Win32, "kernel32"}, "windows", "win32.go", "win32 system"},
+	{Backend{Unnamed, "futex"}, "linux freebsd darwin openbsd netbsd dragonfly", "futex.Backend{Calls: sysfutex.Calls{}}"},
+	{Backend{Unnamed, Libc}, "unix", "posixunnamed.Backend{Calls: libc.Calls{}}"},
+	{Backend{SysV, "syscall"}, "linux freebsd netbsd dragonfly", "sysv.Backend{Calls: sysvsem.Direct{}}"},
+	{Backend{SysV, Libc}, "unix", "sysv.Backend{Calls: libc.Calls{}}"},
+	{Backend{Named, Libc}, "unix", "posixnamed.Backend{Calls: libc.Calls{}}"},
+	{Backend{Win32, "kernel32"}, "windows", "win32.Backend{}"},
 }
 
 // AllBackends lists every back end, in the order of the recipes.
@@ -65,19 +64,22 @@ func (b Backend) String() string {
 	return b.Kind + " via " + b.Via
 }
 
-// Template returns the name of the template that defines b, or "" if b is not a back end.
-func (b Backend) Template() string { return b.recipe().file }
+// Code returns the Go expression that selects b on p, or "" if b is not a back end.
+func (p Port) Code(b Backend) string {
+	return strings.Replace(b.recipe().code, "libc.Calls{}", p.LibcCode(b.Kind), 1)
+}
 
-// Tags returns the build tags that select b's templates, and those of the link flags.
-func (b Backend) Tags(link ...string) []string {
-	if b.Template() == "" {
-		return nil
+// LibcCode returns the Go expression for the C library's calls on a kind of semaphore.
+func (p Port) LibcCode(kind string) string {
+	if p.NeedsCgo(Backend{kind, Libc}) {
+		return "c" + kind + ".Calls{}"
 	}
-	tags := []string{"sema"}
-	for _, family := range append(strings.Fields(b.recipe().families), link...) {
-		tags = append(tags, "sema_"+strings.TrimPrefix(strings.TrimPrefix(family, "-l"), "-"))
-	}
-	return tags
+	return "libc.Calls{}"
+}
+
+// HasGlibcRoute reports whether an External can speak glibc's sem_t directly on p.
+func (p Port) HasGlibcRoute() bool {
+	return p.OS == "linux" && p.hasAnyTag("amd64 arm64 loong64 mips64 mips64le ppc64 ppc64le riscv64 s390x")
 }
 
 // Backends lists those that can be built for p, whether or not they work there.

@@ -17,6 +17,7 @@ import (
 	"github.com/semaconf/semaconf/internal/port"
 	"github.com/semaconf/semaconf/internal/probe"
 	"github.com/semaconf/semaconf/internal/text"
+	"github.com/semaconf/semaconf/internal/toolchain"
 )
 
 // A CBuild is the way in which the caller builds C programs.
@@ -36,39 +37,39 @@ var ErrUnknownTarget = errors.New("cannot tell which port the C compiler builds 
 // FindCBuild reads the caller's compiler and flags, and returns them with the port that
 // they build for. If target is not zero, it is an error for that to be another port.
 func FindCBuild(ctx context.Context, target port.Port) (CBuild, port.Port, error) {
-	toolchain := ToolchainFor(cmp.Or(target, port.Host()))
-	b, err := readCBuild(ctx, toolchain)
+	tools := toolchain.For(cmp.Or(target, port.Host()))
+	b, err := readCBuild(ctx, tools)
 	if err != nil {
 		return b, target, err
 	}
 	own, err := b.target(ctx)
-	named := toolchain.cc != ""
+	named := tools.Compiler != ""
 	switch {
-	case err == nil && mayBe(own, toolchain.Port):
-		return b, toolchain.Port, nil
-	case !toolchain.MayHaveCC(): // The default compiler is the host's, and was not said to be this port's.
+	case err == nil && mayBe(own, tools.Port):
+		return b, tools.Port, nil
+	case !tools.MayHaveCC(): // The default compiler is the host's, and was not said to be this port's.
 		b.CC = nil
 		return b, target, nil
 	case err != nil && (target != port.Port{} || !named):
-		return b, toolchain.Port, nil // If the probes need this compiler, they will say what is wrong with it.
+		return b, tools.Port, nil // If the probes need this compiler, they will say what is wrong with it.
 	case err != nil:
 		return b, target, fmt.Errorf("%w: %s fails: %w", ErrUnknownTarget, b, err)
 	case target != port.Port{}:
-		return b, target, fmt.Errorf("the target is %s, but %s builds for %s; name the target's compiler in CC or %s", target, b, describe(own), toolchain.CCEnv())
+		return b, target, fmt.Errorf("the target is %s, but %s builds for %s; name the target's compiler in CC or %s", target, b, describe(own), tools.CCEnv())
 	case !own.IsKnown():
 		return b, target, fmt.Errorf("%w: %s builds for %s", ErrUnknownTarget, b, describe(own))
-	case os.Getenv(ToolchainFor(own).CCEnv()) != "":
+	case os.Getenv(toolchain.For(own).CCEnv()) != "":
 		return FindCBuild(ctx, own)
 	}
 	return b, own, nil
 }
 
-func readCBuild(ctx context.Context, toolchain Toolchain) (b CBuild, err error) {
+func readCBuild(ctx context.Context, tools toolchain.Toolchain) (b CBuild, err error) {
 	if b.Dir, err = os.Getwd(); err != nil {
 		return b, err
 	}
-	if b.CC, err = probe.SplitCommand(toolchain.cc); err != nil {
-		return b, fmt.Errorf("the C compiler %s has an %w", text.Clip(toolchain.cc, 100), err)
+	if b.CC, err = probe.SplitCommand(tools.Compiler); err != nil {
+		return b, fmt.Errorf("the C compiler %s has an %w", text.Clip(tools.Compiler, 100), err)
 	} else if b.CC == nil {
 		b.CC = defaultCC(exec.CommandContext(ctx, "go", "env", "CC"))
 	}

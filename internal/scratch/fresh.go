@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/semaconf/semaconf/internal/dirlock"
 	"github.com/semaconf/semaconf/internal/probe"
 )
 
@@ -30,8 +31,8 @@ func (m *Module) removeStrays(t tree) {
 	for dir := range packages {
 		entries, _ := os.ReadDir(filepath.Join(m.dir, dir))
 		for _, entry := range entries {
-			if t[path.Join(dir, entry.Name())] == nil {
-				_ = os.RemoveAll(filepath.Join(m.dir, dir, entry.Name())) // If it stays, the build says what is wrong with it.
+			if !entry.IsDir() && t[path.Join(dir, entry.Name())] == nil {
+				_ = os.Remove(filepath.Join(m.dir, dir, entry.Name())) // If it stays, the build says what is wrong with it.
 			}
 		}
 	}
@@ -119,7 +120,7 @@ func (m *Module) digestCC(ctx context.Context) string {
 	defer cancel()
 	dir := filepath.Join(m.dir, "_cc")
 	_ = os.MkdirAll(dir, 0o700) // If this fails, so does the lock.
-	unlock, err := LockFolder(ctx, dir)
+	unlock, err := dirlock.Lock(ctx, dir)
 	if err != nil {
 		return rand.Text()
 	}

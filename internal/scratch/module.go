@@ -14,13 +14,17 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
 
+	"github.com/semaconf/semaconf/internal/dirlock"
 	"github.com/semaconf/semaconf/internal/port"
+	"github.com/semaconf/semaconf/internal/source"
+	"github.com/semaconf/semaconf/internal/toolchain"
 )
 
 // cacheEnv names the variable that moves the cache folder.
@@ -28,21 +32,22 @@ const cacheEnv = "SEMACONF_CACHE"
 
 // A Module is the scratch module for one port and C compiler.
 type Module struct {
-	Toolchain
+	toolchain.Toolchain
 	Permits  bool           // its probes test pools too
 	Backends []port.Backend // those to build programs for; at first, all that the port has
 
+	forC     bool // the compiler stands for a CBuild
 	dir      string
 	ccDigest string       // see withCurrentCC
 	inUse    *flock.Flock // held if the module is in a temporary folder
 }
 
 // Open returns the module for p. Its programs last until Close.
-func Open(p port.Port) (*Module, error) { return open(ToolchainFor(p)) }
+func Open(p port.Port) (*Module, error) { return open(toolchain.For(p), false) }
 
-func open(toolchain Toolchain) (*Module, error) {
-	p := toolchain.Port
-	m := &Module{Toolchain: toolchain, Backends: p.Backends()}
+func open(tools toolchain.Toolchain, forC bool) (*Module, error) {
+	p := tools.Port
+	m := &Module{Toolchain: tools, forC: forC, Backends: p.Backends()}
 	if cache, err := cacheDir(); err == nil {
 		m.dir = filepath.Join(cache, fmt.Sprintf("%s-%s-%.6x", p.OS, p.Arch, m.key()))
 		if _, err := os.Stat(m.dir); err != nil {
@@ -110,11 +115,11 @@ func cacheDir() (string, error) {
 // semaconf, or two compilers, do not overwrite each other's programs.
 func (m *Module) key() []byte {
 	hash := sha256.New()
-	hash.Write([]byte(m.cc))
-	for _, dir := range append([]string{SemaDir, ProbeDir, WorkloadDir, OperatorDir, interopDir}, kitPackages...) {
-		for _, f := range Sources(dir) {
+	hash.Write([]byte(m.Compiler))
+	for _, dir := range source.Dirs() {
+		for _, f := range source.In(dir) {
 			if !f.IsTest() {
-				hash.Write(fmt.Append(nil, f.Name, f.Constraint))
+				hash.Write(fmt.Append(nil, f.Path(), f.Constraint))
 				hash.Write(f.Body)
 			}
 		}
@@ -134,48 +139,38 @@ func prune(cache string) {
 
 const (
 	goVersion = "1.24"
-	goModText = "module " + ModulePath + "\n\ngo " + goVersion + "\n"
+	goModText = "module " + source.Module + "\n\ngo " + goVersion + "\n"
 )
 
 // tree maps slash-separated names to contents.
 type tree map[string][]byte
 
-// addBackend adds to t a copy of package sema for one back end, and of the template
-// packages that use it. It returns the folder that holds them.
-func (m *Module) addBackend(t tree, b port.Backend, link []string, users ...string) string {
-	root := b.Kind + "-" + b.Via + strings.Join(link, "")
-	if m.Permits {
-		root += "-permits"
+// mainsDir holds the main packages. Only from there can they import the templates.
+const mainsDir = "templates/main"
+
+// addMain adds to t a main package with the given code, and all that it imports. The
+// package also imports dirs, for their side effects. It returns the package's path.
+func (m *Module) addMain(t tree, name, imports, code string, dirs ...string) string {
+	imports += source.ImportsFor(code)
+	for _, dir := range slices.Compact(slices.Sorted(slices.Values(dirs))) {
+		imports += fmt.Sprintf("\t_ %q\n", source.Module+"/"+dir)
 	}
-	operator := slices.Contains(users, OperatorDir)
-	if operator {
-		root += "-operator"
-	}
-	if m.needsCC(b) {
-		t[path.Join(root, "sema", "toolchain.go")] = fmt.Appendf(nil, "package sema\n\nvar toolchain = %q\n", m.ccDigest)
-	}
-	for _, dir := range append(users, SemaDir) {
-		tags := Tags(b, link, m.Permits)
-		if operator && dir != ProbeDir { // The operator knows of pools whatever the plan.
-			tags = append(tags, "sema_operator", "sema_permits")
+	main := source.NewFile(path.Join(mainsDir, name, "main.go"), fmt.Appendf(nil, "package main\n\nimport (\n\t\"os\"\n\n%s)\n\n%s", imports, code))
+	for _, f := range append(source.Built(m.Port, []string{"cgo"}, main.Imports()...), main) {
+		t[f.Path()] = f.Body
+		if bytes.Contains(f.Body, []byte("\nimport \"C\"\n")) || f.Dir == main.Dir && m.Port.LinksOnlyWithCgo() {
+			pkg := packageClause.Find(f.Body)
+			t[f.Dir+"/toolchain.go"] = fmt.Appendf(nil, "%s\n\nvar toolchain = %q\n", pkg, m.ccDigest)
 		}
-		m.addPackage(t, root, dir, tags)
 	}
-	return root
+	return "./" + main.Dir
 }
 
-// addPackage adds to t, under root, the files of a template package that the tags pick.
-func (m *Module) addPackage(t tree, root, dir string, tags []string) {
-	for _, f := range Sources(dir) {
-		if !f.IsTest() && f.Matches(m.Port, tags...) {
-			t[path.Join(root, path.Base(dir), f.Name)] = bytes.ReplaceAll(f.Body, []byte(SemaDir), []byte(root+"/sema"))
-		}
-	}
-}
+var packageClause = regexp.MustCompile(`(?m)^package \w+`)
 
 // withTree writes t into the module, and runs build while no one else can.
 func (m *Module) withTree(ctx context.Context, t tree, build func() error) error {
-	unlock, err := LockFolder(ctx, m.dir)
+	unlock, err := dirlock.Lock(ctx, m.dir)
 	if err != nil {
 		return err
 	}

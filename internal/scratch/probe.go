@@ -14,7 +14,9 @@ import (
 
 	"github.com/semaconf/semaconf/internal/port"
 	"github.com/semaconf/semaconf/internal/probe"
+	"github.com/semaconf/semaconf/internal/source"
 	"github.com/semaconf/semaconf/internal/text"
+	"github.com/semaconf/semaconf/internal/toolchain"
 )
 
 // ProbeOptions adjusts Probe. Package detect documents the fields.
@@ -36,7 +38,7 @@ func (o ProbeOptions) open(p port.Port) (*Module, error) {
 	if err != nil {
 		return nil, err
 	}
-	return open(Toolchain{Port: p, cc: cc, forC: true})
+	return open(toolchain.Toolchain{Port: p, Compiler: cc}, true)
 }
 
 // CanTry reports whether p is worth giving to the go command. A runner vouches
@@ -92,7 +94,7 @@ func probeBackends(ctx context.Context, p port.Port, opts ProbeOptions) (results
 	defer module.Close()
 	module.Permits, module.Backends = opts.Permits, opts.backends(p)
 	results = forEachBackend(p, opts, base)
-	programs := module.Programs(ctx, ProbeDir)
+	programs := module.Programs(ctx, ProbeProgram)
 	var cc []string
 	if slices.ContainsFunc(module.Backends, module.needsCC) {
 		cc = module.CC()
@@ -143,7 +145,7 @@ func jobFor(p port.Port, opts ProbeOptions) (j probe.Job, hasRunner bool) {
 
 func forEachBackend(p port.Port, opts ProbeOptions, r probe.Result) (results []probe.Result) {
 	for _, b := range opts.backends(p) {
-		r.Kind, r.Via, r.Digest = b.Kind, b.Via, Digest(p, b, opts.Permits)
+		r.Kind, r.Via, r.Digest = b.Kind, b.Via, source.Digest(p, b, opts.Permits)
 		results = append(results, r)
 	}
 	return results

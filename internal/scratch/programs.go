@@ -5,12 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
 	"path/filepath"
 	"regexp"
 	"strings"
 
 	"github.com/semaconf/semaconf/internal/port"
+	"github.com/semaconf/semaconf/internal/source"
+	"github.com/semaconf/semaconf/internal/toolchain"
 )
 
 // A Program is a template program built with one back end.
@@ -20,6 +21,9 @@ type Program struct {
 	Link    []string // the fewest flags with which it links
 	Err     error    // why it could not be built
 }
+
+// ProbeProgram is the name of the probe among the template programs.
+const ProbeProgram = "probe"
 
 // The reasons for a failed build that callers tell apart.
 var (
@@ -31,7 +35,7 @@ var (
 // linkTries is the order in which link flags are tried.
 var linkTries = [][]string{nil, {"-pthread"}, {"-lrt"}, {"-pthread", "-lrt"}}
 
-// Programs builds a template program, such as ProbeDir, once for each of the
+// Programs builds a template program, such as ProbeProgram, once for each of the
 // module's back ends. One that fails never affects another.
 func (m *Module) Programs(ctx context.Context, template string) (programs []Program) {
 	m.withCurrentCC(ctx, func() { programs = m.buildEach(ctx, template) })
@@ -75,16 +79,9 @@ func (m *Module) buildEach(ctx context.Context, template string) []Program {
 func (m *Module) needsCC(b port.Backend) bool { return m.Port.NeedsCgo(b) || m.Port.LinksOnlyWithCgo() }
 
 // mainText starts the template for the back end that the first argument names.
-const mainText = `package main
-
-import (
-	"os"
-
-%s)
-
-func main() {
-	map[string]func(selector, args []string){
-%s	}[os.Args[1]](os.Args[1:2], os.Args[2:])
+const mainText = `func main() {
+	%s.Main(map[string]program.Build{
+%s	}[os.Args[1]], os.Args[1:2], os.Args[2:])
 }
 `
 
@@ -102,31 +99,51 @@ func (m *Module) build(ctx context.Context, template string, mode cgoMode, progr
 	t := tree{}
 	var packages []string
 	if pure != nil {
-		packages = append(packages, m.addMain(t, template, pure))
+		packages = append(packages, m.addPrograms(t, template, pure))
 	}
 	if withC != nil {
-		packages = append(packages, m.addMain(t, template, withC))
+		packages = append(packages, m.addPrograms(t, template, withC))
 	} else {
 		mode = cgoOff
 	}
 	return m.withTree(ctx, t, func() error { return m.goBuild(ctx, mode, packages...) })
 }
 
-// addMain adds to t a main package that holds the programs, and returns its path.
-func (m *Module) addMain(t tree, template string, programs []*Program) string {
-	var roots []string
-	var imports, entries strings.Builder
-	for i, p := range programs {
-		roots = append(roots, m.addBackend(t, p.Backend, p.Link, template))
-		fmt.Fprintf(&imports, "\tprogram%d %q\n", i, path.Join(ModulePath, roots[i], path.Base(template)))
-		fmt.Fprintf(&entries, "\t\t%q: program%d.Main,\n", roots[i], i)
+// addPrograms adds to t a main package that holds the programs, and returns its path.
+func (m *Module) addPrograms(t tree, template string, programs []*Program) string {
+	name := fmt.Sprintf("%s-%s-%d", template, m.selector(*programs[0]), len(programs))
+	var entries strings.Builder
+	var links []string
+	for _, p := range programs {
+		fmt.Fprintf(&entries, "\t\t%q: %s,\n", m.selector(*p), m.buildCode(p.Backend))
+		p.Command, links = []string{m.binary(name), m.selector(*p)}, append(links, p.linkDirs()...)
 	}
-	name := fmt.Sprintf("%s-%s-%d", path.Base(template), roots[0], len(roots))
-	t[path.Join(name, "main.go")] = fmt.Appendf(nil, mainText, &imports, &entries)
-	for i, p := range programs {
-		p.Command = []string{m.binary(name), roots[i]}
+	return m.addMain(t, name, "", fmt.Sprintf(mainText, template, &entries), links...)
+}
+
+// selector names a program among all that the module may hold.
+func (m *Module) selector(p Program) string {
+	name := p.Backend.Kind + "-" + p.Backend.Via + strings.Join(p.Link, "")
+	if m.Permits {
+		name += "-permits"
 	}
-	return "./" + name
+	return name
+}
+
+// buildCode returns the Go expression for a back end's program.Build.
+func (m *Module) buildCode(b port.Backend) string {
+	futex := "nil"
+	if source.PoolsHaveFutex(m.Port, b) {
+		futex = source.FutexCode
+	}
+	return fmt.Sprintf("program.Build{Kind: %q, Via: %q, Backend: %s, Permits: %t, PoolFutex: %s}", b.Kind, b.Via, m.Port.Code(b), m.Permits, futex)
+}
+
+func (p Program) linkDirs() (dirs []string) {
+	for _, flag := range p.Link {
+		dirs = append(dirs, source.LinkDir(flag))
+	}
+	return dirs
 }
 
 func (m *Module) binary(name string) string { return filepath.Join(m.dir, "bin", m.Port.Exe(name)) }
@@ -134,7 +151,7 @@ func (m *Module) binary(name string) string { return filepath.Join(m.dir, "bin",
 // checkGo builds an empty program for this machine, so that a fault in the go
 // command is not blamed on the C compiler or on the port.
 func (m *Module) checkGo(ctx context.Context) error {
-	host := &Module{Toolchain: Toolchain{Port: port.Host()}, dir: m.dir}
+	host := &Module{Toolchain: toolchain.Toolchain{Port: port.Host()}, dir: m.dir}
 	empty := tree{"plain/main.go": []byte("package main\n\nfunc main() {}\n")}
 	if err := m.withTree(ctx, empty, func() error { return host.goBuild(ctx, cgoOff, "./plain") }); err != nil && !host.Port.LinksOnlyWithCgo() {
 		return fmt.Errorf("%w: %s", ErrNoGo, explainGoFailure(strings.TrimSpace(err.Error())))
@@ -163,7 +180,7 @@ func (m *Module) checkCC(ctx context.Context) (mode cgoMode, err error) {
 	}
 	if cc := m.CC(); cc != nil {
 		if own, askErr := (CBuild{CC: cc}).target(ctx); askErr == nil && !mayBe(own, m.Port) {
-			err = fmt.Errorf("`%s` builds for %s: %w", m.cc, describe(own), err)
+			err = fmt.Errorf("`%s` builds for %s: %w", m.Compiler, describe(own), err)
 		}
 	}
 	return mode, fmt.Errorf("%w: %w", ErrNoCompiler, err)
@@ -198,7 +215,7 @@ func HostPrograms(ctx context.Context, name string) (commands map[port.Backend][
 		return nil, nil, err
 	}
 	commands = map[port.Backend][]string{}
-	for _, program := range module.Programs(ctx, path.Join(path.Dir(SemaDir), name)) {
+	for _, program := range module.Programs(ctx, name) {
 		if program.Err == nil {
 			commands[program.Backend] = program.Command
 		}

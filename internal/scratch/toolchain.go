@@ -1,59 +1,18 @@
 package scratch
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"path"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/semaconf/semaconf/internal/port"
 	"github.com/semaconf/semaconf/internal/probe"
+	"github.com/semaconf/semaconf/internal/source"
 )
-
-// A Toolchain is what builds for one port.
-type Toolchain struct {
-	Port port.Port
-	cc   string // empty leaves the choice to the go command
-	forC bool   // cc stands for a CBuild
-}
-
-// ToolchainFor reads CC_FOR_$GOOS_$GOARCH, or else CC.
-func ToolchainFor(p port.Port) Toolchain {
-	t := Toolchain{Port: p}
-	t.cc = cmp.Or(os.Getenv(t.CCEnv()), os.Getenv("CC"))
-	return t
-}
-
-// CCEnv names the variable that gives the port's C compiler.
-func (t Toolchain) CCEnv() string { return "CC_FOR_" + t.Port.OS + "_" + t.Port.Arch }
-
-// MayHaveCC reports whether a C compiler is worth trying.
-// The go command's default builds only for the host.
-func (t Toolchain) MayHaveCC() bool { return t.cc != "" || t.Port == port.Host() }
-
-// CC returns the words of the C compiler that the user named, if any.
-func (t Toolchain) CC() []string {
-	words, _ := probe.SplitCommand(t.cc) // If a quote is not closed, the go command reports it.
-	return words
-}
-
-// Env returns the variables that aim the go command at the port.
-func (t Toolchain) Env(cgo bool) []string {
-	env := []string{"GOOS=" + t.Port.OS, "GOARCH=" + t.Port.Arch, "CGO_ENABLED=0"}
-	if cgo {
-		env[2] = "CGO_ENABLED=1"
-	}
-	if t.cc != "" {
-		env = append(env, "CC="+t.cc)
-	}
-	return env
-}
 
 // None of these variables is left empty, because the go command would then use
 // the value that the user saved with "go env -w".
@@ -96,9 +55,9 @@ func (m *Module) runGoBuild(ctx context.Context, mode cgoMode, packages []string
 	ctx, cancel := context.WithTimeout(ctx, buildLimit)
 	defer cancel()
 	words := []string{"go", "build", "-ldflags=-s -w", "-o", "bin/"}
-	if strings.HasPrefix(path.Base(packages[0]), path.Base(ProbeDir)) {
+	if strings.HasPrefix(path.Base(packages[0]), ProbeProgram) {
 		// A probe's speed does not matter, and this takes a quarter off its first build.
-		words = append(words, "-gcflags="+ModulePath+"/...=-l -dwarf=false")
+		words = append(words, "-gcflags="+source.Module+"/...=-l -dwarf=false")
 	}
 	if mode == cgoPIE {
 		words = append(words, "-buildmode=pie")

@@ -1,4 +1,4 @@
-// Package sema is the source of the generated package.
+// Package sema is the top folder of the generated package.
 //
 // This comment is not part of the output, whose package may have its own.
 package sema

@@ -1,0 +1,164 @@
+// Package file is the file under a set or a pool, which all its users map: its
+// header, its locks, and one way to open, create, watch, close and remove it.
+// It knows what the file holds only as a [Contents], and imports base and wait.
+package file
+
+import (
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/semaconf/semaconf/templates/internal/base"
+	"github.com/semaconf/semaconf/templates/internal/wait"
+)
+
+// A Death says why a file is dead. The header's last word holds one, or zero while the file is alive.
+type Death uint32
+
+// These are the ways in which a file dies.
+const (
+	Removed   Death = 1 // Remove was called
+	Gone      Death = 2 // a process found that the file or its semaphores had vanished
+	truncated Death = 3 // the header itself is gone, so each process notes this for itself
+)
+
+// LockByte is locked by a process that is about to delete the file. It lies
+// beyond the end of the file, because on Windows a lock also keeps others from reading.
+const LockByte = 1 << 24
+
+// A File is an open descriptor of a shared file, and its mapping once it has one.
+type File struct {
+	death atomic.Pointer[atomic.Uint32] // the header's last word
+
+	Header
+	Noun base.Noun
+	Path string
+	FD   *os.File
+	Info fs.FileInfo
+	Mem  []byte
+	flag int // as given to open
+}
+
+// openDescriptor opens a file, but does not look inside it.
+func openDescriptor(path string, flag int) (f *File, err error) {
+	f = &File{Path: path, flag: flag}
+	if f.FD, err = Sys.openOrReuse(path, flag); err != nil {
+		return nil, Sys.Explain(err)
+	}
+	if f.Info, err = f.FD.Stat(); err != nil {
+		Sys.Close(f)
+		return nil, base.WithoutPath(err)
+	}
+	return f, nil
+}
+
+// Read opens any set's or pool's file, and reads its header.
+func Read(noun base.Noun, path string, flag int) (*File, error) {
+	f, err := openDescriptor(path, flag)
+	if err != nil {
+		return nil, ExplainOpenError(noun, path, err)
+	}
+	f.Noun = noun
+	if f.Info.Mode().IsRegular() {
+		f.Header, err = readHeader(noun, io.NewSectionReader(f.FD, 0, HeaderSize))
+	} else {
+		err = noun.Mismatch("it is not a regular file")
+	}
+	if err != nil {
+		f.Release()
+		return nil, err
+	}
+	return f, nil
+}
+
+// ExplainOpenError says what is at path, if that is why it could not be opened.
+func ExplainOpenError(noun base.Noun, path string, err error) error {
+	switch info, statErr := os.Lstat(path); {
+	case statErr != nil, info.Mode().IsRegular():
+		return err
+	case info.Mode()&fs.ModeSymlink != 0:
+		return noun.Mismatch("it is a symbolic link: %w", err)
+	}
+	return noun.Mismatch("it is not a regular file: %w", err)
+}
+
+func (f *File) mapMemory(size int64) (err error) {
+	if f.Mem, err = Sys.Map(f.FD, int(size)); err != nil {
+		return Sys.Explain(err)
+	}
+	f.death.Store((*atomic.Uint32)(unsafe.Pointer(&f.Mem[deathOffset])))
+	return nil
+}
+
+// Release unmaps the file and closes it.
+func (f *File) Release() {
+	if f.Mem != nil {
+		Sys.Unmap(f.Mem)
+	}
+	// Closing is not enough to drop the lock, because a child process that is
+	// just being started has the file open too.
+	Sys.DropUser(f)
+	Sys.Close(f)
+}
+
+// IsTruncated reports whether touching the mapping would kill the process.
+func (f *File) IsTruncated() bool { return Death(f.death.Load().Load()) == truncated }
+
+// State returns nil while the file is alive. The file must be mapped.
+func (f *File) State() error {
+	switch Death(f.death.Load().Load()) {
+	case 0:
+		return nil
+	case Removed:
+		return f.Noun.Removed("")
+	case truncated:
+		return f.Noun.Removed(" from outside: its file was truncated")
+	}
+	return f.Noun.Gone()
+}
+
+// Lock keeps others from deleting the file, or returns a wait.Obstacle. It must be
+// held only briefly, because a Post near MaxValue waits for it.
+func (f *File) Lock() (unlock func(), err error) {
+	locked, err := Sys.Lock(f, LockByte, 1)
+	if err == nil && !locked {
+		err = wait.For("the process that has locked %s, which may be stopped", f.Path)
+	}
+	return func() { Sys.Unlock(f, LockByte, 1) }, err
+}
+
+// lockAt is Lock for a file that must still be the one at path. The last
+// holder of the lock may have deleted it between our open and our lock.
+func (f *File) lockAt(path string) (unlock func(), err error) {
+	if unlock, err = f.Lock(); err == nil && !f.isAt(path) {
+		unlock()
+		err = wait.For("other processes to stop replacing %s", path)
+	}
+	return unlock, err
+}
+
+// isAt reports whether path still leads to the file.
+func (f *File) isAt(path string) bool {
+	now, _ := Sys.identify(path)
+	return os.SameFile(now, f.Info)
+}
+
+// Owner returns the file's owner. Unlike the header's Maker, a writer cannot fake it.
+func (f *File) Owner() uint32 { return Sys.Owner(f.Info) }
+
+func (f *File) isMine() bool { return f.Owner() == Sys.User() }
+
+func (f *File) errNotMine() error {
+	return fmt.Errorf("%w: the %s belongs to user %d; to be rid of it, run as that user or root: semaconf remove %s", fs.ErrPermission, f.Noun, f.Owner(), base.Quote(f.Path))
+}
+
+// checkABI fails unless the file was made for builds that have the given ABI.
+func (f *File) checkABI(abi string) error {
+	if f.ABI() != abi {
+		return f.Noun.Mismatch("it was made for %q and this build uses %q; once no program is using it, run: semaconf remove %s", f.ABI(), abi, base.Quote(f.Path))
+	}
+	return nil
+}

@@ -1,0 +1,108 @@
+package file
+
+import (
+	"bytes"
+	"encoding/binary"
+	"hash/crc32"
+	"hash/maphash"
+	"io"
+	"runtime"
+	"strings"
+	"time"
+	"unsafe"
+
+	"github.com/semaconf/semaconf/templates/internal/base"
+)
+
+// A shared file is a header and then its slots. A set has a slot for each
+// semaphore, which is empty if the back end keeps nothing there. A pool has one.
+const (
+	// LineSize is the room that keeps a semaphore out of its neighbours' cache
+	// lines, even on processors that fetch lines in pairs.
+	LineSize   = 128
+	HeaderSize = LineSize
+
+	magic  = "SEMACONF"
+	format = 1
+
+	// The header's last word is the only one that changes after Create.
+	deathOffset = HeaderSize - 4
+)
+
+// A Header is stored little-endian, with no padding.
+type Header struct {
+	Magic    [8]byte
+	Format   uint32
+	Len      uint32
+	ABIText  [48]byte // builds can share the file only if this is equal
+	Token    uint64   // random; the system's names for the objects come from it
+	Created  int64    // Unix time, for people to read
+	Boot     [16]byte // the start of the kernel's boot ID, if it has one
+	Maker    uint32   // the user who made the file
+	Span     uint32   // System V: the semaphores in each kernel set
+	_        [16]byte
+	Checksum uint32 // CRC-32 of all that precedes it
+	_        uint32 // not zero once the file is dead
+}
+
+func newHeader(n int, maker uint32, abi string) Header {
+	h := Header{Format: format, Len: uint32(n), Token: NewToken(), Created: time.Now().Unix(), Maker: maker}
+	copy(h.Magic[:], magic)
+	copy(h.ABIText[:], abi)
+	copy(h.Boot[:], Sys.bootID())
+	return h
+}
+
+// NewToken returns a random number.
+func NewToken() uint64 { return maphash.Bytes(maphash.MakeSeed(), []byte(magic)) }
+
+// Platform is how every ABI ends.
+func Platform() string {
+	order, one := "be", uint16(1)
+	if *(*byte)(unsafe.Pointer(&one)) == 1 {
+		order = "le"
+	}
+	return runtime.GOOS + " " + order
+}
+
+// Encode returns the header as it is stored.
+func (h *Header) Encode() []byte {
+	var buf bytes.Buffer
+	_ = binary.Write(&buf, binary.LittleEndian, h) // Writing a fixed-size value to a Buffer cannot fail.
+	b := buf.Bytes()
+	const sum = deathOffset - 4
+	binary.LittleEndian.PutUint32(b[sum:], crc32.ChecksumIEEE(b[:sum]))
+	return b
+}
+
+// readHeader reads the header of any set or pool, whichever back end made it.
+func readHeader(noun base.Noun, r io.Reader) (h Header, err error) {
+	b, err := io.ReadAll(io.LimitReader(r, HeaderSize))
+	switch {
+	case err != nil:
+		return h, base.WithoutPath(err)
+	case len(b) == 0:
+		return h, noun.Mismatch("the file is empty; unless another program uses it as a lock, it can be deleted")
+	case !bytes.HasPrefix(b, []byte(magic)):
+		return h, noun.Mismatch("the file holds something else")
+	case binary.Read(bytes.NewReader(b), binary.LittleEndian, &h) != nil:
+		return h, noun.Damaged("the file is truncated")
+	case h.Format > format:
+		return h, noun.Mismatch("the file has the later format version %d and this build reads %d; upgrade semaconf and generate again", h.Format, format)
+	case h.Format == 0, h.Len == 0, h.Len > base.MaxLen, !bytes.HasPrefix(b, h.Encode()[:deathOffset]):
+		return h, noun.Damaged("the file's header is damaged")
+	}
+	return h, nil
+}
+
+// ABI returns what builds must agree on to share the file.
+func (h *Header) ABI() string { return strings.TrimRight(string(h.ABIText[:]), "\x00") }
+
+// Kind returns "pool" or a kind of semaphore, which is the first word of the ABI.
+func (h *Header) Kind() string {
+	kind, _, _ := strings.Cut(h.ABI(), " ")
+	return kind
+}
+
+// NamesObjects reports whether the system has objects that belong to the file.
+func (h *Header) NamesObjects() bool { return h.Kind() != "unnamed" && h.Kind() != "pool" }

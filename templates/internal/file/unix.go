@@ -1,0 +1,103 @@
+//go:build unix
+
+package file
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/semaconf/semaconf/templates/internal/base"
+)
+
+// The calls on files that every Unix has.
+
+func (System) errExists() error { return syscall.EEXIST }
+
+// User returns the user whom the process acts as.
+func (System) User() uint32 { return uint32(os.Geteuid()) }
+
+// Owner returns the user who owns a file.
+func (System) Owner(info fs.FileInfo) uint32 { return info.Sys().(*syscall.Stat_t).Uid }
+
+func (System) linkCount(fd *os.File) int {
+	info, err := fd.Stat()
+	if err != nil {
+		return -1
+	}
+	return int(info.Sys().(*syscall.Stat_t).Nlink)
+}
+
+// Open neither follows a symbolic link nor hangs on a FIFO, as other
+// users can plant both in a shared folder.
+func (System) Open(path string, flag int) (*os.File, error) {
+	return os.OpenFile(path, flag|syscall.O_NOFOLLOW|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0o600)
+}
+
+// Map maps the start of a file, shared and writable.
+func (System) Map(fd *os.File, size int) ([]byte, error) {
+	mem, err := syscall.Mmap(int(fd.Fd()), 0, size, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_SHARED)
+	return mem, os.NewSyscallError("mmap", err)
+}
+
+// Unmap undoes Map.
+func (System) Unmap(mem []byte) { _ = syscall.Munmap(mem) } // It fails only for memory that is not a mapping.
+
+func (System) publish(draft, path string) error {
+	err := os.Link(draft, path)
+	// Android and some file systems have no hard links.
+	// There the lock must do, though it keeps out only this user's processes.
+	if errors.Is(err, fs.ErrPermission) || errors.Is(err, errors.ErrUnsupported) {
+		if _, err = os.Lstat(path); err == nil {
+			return syscall.EEXIST
+		}
+		err = os.Rename(draft, path)
+	}
+	return errors.Unwrap(err)
+}
+
+// checkDeletable rehearses deleting the file at path, on a second name for it.
+// A file that is a mount point cannot be given one. Where no file can, it learns nothing.
+func (System) checkDeletable(path, secondName string) error {
+	err := os.Link(path, secondName)
+	if err == nil {
+		return base.WithoutPath(os.Remove(secondName))
+	} else if errors.Is(err, syscall.EXDEV) {
+		return fmt.Errorf("%w: the file is a mount point", syscall.EBUSY)
+	}
+	return nil
+}
+
+// absolute does not clean the path, which would change the meaning of ".." after a link.
+func (System) absolute(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	if dir, err := syscall.Getwd(); err == nil {
+		return dir + "/" + path
+	}
+	return "" // The watcher then never finds anything at the path.
+}
+
+// Explain names the limit behind a failure to make, map or lock a file.
+func (System) Explain(err error) error {
+	var limit string
+	switch err = base.WithoutPath(err); {
+	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
+		return base.Caused(fmt.Errorf("%w: %w", err, errNoRoom), base.ErrExhausted)
+	case errors.Is(err, syscall.EFBIG):
+		limit = "the file is over the limit on file size (ulimit -f)"
+	case errors.Is(err, syscall.EMFILE), errors.Is(err, syscall.ENFILE):
+		limit = "the limit on open files (ulimit -n) is reached"
+	case errors.Is(err, syscall.ENOMEM):
+		limit = "the limit on memory or mappings (ulimit -v; on Linux, vm.max_map_count) is reached"
+	case errors.Is(err, syscall.ENOLCK):
+		limit = "the limit on file locks (on OpenBSD, kern.maxlocksperuid) is reached, or the file system has none"
+	default:
+		return err
+	}
+	return base.Caused(fmt.Errorf("%w: %s", err, limit), base.ErrExhausted)
+}

@@ -1,0 +1,84 @@
+package file
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+	"time"
+
+	"github.com/semaconf/semaconf/templates/internal/wait"
+)
+
+// No call tells a process that its file was deleted, replaced or truncated from
+// outside, and Wait and Post cannot afford to ask. So a timer looks for them.
+
+const (
+	// WatchPeriod is the time between two looks.
+	WatchPeriod = 500 * time.Millisecond
+
+	// Some cleaners of temporary folders go by a file's times alone, so those are kept this fresh.
+	refreshPeriod = time.Hour
+)
+
+// Watch looks at the file every WatchPeriod, until Close.
+func (u *Use) Watch() {
+	if wait.InSynctest() { // A timer made inside a bubble would run on its clock, and end with it.
+		return
+	}
+	path := Sys.absolute(u.Path) // Changing folder must make no difference.
+	root := rootOf(path)
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	u.watcher = time.AfterFunc(WatchPeriod, func() {
+		u.mu.Lock()
+		defer u.mu.Unlock()
+		if !u.closed {
+			u.look(path, root)
+			// All watchers keep one beat, so that an idle process wakes only once for them.
+			u.watcher.Reset(WatchPeriod - wait.Clock()%WatchPeriod)
+		}
+	})
+}
+
+// look acts on what has been done to the file. A look that fails changes nothing.
+func (u *Use) look(path string, root fs.FileInfo) {
+	f := u.File
+	switch info, err := f.FD.Stat(); {
+	case err != nil:
+	case info.Size() < int64(len(f.Mem)):
+		private := new(atomic.Uint32)
+		private.Store(uint32(truncated))
+		f.death.Store(private)
+	case u.State() != nil:
+	case Sys.linkCount(f.FD) == 0, u.Contents.Lost():
+		u.MarkDead(Gone)
+	case f.isAt(path):
+		if now := time.Now(); now.Sub(info.ModTime()) > refreshPeriod {
+			_ = os.Chtimes(path, now, now) // Only the owner and root may do this.
+		}
+	case os.SameFile(rootOf(path), root) && isSharedFile(path):
+		// Other processes may know the file by its new name, so it ends only here.
+		u.end(f.Noun.Removed(": its file was moved away, and another is now at its path"))
+	}
+}
+
+// rootOf describes the folder at which path starts. After a chroot the same
+// path leads elsewhere, and what is found there proves nothing.
+func rootOf(path string) fs.FileInfo {
+	info, _ := os.Stat(filepath.VolumeName(path) + "/")
+	return info
+}
+
+// isSharedFile reports whether a set or a pool is at path.
+func isSharedFile(path string) bool {
+	if info, err := Sys.identify(path); err != nil || !info.Mode().IsRegular() || info.Size() < HeaderSize {
+		return false
+	}
+	f, err := Read("", path, os.O_RDONLY)
+	if err == nil {
+		f.Release()
+	}
+	return err == nil || errors.Is(err, fs.ErrPermission) // Another user's private file cannot be read.
+}

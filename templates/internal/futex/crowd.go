@@ -1,0 +1,131 @@
+package futex
+
+import (
+	"context"
+	"runtime"
+	"sync"
+	"time"
+
+	"github.com/semaconf/semaconf/templates/internal/set"
+	"github.com/semaconf/semaconf/templates/internal/wait"
+)
+
+// A poster that dies rings no bell. So the listener also looks at its crowd,
+// and more often just after that has found a post.
+const (
+	scanSoonest = time.Millisecond
+	scanLatest  = 250 * time.Millisecond // Each return from the kernel keeps Go's monitor thread busy for a while.
+)
+
+// A crowd is this process's waiters on one set that found no thread free.
+// They wait in Go, while one goroutine sleeps on the set's bell for them all.
+type crowd struct {
+	bell    bell
+	mu      sync.Mutex
+	members map[int]member // by index; nil when no one is listening
+}
+
+type member struct {
+	slot   *slot
+	signal uint32 // what the slot's signal was when it fell asleep
+	woken  chan struct{}
+}
+
+// SleepInCrowd reports that it did not sleep if there is no thread left to listen with.
+func (s *semaphore) SleepInCrowd(ctx context.Context) (slept, taken bool, err error) {
+	slept = true
+	taken, err = set.Do(s.Semaphore, func() (bool, error) {
+		return s.sleepWith(ctx, recheck, func(signal uint32, _ time.Duration) error {
+			s.slot.crowded.Add(1)
+			slept = s.awaitBell(ctx, signal)
+			s.slot.crowded.Add(^uint32(0))
+			return nil
+		})
+	})
+	return slept, taken, err
+}
+
+// awaitBell returns once the slot's signal has changed or ctx is done.
+// It reports false if there is no thread to listen with.
+func (s *semaphore) awaitBell(ctx context.Context, signal uint32) bool {
+	c := s.crowd
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	heard := c.bell.word.Load()
+	if s.slot.signal.Load() != signal {
+		return true
+	}
+	if c.members == nil {
+		select {
+		case wait.Threads <- struct{}{}:
+			c.members = map[int]member{}
+			s.Enter() // The listener uses the mapping, so it counts as a call.
+			go s.listen(heard)
+		default:
+			return false
+		}
+	}
+	woken := make(chan struct{})
+	c.members[s.Index] = member{s.slot, signal, woken}
+	c.mu.Unlock()
+	select {
+	case <-woken:
+	case <-ctx.Done():
+	}
+	c.mu.Lock()
+	delete(c.members, s.Index)
+	return true
+}
+
+// listen wakes members for each ring after the one heard, until none is left.
+func (s *semaphore) listen(heard uint32) {
+	defer s.Leave()
+	c, bell := s.crowd, s.crowd.bell
+	lastFind := wait.Clock()
+	nextScan := lastFind + scanSoonest
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for len(c.members) > 0 {
+		c.mu.Unlock()
+		runtime.Gosched() // A member that has been woken can run on this thread at once.
+		if limit := nextScan - wait.Clock(); limit > 0 && bell.calls.Wait(bell.word, heard, limit) != nil {
+			time.Sleep(scanSoonest) // If the call is refused, this loop polls.
+		}
+		c.mu.Lock()
+		before, _ := unpackBell(heard)
+		heard = bell.word.Load()
+		rings, index := unpackBell(heard)
+		switch now := wait.Clock(); {
+		case now >= nextScan, s.Set.State() != nil:
+			if c.scan(s.Set) {
+				lastFind = now
+			}
+			nextScan = now + scanSoonest + wait.Pause(now-lastFind, scanLatest-scanSoonest)
+		case rings == before+1:
+			c.wake(index)
+		case rings != before: // There were several rings, and only the last is on record.
+			c.scan(s.Set)
+		}
+	}
+	c.members = nil
+	<-wait.Threads
+}
+
+// scan wakes each member that has a reason to wake, and reports whether there was one.
+func (c *crowd) scan(s *set.Set) (found bool) {
+	ended := s.State() != nil
+	for index, m := range c.members {
+		if ended || m.slot.signal.Load() != m.signal || m.slot.count.Load() != 0 {
+			c.wake(index)
+			found = true
+		}
+	}
+	return found
+}
+
+func (c *crowd) wake(index int) {
+	if m, ok := c.members[index]; ok {
+		delete(c.members, index)
+		close(m.woken)
+	}
+}

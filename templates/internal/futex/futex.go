@@ -1,0 +1,271 @@
+// Package futex is the back end for unnamed semaphores in pure Go: a count in the
+// set's mapped file, and a futex to sleep on. They use no kernel resource, and make
+// no system call unless a waiter is asleep. The layout is the same for 32-bit and
+// 64-bit processes.
+package futex
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+	"unsafe"
+
+	"github.com/semaconf/semaconf/templates/internal/base"
+	"github.com/semaconf/semaconf/templates/internal/file"
+	"github.com/semaconf/semaconf/templates/internal/set"
+	"github.com/semaconf/semaconf/templates/internal/wait"
+	"github.com/semaconf/semaconf/templates/internal/waiter"
+)
+
+// MaxValue is the highest count.
+const MaxValue = 1<<30 - 1
+
+// recheck is the longest that a waiter sleeps. It then looks at the count, in
+// case a poster died after it raised the count and before it sent the wake-up.
+const recheck = time.Second
+
+// A running process takes a count long before a sleeping one can wake, which is
+// quick but can starve the sleeper. So a waiter that has been overtaken for as long
+// as patience says so in the slot, and newcomers then join the kernel's queue behind
+// it. In case it has died, they leave a count alone only for as long as courtesy.
+const (
+	patience = 50 * time.Millisecond
+	courtesy = 20 * time.Millisecond
+)
+
+// Backend implements [set.Backend].
+type Backend struct{ Calls wait.Futex }
+
+func (b Backend) Traits() set.Traits {
+	return set.Traits{
+		ABI:        "unnamed futex",
+		MaxValue:   MaxValue,
+		StopsAtMax: true,
+		TimedWait:  b.Calls.Available(),
+		StateSize:  int(unsafe.Sizeof(slot{})),
+		NewSlot:    newSlot,
+		WakeAll:    b.wakeAll,
+	}
+}
+
+func (b Backend) Open(s *set.Set) error {
+	shared, sems := &crowd{bell: b.bellOf(s.File)}, make([]semaphore, len(s.Sems))
+	for i := range sems {
+		sems[i].Semaphore, sems[i].slot, sems[i].crowd = &s.Sems[i], slotOf(s.File, i), shared
+		s.Sems[i].Handle = &sems[i]
+	}
+	return nil
+}
+
+// The semaphores are only words in the file, so the system has nothing of its
+// own to make, to lose or to destroy.
+
+func (b Backend) Create(s *set.Set) error      { return b.Open(s) }
+func (Backend) Find(*file.File, int) error     { return nil }
+func (Backend) Destroy(*file.File, bool) error { return nil }
+
+func (b Backend) bellOf(f *file.File) bell {
+	if !b.Calls.Available() {
+		return bell{&slotOf(f, 0).bell, poller{b.Calls}}
+	}
+	return bell{&slotOf(f, 0).bell, b.Calls}
+}
+
+func (b Backend) wakeAll(f *file.File) {
+	bell := b.bellOf(f)
+	for i := 0; i < int(f.Len); i++ {
+		slotOf(f, i).count.Store(dead)
+		slotOf(f, i).wakeAll(bell, i)
+	}
+}
+
+// A poller takes the place of the calls on a release of the system that has no futex.
+type poller struct{ wait.Futex }
+
+func (poller) Wake(*atomic.Uint32, int) {}
+
+func (poller) Wait(word *atomic.Uint32, value uint32, limit time.Duration) error {
+	began := wait.Clock()
+	for waited := time.Duration(0); waited < limit && word.Load() == value; waited = wait.Clock() - began {
+		time.Sleep(wait.Pause(waited, 2*time.Millisecond))
+	}
+	return nil
+}
+
+// A semaphore is a [set.Handle] and a [set.Sleeper].
+type semaphore struct {
+	*set.Semaphore
+	slot   *slot
+	crowd  *crowd
+	asleep atomic.Bool // the head of the queue is in TakeWithin
+
+	lastDone <-chan struct{} // the Done channel of the last sleep's context
+	unwatch  func() bool     // ends a lasting watch on that context
+}
+
+func (s *semaphore) Wait(ctx context.Context) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if sem, slot := s.Semaphore, s.slot; sem.EnterQuickly() {
+		taken := sem.Set.IsUsable() && slot.takeQuickly()
+		sem.LeaveQuickly()
+		if taken {
+			waiter.RaceAcquire()
+			return nil
+		}
+	}
+	return s.WaitOn(ctx, s, recheck)
+}
+
+func (s *semaphore) Post() (err error) {
+	sem := s.Semaphore
+	if !sem.EnterQuickly() {
+		return sem.Post()
+	}
+	waiter.RaceRelease()
+	if sem.Set.IsUsable() {
+		err = s.Raise()
+	} else {
+		err = sem.Set.State()
+	}
+	sem.LeaveQuickly()
+	return base.PathError("semaphore post", sem.Set.Path, err)
+}
+
+func (s *semaphore) Try(waited time.Duration) (bool, error) {
+	if waited > 0 {
+		return set.Do(s.Semaphore, s.Take)
+	}
+	return set.Do(s.Semaphore, func() (bool, error) { return s.slot.spin(s.crowd.bell.calls), nil })
+}
+
+func (s *semaphore) Take() (bool, error) { return s.slot.take(), nil }
+
+func (s *semaphore) Raise() error {
+	if s.slot.count.Add(1) > MaxValue {
+		return s.refusePost()
+	}
+	if s.slot.signal.Load()&armed != 0 {
+		s.slot.wake(s.crowd.bell, s.Index)
+	}
+	return nil
+}
+
+// refusePost undoes a post that raised the count too far.
+func (s *semaphore) refusePost() error {
+	s.slot.trim()
+	if err := s.Set.State(); err != nil {
+		return err
+	}
+	return base.ErrOverflow
+}
+
+func (s *semaphore) Zero() error {
+	update(&s.slot.count, func(n uint32) uint32 { return n & dead })
+	return nil
+}
+
+func (s *semaphore) Count() (int, error) {
+	return int(base.Min(s.slot.count.Load()&^dead, MaxValue)), nil
+}
+
+func (s *semaphore) Identity() base.Identity {
+	return base.Identity{Offset: int64(s.Set.Offset(s.Index))}
+}
+
+func (s *semaphore) Interrupt() {
+	if !s.Set.File.IsTruncated() {
+		s.slot.wakeAll(s.crowd.bell, s.Index)
+		s.crowd.bell.ring(s.Index) // The call may be a listener whose crowd has gone.
+	}
+}
+
+func (s *semaphore) Close() { s.endWatch() }
+
+func (s *semaphore) TakeWithin(ctx context.Context, limit time.Duration) (bool, error) {
+	if stop := s.watchContext(ctx); stop != nil {
+		defer stop()
+	}
+	s.asleep.Store(true)
+	defer s.asleep.Store(false)
+	return s.sleepWith(ctx, limit, func(signal uint32, limit time.Duration) error {
+		return s.crowd.bell.calls.Wait(&s.slot.signal, signal, limit)
+	})
+}
+
+// sleepWith is one round of waiting. It calls block to sleep while the slot's signal is unchanged.
+func (s *semaphore) sleepWith(ctx context.Context, limit time.Duration, block func(signal uint32, limit time.Duration) error) (taken bool, err error) {
+	slot := s.slot
+	starved := s.Queue.LostRace && wait.Clock()-s.Queue.Began > patience
+	if starved {
+		slot.starved.Add(1)
+	}
+	slot.waiters.Add(1)
+
+	signal := slot.arm()
+	empty := slot.count.Load() == 0
+	courteous := !empty && !starved && slot.starved.Load() != 0
+	if courteous {
+		limit = base.Min(limit, courtesy)
+	}
+	if (empty || courteous) && ctx.Err() == nil && s.Set.State() == nil {
+		err = block(signal, limit)
+	}
+	if err == nil {
+		err = s.Set.State()
+	}
+	// Courtesy must not make a Wait miss its deadline while there is a count.
+	taken = err == nil && (courteous || ctx.Err() == nil) && slot.take()
+
+	switch {
+	case starved:
+		update(&slot.starved, func(n uint32) uint32 { return n - base.Min(n, 1) })
+	case courteous && taken:
+		slot.starved.Store(0) // Those who were ahead have been served, or have died.
+	case !taken && slot.wasPosted(signal):
+		s.Queue.LostRace = true
+	}
+	if slot.waiters.Add(^uint32(0)) != 0 {
+		slot.arm()
+		if slot.count.Load() != 0 {
+			slot.wake(s.crowd.bell, s.Index)
+		}
+	}
+	return taken, err
+}
+
+// watchContext arranges for ctx to interrupt the coming sleep, and returns a function
+// that undoes this. Doing so costs a tenth as much as the sleep itself. So when
+// one context is used twice in a row the watch stays, and watchContext returns nil.
+func (s *semaphore) watchContext(ctx context.Context) (stop func() bool) {
+	done := ctx.Done()
+	again := done == s.lastDone
+	if done == nil || again && s.unwatch != nil {
+		return nil
+	}
+	s.endWatch()
+	s.lastDone = done
+	stop = context.AfterFunc(ctx, func() { s.cancelSleep(ctx) })
+	if again {
+		s.unwatch, stop = stop, nil
+	}
+	return stop
+}
+
+func (s *semaphore) endWatch() {
+	if s.unwatch != nil {
+		s.unwatch()
+		s.unwatch = nil
+	}
+}
+
+// cancelSleep ends the sleep of a waiter whose context is done. A futex cannot wake
+// one chosen sleeper, so it wakes all. After a deadline the sleep ends by itself.
+func (s *semaphore) cancelSleep(ctx context.Context) {
+	s.Enter()
+	defer s.Leave()
+	if s.Set.IsUsable() && s.asleep.Load() && wait.SleepLimit(ctx, recheck) > 0 {
+		s.slot.wakeAll(s.crowd.bell, s.Index)
+	}
+}

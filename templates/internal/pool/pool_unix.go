@@ -1,0 +1,70 @@
+//go:build unix
+
+package pool
+
+import (
+	"errors"
+	"io"
+	"os"
+	"runtime"
+	"syscall"
+
+	"github.com/semaconf/semaconf/templates/internal/file"
+)
+
+// getOpenFileLock is F_OFD_GETLK. It is used where F_OFD_SETLK is.
+var getOpenFileLock = map[string]int{"linux": 36, "android": 36, "darwin": 92}[runtime.GOOS]
+
+func (system) findLock(f *file.File, from int64, r span) (part span, pid int, found bool) {
+	if r.start >= r.end {
+		return r, 0, false
+	}
+	lock := syscall.Flock_t{Type: syscall.F_WRLCK, Start: from + int64(r.start), Len: int64(r.end - r.start)}
+	var err error = syscall.EINVAL
+	if file.SetOpenFileLock != 0 {
+		err = syscall.FcntlFlock(f.FD.Fd(), getOpenFileLock, &lock)
+	}
+	if errors.Is(err, syscall.EINVAL) {
+		_ = syscall.FcntlFlock(f.FD.Fd(), syscall.F_GETLK, &lock) // If this fails, lock stays as it was.
+	}
+	if start := lock.Start - from; start > int64(r.start) {
+		r.start = int(start)
+	}
+	if end := lock.Start + lock.Len - from; lock.Len > 0 && end < int64(r.end) { // A length of 0 has no end.
+		r.end = int(end)
+	}
+	return r, int(lock.Pid), lock.Type != syscall.F_UNLCK
+}
+
+// raiseDescriptor moves the descriptor to 10 or above, since shell scripts close and
+// write to the lower ones. Exec could not: where locks belong to the process, closing
+// the old descriptor would drop them.
+func (system) raiseDescriptor(f *file.File) error {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	for f.FD.Fd() < 10 {
+		fd, err := syscall.Dup(int(f.FD.Fd()))
+		if err != nil {
+			return file.Sys.Explain(err)
+		}
+		syscall.CloseOnExec(fd)
+		defer file.Sys.Close(&file.File{FD: f.FD, Info: f.Info})
+		f.FD = os.NewFile(uintptr(fd), f.Path)
+	}
+	return nil
+}
+
+func (system) exec(f *file.File, path string, argv, env []string) (err error) {
+	syscall.ForkLock.Lock() // No child that another goroutine starts may inherit the descriptors.
+	defer syscall.ForkLock.Unlock()
+	f.HoldDescriptors(func(all []*os.File) {
+		for _, fd := range all {
+			// Neither call can fail on an open file. The nil stands for no flags.
+			_, _ = fd.Seek(0, io.SeekEnd) // A stray write then spares the pool's memory.
+			_ = syscall.FcntlFlock(fd.Fd(), syscall.F_SETFD, nil)
+			defer syscall.CloseOnExec(int(fd.Fd()))
+		}
+		err = &os.PathError{Op: "exec", Path: path, Err: syscall.Exec(path, argv, env)}
+	})
+	return err
+}

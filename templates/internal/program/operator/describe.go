@@ -1,0 +1,156 @@
+//go:build unix || windows
+
+package operator
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"time"
+
+	"github.com/semaconf/semaconf/templates/internal/base"
+	"github.com/semaconf/semaconf/templates/internal/file"
+	"github.com/semaconf/semaconf/templates/internal/pool"
+	"github.com/semaconf/semaconf/templates/internal/program"
+	"github.com/semaconf/semaconf/templates/internal/set"
+)
+
+// A description is what can be learnt of a set without changing it.
+type description struct {
+	Path       string                 `json:"path"`
+	Type       string                 `json:"type"`
+	Kind       string                 `json:"kind"`
+	ABI        string                 `json:"abi"`
+	State      string                 `json:"state"` // "live", "dead" or "unknown"
+	Why        string                 `json:"why"`
+	Owner      uint32                 `json:"owner"`
+	Mode       string                 `json:"mode"`
+	Created    time.Time              `json:"created"`
+	Semaphores []semaphoreDescription `json:"semaphores,omitempty"`
+	*PoolDescription
+}
+
+// A semaphoreDescription leaves out what the system does not tell.
+type semaphoreDescription struct {
+	Index   int    `json:"index"`
+	Count   *int   `json:"count,omitempty"`
+	Waiters *int   `json:"waiters,omitempty"`
+	Name    string `json:"name,omitempty"`
+	Key     string `json:"key,omitempty"`
+	ID      *int   `json:"id,omitempty"`
+	Number  int    `json:"number,omitempty"`
+	Offset  int64  `json:"offset,omitempty"`
+}
+
+// abiAt returns the ABI of the set or pool at path, and whether it is a pool.
+func abiAt(path string) (abi string, isPool bool) {
+	f, err := file.Read(set.Noun, path, os.O_RDONLY)
+	if err != nil {
+		return "", false
+	}
+	defer f.Release()
+	return f.ABI(), f.Kind() == "pool"
+}
+
+// isOtherBackends reports whether path holds a set that b cannot use.
+func isOtherBackends(b program.Build, path string) bool {
+	abi, isPool := abiAt(path)
+	return abi != "" && !isPool && abi != b.ABI()
+}
+
+// isMarkedDead reads the header's last word.
+func isMarkedDead(f *file.File) (bool, error) {
+	var word [4]byte
+	_, err := f.FD.ReadAt(word[:], file.HeaderSize-4)
+	return word != [4]byte{}, err
+}
+
+// describe describes the set or pool at path.
+func describe(b program.Build, path string) (*description, error) {
+	f, err := file.Read(set.Noun, path, os.O_RDONLY)
+	if err != nil {
+		return nil, base.PathError("semaphore inspect", path, err)
+	}
+	defer f.Release()
+	d := &description{
+		Path: path, Type: "set", Kind: f.Kind(), ABI: f.ABI(), Owner: f.Owner(), Mode: fmt.Sprintf("%04o", f.Info.Mode().Perm()),
+		Created: time.Unix(f.Created, 0).UTC(),
+	}
+	if f.Kind() == "pool" {
+		return d, base.PathError("semaphore inspect", path, describePool(f, d))
+	}
+	d.Semaphores = make([]semaphoreDescription, f.Len)
+	for i := range d.Semaphores {
+		d.Semaphores[i].Index = i
+	}
+	if f.ABI() == b.ABI() {
+		err = describeOwn(b, f, d.Semaphores)
+	} else {
+		err = describeOther(f, d.Semaphores)
+	}
+	switch {
+	case err == nil && f.Kind() == "unnamed":
+		d.State, d.Why = "live", "it has not been removed, and needs nothing but its file"
+	case err == nil:
+		d.State, d.Why = "live", "it has not been removed, and the system has its semaphores"
+	case errors.Is(err, base.ErrRemoved):
+		d.State, d.Why = "dead", err.Error()
+	default:
+		d.State, d.Why = "unknown", err.Error()
+	}
+	return d, nil
+}
+
+// describeOwn opens the set, but never marks it as dead.
+func describeOwn(b program.Build, header *file.File, all []semaphoreDescription) error {
+	s := set.New(b.Backend, header.Path, base.Config{})
+	for i := range all { // A dead set has these names too.
+		all[i].Name, all[i].Key = systemNameOf(header, i), keyOf(header, i)
+		if header.Kind() == "unnamed" {
+			all[i].Offset = int64(s.Offset(i))
+		}
+	}
+	s.Contents.Attach = func() error {
+		if !os.SameFile(s.File.Info, header.Info) {
+			return errors.New("it was replaced while it was being read")
+		}
+		return s.AttachWith(b.Backend.Open)
+	}
+	if err := s.Open(); err != nil {
+		return withoutNotExist(err)
+	}
+	defer s.Contents.Release()
+	for i := range all {
+		h := s.Sems[i].Handle
+		if n, err := h.Count(); err == nil {
+			all[i].Count = &n
+		}
+		id := h.Identity()
+		all[i].Name, all[i].Offset, all[i].Waiters = id.Name, id.Offset, waitersOn(b, s, i)
+		if header.Kind() == "sysv" {
+			all[i].ID, all[i].Number = &id.ID, id.Index
+		}
+	}
+	return nil
+}
+
+// withoutNotExist drops the fs.ErrNotExist that Open puts before a dead set's error.
+func withoutNotExist(err error) error {
+	var joined interface{ Unwrap() []error }
+	if errors.Is(err, base.ErrRemoved) && errors.As(err, &joined) && errors.Is(joined.Unwrap()[0], fs.ErrNotExist) {
+		return joined.Unwrap()[1]
+	}
+	return err
+}
+
+// remove removes a pool, or a set of any back end.
+func remove(b program.Build, path string) error {
+	switch abi, isPool := abiAt(path); {
+	case isPool:
+		return base.PathError("pool remove", path, pool.Remove(path, b.PoolFutex))
+	case abi != "" && abi != b.ABI():
+		return base.PathError("semaphore remove", path, removeOther(path, abi))
+	}
+	return base.PathError("semaphore remove", path, b.Remove(path))
+}

@@ -1,0 +1,142 @@
+//go:build unix || windows
+
+package operator
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/semaconf/semaconf/templates/internal/base"
+	"github.com/semaconf/semaconf/templates/internal/file"
+	"github.com/semaconf/semaconf/templates/internal/pool"
+)
+
+// rangesShown is how many ranges of indexes a holder's line lists. The JSON lists every index.
+const rangesShown = 8
+
+// holderLines returns a line for each process, in the order of their lowest indexes.
+// Processes that cannot be seen from here share one line.
+func holderLines(holders []holder) (lines []string) {
+	var pids []int
+	held := map[int][]int{}
+	for _, h := range holders {
+		if held[h.PID] == nil {
+			pids = append(pids, h.PID)
+		}
+		held[h.PID] = append(held[h.PID], h.Index)
+	}
+	for _, pid := range pids {
+		name := "-"
+		if pid != 0 {
+			name = strconv.Itoa(pid)
+		}
+		lines = append(lines, fmt.Sprintf("%s\t%d\t%s", name, len(held[pid]), shortRanges(held[pid])))
+	}
+	return lines
+}
+
+// shortRanges writes ascending indexes in the form "0-3,7".
+func shortRanges(indexes []int) string {
+	var ranges []string
+	for len(indexes) > 0 && len(ranges) < rangesShown {
+		n := 1
+		for n < len(indexes) && indexes[n] == indexes[0]+n {
+			n++
+		}
+		text := strconv.Itoa(indexes[0])
+		if n > 1 {
+			text += "-" + strconv.Itoa(indexes[n-1])
+		}
+		ranges, indexes = append(ranges, text), indexes[n:]
+	}
+	if len(indexes) > 0 {
+		return fmt.Sprintf("%s and %d more, which --json shows", strings.Join(ranges, ","), len(indexes))
+	}
+	return strings.Join(ranges, ",")
+}
+
+// A PoolDescription is the part of a description that only a pool has.
+// It is exported only so that package json can reach through it.
+type PoolDescription struct {
+	Size    int      `json:"size"`
+	Waiting int      `json:"waiting"`
+	Holders []holder `json:"holders"`
+}
+
+// A holder is a permit that is held. PID is 0 if the process cannot be seen from here.
+type holder struct {
+	Index int `json:"index"`
+	PID   int `json:"pid,omitempty"`
+}
+
+func describePool(f *file.File, d *description) error {
+	d.Type = "pool"
+	holders, pids := []holder{}, permitPIDs(f.Info)
+	status, err := pool.Inspect(f, func(start, end, pid int) {
+		for index := start; index < end; index++ {
+			holders = append(holders, holder{index, max(pid, pids[index], 0)})
+		}
+	})
+	if errors.Is(err, io.EOF) {
+		d.State, d.Why = "unknown", pool.Noun.Damaged("the file is truncated").Error()
+		return nil
+	} else if err != nil {
+		return base.WithoutPath(err)
+	}
+	d.State, d.Why = "live", "it has not been removed"
+	if dead, _ := isMarkedDead(f); dead { // The header has just been read.
+		d.State, d.Why = "dead", "it was marked as removed, but its file was not deleted"
+	}
+	slices.SortFunc(holders, func(a, b holder) int { return a.Index - b.Index })
+	d.PoolDescription = &PoolDescription{Size: status.Size, Waiting: status.Waiting, Holders: holders}
+	return nil
+}
+
+// permitPIDs finds the holder of each permit through Linux's /proc. A lock that
+// belongs to an open file has no process ID of its own.
+func permitPIDs(poolFile fs.FileInfo) map[int]int {
+	pids := map[int]int{}
+	descriptors, _ := filepath.Glob("/proc/[0-9]*/fdinfo/*")
+	for _, descriptor := range descriptors {
+		pid, _ := strconv.Atoi(strings.Split(descriptor, "/")[2])
+		locked := permitsIn(descriptor)
+		if len(locked) == 0 { // Following a link to some other file could hang, say on a network file system.
+			continue
+		}
+		if info, _ := os.Stat(strings.Replace(descriptor, "/fdinfo/", "/fd/", 1)); !os.SameFile(info, poolFile) {
+			continue
+		}
+		for _, index := range locked {
+			// A command's children share its descriptor, and it most likely has the lowest ID.
+			if pids[index] == 0 || pid < pids[index] {
+				pids[index] = pid
+			}
+		}
+	}
+	return pids
+}
+
+// permitsIn returns the permits that a descriptor holds, if it is a pool's.
+func permitsIn(fdinfo string) (indexes []int) {
+	details, _ := os.ReadFile(fdinfo)
+	for line := range strings.Lines(string(details)) {
+		words := strings.Fields(line)
+		if len(words) < 3 || words[0] != "lock:" {
+			continue
+		}
+		// A lock's line ends with its first and last bytes.
+		first, _ := strconv.Atoi(words[len(words)-2])
+		last, _ := strconv.Atoi(words[len(words)-1])
+		for at := max(first, pool.PermitBytes); at <= min(last, pool.PermitBytes+base.MaxLen); at++ {
+			indexes = append(indexes, at-pool.PermitBytes)
+		}
+	}
+	return indexes
+}

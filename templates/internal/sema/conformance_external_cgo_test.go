@@ -1,5 +1,0 @@
-//go:build sema && sema_interop && sema_interop_libc && cgo
-
-package sema
-
-func init() { semExpectsPOSIX = true }

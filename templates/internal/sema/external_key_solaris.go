@@ -1,5 +1,0 @@
-//go:build sema && sema_interop
-
-package sema
-
-//go:cgo_import_dynamic libc_ftok ftok "libc.so"

@@ -1,0 +1,4 @@
+#include "textflag.h"
+
+TEXT ·syscall6(SB),NOSPLIT,$0-88
+	JMP	syscall·syscall6(SB)

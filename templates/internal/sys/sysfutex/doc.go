@@ -1,0 +1,2 @@
+// Package sysfutex has each system's futex, as a type Calls that implements wait.Futex.
+package sysfutex

@@ -1,0 +1,125 @@
+// Package waiter has what a process keeps for each semaphore that it uses: the queue
+// of its goroutines that wait, and the count of calls that Close must wait for. It
+// knows the semaphore only as a [Source], and imports base and wait.
+package waiter
+
+import (
+	"context"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/semaconf/semaconf/templates/internal/base"
+	"github.com/semaconf/semaconf/templates/internal/wait"
+)
+
+// A Source is anything that has counts to wait for.
+type Source interface {
+	// Try takes a count if there is one. A newcomer has waited for no time.
+	Try(waited time.Duration) (taken bool, err error)
+
+	// Sleep waits in the kernel once, for at most limit, and tries to take a count.
+	// The same goroutine that sleeps takes the count, so cancelling cannot lose one.
+	Sleep(ctx context.Context, limit time.Duration) (taken bool, err error)
+}
+
+// A CrowdSource can also sleep on a thread that it shares with others, at least sometimes.
+type CrowdSource interface {
+	SleepInCrowd(ctx context.Context) (slept, taken bool, err error)
+}
+
+// ShortSleep is the longest sleep in a call that only a post can end early. A post made
+// for that purpose could be taken by some other waiter. So this is how late such a
+// waiter may notice cancellation, Close or Remove.
+const ShortSleep = 25 * time.Millisecond
+
+// pollers counts the goroutines that are polling.
+var pollers atomic.Int32
+
+// A Queue is this process's waiters on one source.
+type Queue struct {
+	makeTurn sync.Once
+	turn     chan struct{} // full while a goroutine is at the head of the queue
+
+	// Only the goroutine at the head of the queue uses these.
+	Began    time.Duration // when its wait began, by Clock
+	LostRace bool          // it has been woken for a count that another then took
+	yielded  time.Duration // when one last called Gosched
+}
+
+// Wait goes on until it has taken a count, the source fails, or ctx is done.
+// No sleep lasts more than longest. If that is zero, it polls instead.
+func (q *Queue) Wait(ctx context.Context, source Source, longest time.Duration) (taken bool, err error) {
+	if taken, err = source.Try(0); taken || err != nil {
+		return taken, err
+	}
+	if wait.InSynctest() {
+		return false, wait.ErrInSynctest
+	}
+	q.makeTurn.Do(func() { q.turn = make(chan struct{}, 1) })
+	select {
+	case q.turn <- struct{}{}: // This is cheaper than the select below.
+	default:
+		select {
+		case q.turn <- struct{}{}:
+		case <-ctx.Done():
+			return false, nil
+		}
+	}
+	defer func() { <-q.turn }()
+
+	q.Began, q.LostRace = wait.Clock(), false
+	// To Go's scheduler, a goroutine that only ever blocks in system calls has
+	// been running all along. After 10 ms it steps in, and its monitor thread
+	// goes back to waking every 20 µs, which can double the cost of a wait.
+	if q.Began-q.yielded > 5*time.Millisecond {
+		q.yielded = q.Began
+		runtime.Gosched()
+	}
+	for !taken && err == nil && ctx.Err() == nil {
+		taken, err = attempt(ctx, source, q.Began, longest)
+	}
+	return taken, err
+}
+
+// attempt waits for a while, in the kernel if it can, and tries to take a count.
+func attempt(ctx context.Context, source Source, began, longest time.Duration) (bool, error) {
+	var threads chan struct{} // It stays nil, and so never has room, if there is no time to sleep for.
+	if wait.SleepLimit(ctx, longest) > 0 {
+		threads = wait.Threads
+	}
+	if threads != nil && wait.AreThreadsScarce() {
+		if crowd, ok := source.(CrowdSource); ok {
+			if slept, taken, err := crowd.SleepInCrowd(ctx); slept || taken || err != nil {
+				return taken, err
+			}
+		}
+	}
+	select {
+	case threads <- struct{}{}:
+	default:
+		waited := wait.Clock() - began
+		if taken, err := source.Try(waited); taken || err != nil || !pauseForThread(ctx, threads, waited) {
+			return taken, err
+		}
+	}
+	defer func() { <-threads }()
+	return source.Sleep(ctx, wait.SleepLimit(ctx, longest))
+}
+
+// pauseForThread waits between two polls, and reports whether it got a thread instead.
+// The longest pause grows with the number of pollers, so that their total cost stays level.
+func pauseForThread(ctx context.Context, threads chan<- struct{}, waited time.Duration) bool {
+	longest := 2*time.Millisecond + time.Duration(pollers.Add(1))*wait.ShortestPause
+	defer pollers.Add(-1)
+	timer := time.NewTimer(wait.Pause(waited, base.Min(longest, time.Second)))
+	defer timer.Stop()
+	select {
+	case threads <- struct{}{}:
+		return true
+	case <-timer.C:
+	case <-ctx.Done():
+	}
+	return false
+}
