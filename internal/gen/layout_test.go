@@ -9,16 +9,19 @@ import (
 	"go/parser"
 	"go/token"
 	"io"
+	"maps"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
 	"github.com/semaconf/semaconf/internal/config"
 	"github.com/semaconf/semaconf/internal/port"
-	"github.com/semaconf/semaconf/internal/scratch"
+	"github.com/semaconf/semaconf/internal/source"
 	"github.com/semaconf/semaconf/internal/testenv"
 )
 
@@ -41,7 +44,7 @@ func TestExactlyOneBackend(t *testing.T) {
 		err := s.SetFlags(flags)
 		choices, planErr := config.Plan(s, &config.Lock{})
 		layout := NewLayout(choices, s)
-		files, renderErr := layout.Files("ipc")
+		files, renderErr := layout.Files(Place{"ipc", "example.com/ipc", usualInternal})
 		if err := errors.Join(err, planErr, renderErr); err != nil {
 			t.Fatal(err)
 		}
@@ -57,6 +60,7 @@ func TestExactlyOneBackend(t *testing.T) {
 					want = choices[i].Backend.Kind
 				}
 				names, kinds := selected(files, p, cgo)
+				names = slices.DeleteFunc(names, isBelow)
 				if !slices.Equal(kinds, []string{want}) || !slices.Equal(names, layout.Planned(p, cgo)) {
 					t.Fatalf("%s with cgo=%t has the kinds %q in %q, want %s in %q", p, cgo, kinds, names, want, layout.Planned(p, cgo))
 				}
@@ -65,13 +69,13 @@ func TestExactlyOneBackend(t *testing.T) {
 	})
 }
 
-var declaredKind = regexp.MustCompile(`backendKind += "(\w+)"`)
+var declaredKind = regexp.MustCompile(`semKind += "(\w+)"`)
 
 func selected(files []File, p port.Port, cgo bool, tags ...string) (names, kinds []string) {
 	for _, f := range files {
 		ctx := build.Context{GOOS: p.OS, GOARCH: p.Arch, CgoEnabled: cgo, Compiler: "gc", BuildTags: tags}
 		ctx.OpenFile = func(string) (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(f.Data)), nil }
-		if match, _ := ctx.MatchFile("", f.Name); match {
+		if match, _ := ctx.MatchFile("", path.Base(f.Name)); match {
 			names = append(names, f.Name)
 			if kind := declaredKind.FindSubmatch(f.Data); kind != nil {
 				kinds = append(kinds, string(kind[1]))
@@ -82,25 +86,35 @@ func selected(files []File, p port.Port, cgo bool, tags ...string) (names, kinds
 	return names, kinds
 }
 
-func TestOnlyTheStandardLibraryIsImported(t *testing.T) {
-	for _, f := range scratch.Sources(scratch.SemaDir) {
-		if outputName(f) == "" || !f.IsGo() {
-			continue
+func isBelow(name string) bool { return strings.Contains(name, "/") }
+
+const userPath = "example.com/user/sema"
+
+// render returns the source files for a plan, by name.
+func render(t *testing.T, flags config.Flags) (Layout, map[string]File) {
+	s, err := config.ParseSettings("", "")
+	testenv.Must(t, errors.Join(err, s.SetFlags(flags)))
+	choices, err := config.Plan(s, &config.Lock{})
+	testenv.Must(t, err)
+	l := NewLayout(choices, s)
+	files, err := l.Files(Place{"sema", userPath, usualInternal})
+	testenv.Must(t, err)
+	byName := map[string]File{}
+	for _, f := range files {
+		if _, repeated := byName[f.Name]; repeated {
+			t.Errorf("there are two files called %s", f.Name)
 		}
-		parsed, err := parser.ParseFile(token.NewFileSet(), f.Name, f.Body, parser.ImportsOnly)
-		testenv.Must(t, err)
-		for _, spec := range parsed.Imports {
-			if strings.Contains(spec.Path.Value, ".") {
-				t.Errorf("%s imports %s", f.Name, spec.Path.Value)
-			}
-		}
+		byName[f.Name] = f
 	}
+	delete(byName, TableName)
+	return l, byName
 }
 
 // eachPlan renders plans for each kind of back end, with pools, Externals and tests.
-func eachPlan(t *testing.T, test func(t *testing.T, l Layout, files []File)) {
+func eachPlan(t *testing.T, test func(t *testing.T, l Layout, files map[string]File)) {
 	for name, flags := range map[string]config.Flags{
 		"no back end": {Targets: []string{"js"}},
+		"no sets":     {NoSets: true},
 		"linux":       {Targets: []string{"linux/amd64"}},
 		"defaults":    {},
 		"sysv":        {Prefer: []string{port.SysV}},
@@ -110,99 +124,120 @@ func eachPlan(t *testing.T, test func(t *testing.T, l Layout, files []File)) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			flags.Tests, flags.Permits, flags.Interop = true, true, config.InteropLibc
-			s, err := config.ParseSettings("", "")
-			testenv.Must(t, errors.Join(err, s.SetFlags(flags)))
-			choices, err := config.Plan(s, &config.Lock{})
-			testenv.Must(t, err)
-			l := NewLayout(choices, s)
-			files, err := l.Files("sema")
-			testenv.Must(t, err)
-			test(t, l, slices.DeleteFunc(files, func(f File) bool { return f.Name == TableName }))
+			l, files := render(t, flags)
+			test(t, l, files)
 		})
 	}
 }
 
-// A reviewer has to read all of the output, one file at a time.
-func TestNoFileIsLong(t *testing.T) {
-	const most = 600
-	check := func(t *testing.T, name string, data []byte) {
-		if lines := bytes.Count(data, []byte("\n")); lines > most && !strings.HasSuffix(name, "_test.go") {
-			t.Errorf("%s has %d lines, want at most %d", name, lines, most)
+// Each import is of the standard library or of the output, and each package below the top is imported.
+func TestTheOutputIsWhatTheTopImports(t *testing.T) {
+	eachPlan(t, func(t *testing.T, _ Layout, files map[string]File) {
+		written, imported := map[string]bool{}, map[string]bool{".": true}
+		for name, f := range files {
+			if written[path.Dir(name)] = true; path.Ext(name) != ".go" {
+				continue
+			}
+			parsed, err := parser.ParseFile(token.NewFileSet(), name, f.Data, parser.ImportsOnly)
+			testenv.Must(t, err)
+			for _, spec := range parsed.Imports {
+				if dir, isOwn := strings.CutPrefix(strings.Trim(spec.Path.Value, `"`), userPath+"/"); isOwn {
+					imported[dir] = true
+				} else if strings.Contains(dir, ".") {
+					t.Errorf("%s imports %s", name, dir)
+				}
+			}
 		}
-	}
-	eachPlan(t, func(t *testing.T, _ Layout, files []File) {
-		for _, f := range files {
-			check(t, f.Name, f.Data)
+		if diff := cmp.Diff(imported, written); diff != "" {
+			t.Errorf("the packages differ (-imported +written):\n%s", diff)
 		}
 	})
-	for _, f := range scratch.Sources(scratch.SemaDir) { // Some are written only once a probe has passed.
-		if name := outputName(f); name != "" {
-			check(t, name, f.Body)
+}
+
+// A reviewer has to read all of the output, one file at a time.
+func TestNoTemplateIsLong(t *testing.T) {
+	const mostFiles, mostLines = 30, 400
+	for _, dir := range source.Dirs() {
+		if n := len(source.In(dir)); n > mostFiles {
+			t.Errorf("%s has %d files, want at most %d", dir, n, mostFiles)
+		}
+		for _, f := range source.In(dir) {
+			if lines := bytes.Count(f.Body, []byte("\n")); lines > mostLines && !f.IsTest() {
+				t.Errorf("%s has %d lines, want at most %d", f.Path(), lines, mostLines)
+			}
 		}
 	}
 }
 
-var header = regexp.MustCompile(`^// Code generated .*\n\n(//go:build .*\n\n)?`)
-
-func TestEachFileIsOneTemplate(t *testing.T) {
-	eachPlan(t, func(t *testing.T, l Layout, files []File) {
-		templates := map[string]scratch.Source{implName: noBackend}
-		for _, f := range scratch.Sources(scratch.SemaDir) {
-			if f.Name == firstBackend(l.choices).Template() {
-				templates[implName] = f
-			} else {
-				templates[outputName(f)] = f
+func TestOnlyTheTopKnowsThePlan(t *testing.T) {
+	seen := map[string]File{}
+	eachPlan(t, func(t *testing.T, _ Layout, files map[string]File) {
+		for name, f := range files {
+			if other, found := seen[name]; found && isBelow(name) && !bytes.Equal(other.Data, f.Data) {
+				t.Errorf("%s depends on the plan:\n%.1000s", name, Change{Name: name, Old: other.Data, New: f.Data}.Diff())
 			}
+			seen[name] = f
 		}
-		var names []string
-		for _, f := range files {
-			names = append(names, f.Name)
-			got, want := header.ReplaceAll(f.Data, nil), templates[f.Name].Body
-			if templates[f.Name].Name == defaultsTemplate {
-				got = regexp.MustCompile(`(?s)\[\]Platform\{\n.*\n\t\}`).ReplaceAll(got, []byte("[]Platform{}"))
-			}
-			got = regexp.MustCompile(`(?s)\[\]externalRefusal\{\n.*\n\t\}`).ReplaceAll(got, []byte("[]externalRefusal{}"))
-			if !bytes.Equal(got, want) {
-				t.Errorf("%s is not its template:\n%.1000s", f.Name, Change{Name: f.Name, Old: append([]byte{}, want...), New: got}.Diff())
-			}
-			delete(templates, f.Name) // A second file of this name then fails.
-		}
-		testenv.Contains(t, strings.Join(names, " "), "sema.go", "sema_impl.go", "sema_defaults.go", "sema_impl_none.go", "sema_pool.go")
 	})
+}
+
+func TestOnlyWhatTheTargetsBuildIsWritten(t *testing.T) {
+	for name, c := range map[string]struct {
+		flags    config.Flags
+		unwanted string // matches no file's name or content
+	}{
+		"linux":   {config.Flags{Targets: []string{"linux/amd64"}}, `_windows\.go|_freebsd\.go|\.s$|internal/(sysv|posix|pool|external)|sema_(poll|fcntl)`},
+		"windows": {config.Flags{Targets: []string{"windows"}}, `unix\.go|_linux\.go|internal/(futex|sysv|posix)`},
+		"darwin":  {config.Flags{Targets: []string{"darwin"}}, `_(aix|openbsd|solaris)\.|internal/(futex|posix)`},
+		"pools": {
+			config.Flags{Targets: []string{"linux", "darwin", "windows"}, NoSets: true, Permits: true},
+			`\.s$|go:linkname|internal/(set|futex|sysv|win32|waiter)\b|\ntype (Set|Semaphore|Config) struct \{\n\t(owner|impl|Len +int +//)`,
+		},
+	} {
+		_, files := render(t, c.flags)
+		unwanted := regexp.MustCompile(c.unwanted)
+		for file, f := range files {
+			if found := unwanted.FindString(file) + unwanted.FindString(string(f.Data)); found != "" {
+				t.Errorf("the output for %s has %q in %s", name, found, file)
+			}
+		}
+	}
+}
+
+func TestAddingAPortChangesFewFiles(t *testing.T) {
+	three := []string{"linux", "darwin", "windows"}
+	_, before := render(t, config.Flags{Targets: three})
+	_, after := render(t, config.Flags{Targets: append(three, "freebsd/amd64")})
+	var changed []string
+	for name, f := range before {
+		if !bytes.Equal(f.Data, after[name].Data) {
+			changed = append(changed, name)
+		}
+	}
+	if slices.Sort(changed); !slices.Equal(changed, []string{defaultsName, implName, fallbackName}) {
+		t.Errorf("these source files changed: %s", changed)
+	}
 }
 
 // The go generate command fails if a file that it has listed is deleted.
 func TestGoGenerateListsOnlyFilesThatStay(t *testing.T) {
-	eachPlan(t, func(t *testing.T, l Layout, files []File) {
+	want := []string{"internal/base/base.go", "internal/base/errors.go", apiName, defaultsName, fallbackName}
+	eachPlan(t, func(t *testing.T, l Layout, files map[string]File) {
 		for _, c := range l.choices {
-			for _, tags := range [][]string{{"generate"}, {"generate", "race"}} {
-				if names, _ := selected(files, c.Port, true, tags...); !slices.Equal(names, []string{"sema.go", "sema_defaults.go", "sema_impl_none.go"}) {
-					t.Fatalf("on %s, the tags %s pick %s", c.Port, tags, names)
-				}
+			if names, _ := selected(slices.Collect(maps.Values(files)), c.Port, true, "generate", "race"); !slices.Equal(names, want) {
+				t.Fatalf("on %s, the tag picks %s", c.Port, names)
 			}
 		}
 	})
 }
 
-func TestOutputNames(t *testing.T) {
-	for template, want := range map[string]string{
-		"sema.go":                   "sema.go",
-		"defaults.go":               "sema_defaults.go",
-		"pool.go":                   "sema_pool.go",
-		"pool_lock_windows.go":      "sema_pool_lock_windows.go",
-		"external_linux.go":         "sema_external_linux.go",
-		"file_linux.go":             "sema_impl_file_linux.go",
-		"libc_darwin.s":             "sema_impl_libc_darwin.s",
-		"conformance_linux_test.go": "sema_conformance_linux_test.go",
-		"harness.go":                "sema_conformance_harness_test.go",
-		"harness_futex.go":          "",
-		"operator.go":               "",
-		"operator_pool.go":          "",
-		"doc.go":                    "",
-		"pool_test.go":              "",
-	} {
-		if got := outputName(scratch.Source{Name: template}); got != want {
-			t.Errorf("%s becomes %q, want %q", template, got, want)
+// The plan must be made and rendered without the code that builds programs.
+func TestLayersRunOneWay(t *testing.T) {
+	imports := testenv.Shell{T: t, Dir: testenv.Root()}.Run("go", "list", "-deps", "./internal/gen", "./internal/config")
+	testenv.Contains(t, imports, "/internal/source\n")
+	for _, above := range []string{"/internal/scratch\n", "/internal/kit\n"} {
+		if strings.Contains(imports, above) {
+			t.Errorf("gen or config depends on %s", above)
 		}
 	}
 }

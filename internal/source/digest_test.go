@@ -10,7 +10,7 @@ import (
 )
 
 var sample = map[string]string{
-	"a.go": `//go:build sema
+	"a.go": `//go:build unix
 
 package sema
 
@@ -50,11 +50,13 @@ TEXT stub(SB),$0
 }
 
 func digestOfSample(files map[string]string) string {
-	var all []Source
+	var all []File
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		all = append(all, newSource(name, []byte(files[name])))
+		if f := NewFile(name, []byte(files[name])); f.Matches(port.Port{OS: "linux", Arch: "amd64"}) {
+			all = append(all, f)
+		}
 	}
-	return digestOf(all, port.Port{OS: "linux", Arch: "amd64"}, []string{"sema"})
+	return digestOf(all)
 }
 
 func TestDigestFollowsOnlyTheCode(t *testing.T) {
@@ -79,7 +81,7 @@ func TestDigestFollowsOnlyTheCode(t *testing.T) {
 		"a comma":                    {"call(a, b int)", "call(a b int)", differs},
 		"a string":                   {"x // y", "x // z", differs},
 		"a line break after return":  {"return\n\tstop()", "return stop()", differs},
-		"a constraint":               {"build sema", "build sema && !race", differs},
+		"a constraint":               {"build unix", "build unix && !race", differs},
 		"a link name":                {"linkname f libc_f", "linkname f libc_g", differs},
 		"a library":                  {"libc.so", "libc.so.1", differs},
 		"a directive made a comment": {"//go:uintptrescapes", "// go:uintptrescapes", differs},
