@@ -6,24 +6,27 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	sema "github.com/semaconf/semaconf/generated"
 	"github.com/semaconf/semaconf/internal/bench"
+	"github.com/semaconf/semaconf/internal/source"
 )
 
 // This file measures pools as a build machine uses them. The parent only sets
 // the scene. Its children, which do the work, are built with each kind of output.
 
 func (c *comparison) jobs() error {
-	for _, b := range []struct{ name, flags, extra string }{
+	for _, b := range []struct{ name, flags string }{
 		{name: "default"},
 		{name: "sysv", flags: "--prefer=sysv"},
-		{name: "polling", extra: "func init() { poolHasFutex = func() bool { return false } }"},
+		{name: "polling"},
 	} {
-		if err := c.buildChildren(b.name, b.flags, b.extra); err != nil {
+		if err := c.buildChildren(b.name, b.flags); err != nil {
 			return err
 		}
 		parts := []func(string) error{c.handOver, c.longQueue, c.idleProcesses, c.retries, c.commands, c.manyHolders}
@@ -40,29 +43,39 @@ func (c *comparison) jobs() error {
 	return nil
 }
 
-// buildChildren builds this program and examples/limit over a package that is
-// generated with the given flags, and has the given declaration added.
-func (c *comparison) buildChildren(name, flags, extra string) error {
+// pollingPools takes the place of the file that gives pools their futex.
+const pollingPools = `package sema
+
+import "github.com/semaconf/semaconf/generated/internal/wait"
+
+var semPoolFutex wait.Futex
+`
+
+// buildChildren builds this program and examples/limit over a package that is generated with the given flags.
+func (c *comparison) buildChildren(name, flags string) error {
 	dir := filepath.Join(c.dir, name)
-	out := filepath.Join(dir, "sema")
-	err := errors.Join(os.MkdirAll(out, 0o777), os.WriteFile(filepath.Join(dir, "go.mod"), []byte("module m\ngo 1.21\n"), 0o666),
-		os.WriteFile(filepath.Join(out, "extra.go"), []byte("package sema\n"+extra), 0o666))
-	if err != nil {
+	out := filepath.Join(dir, "generated")
+	if err := errors.Join(os.MkdirAll(out, 0o777), os.WriteFile(filepath.Join(dir, "go.mod"), []byte("module "+source.Module+"\ngo 1.21\n"), 0o666)); err != nil {
 		return err
 	}
-	if _, err := c.command(".", "sh", "-c", `go run ./cmd/semaconf generate --no-probe --target host --permits --interop --out "$0" `+flags, out); err != nil {
+	if _, err := c.command(".", "sh", "-c", `go run ./cmd/semaconf generate --no-probe --target host --package sema --permits --interop --out "$0" `+flags, out); err != nil {
 		return err
 	}
 	generated, err := filepath.Abs("generated")
+	if name == "polling" {
+		err = errors.Join(err, os.WriteFile(filepath.Join(out, "sema_pool_futex.go"), []byte(pollingPools), 0o666))
+	}
 	replace := map[string]string{}
-	shipped, _ := filepath.Glob(filepath.Join(generated, "*"))
+	shipped, _ := filepath.Glob(filepath.Join(generated, "*.go"))
 	for _, file := range shipped {
 		replace[file] = "" // This hides the file.
 	}
-	fresh, _ := filepath.Glob(filepath.Join(out, "*.go"))
-	for _, file := range fresh {
-		replace[filepath.Join(generated, filepath.Base(file))] = file
-	}
+	err = errors.Join(err, filepath.WalkDir(out, func(file string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			replace[generated+strings.TrimPrefix(file, out)] = file
+		}
+		return err
+	}))
 	overlay, _ := json.Marshal(map[string]any{"Replace": replace})
 	if err := errors.Join(err, os.WriteFile(filepath.Join(dir, "overlay.json"), overlay, 0o666)); err != nil {
 		return err
