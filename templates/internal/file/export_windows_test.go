@@ -1,0 +1,12 @@
+package file
+
+// The tests are outside the package, because their helpers import it.
+
+const ErrSharingViolation = errSharingViolation
+
+var (
+	OpenWin32File  = openWin32File
+	Publish        = Sys.publish
+	CheckDeletable = Sys.checkDeletable
+	Delete         = Sys.delete
+)
