@@ -1,13 +1,16 @@
 // Package templates holds the source of all that semaconf builds, as real Go
 // that vets and tests in place:
 //
-//   - internal/sema is the generated package;
-//   - internal/probe and internal/workload are the programs that use it;
-//   - internal/interop tries its direct route to glibc's semaphores against the C library.
+//   - internal/sema is the generated package's top folder, with the conformance suite;
+//   - the packages beside it are the back ends, and the code that they share;
+//   - internal/program has the probe and the other programs that use them;
+//   - internal/faults and internal/peers are test suites that are not part of the output.
 //
-// Build tags pick a back end. The table in internal/port/backend.go gives the
-// tags of each, and the tests here use it to run the conformance suite:
+// In place, the top folder selects the default back end. The tests here run the suites
+// on each back end in internal/port/backend.go, by overlaying that selection with the
+// files that semaconf would generate:
 //
+//	go test ./templates/internal/sema
 //	go test ./templates -run TestConformance/sysv-libc
-//	go test -tags sema,sema_futex ./templates/internal/sema
+//	go test ./templates -tags faults -run TestFaults/sysv-libc
 package templates
