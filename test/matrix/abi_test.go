@@ -4,6 +4,7 @@ package matrix
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"go/ast"
 	"go/build"
@@ -16,53 +17,70 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/semaconf/semaconf/internal/port"
-	"github.com/semaconf/semaconf/internal/scratch"
+	"github.com/semaconf/semaconf/internal/source"
 	"github.com/semaconf/semaconf/internal/testenv"
 )
 
 // cNames gives C's name for each constant that a system defines.
 var cNames = map[string]string{
-	"ipcCreate": "IPC_CREAT", "ipcExcl": "IPC_EXCL", "ipcNoWait": "IPC_NOWAIT", "ipcRemove": "IPC_RMID", "ipcStat": "IPC_STAT",
-	"semGetVal": "GETVAL", "semSetVal": "SETVAL", "semSetAll": "SETALL", "ipc64": "IPC_64",
-	"ipcOwnerOffset": "OWNER_OFFSET", "libcSemSize": "sizeof(sem_t)",
+	"Create": "IPC_CREAT", "Excl": "IPC_EXCL", "NoWait": "IPC_NOWAIT", "Remove": "IPC_RMID", "Stat": "IPC_STAT",
+	"GetVal": "GETVAL", "SetVal": "SETVAL", "SetAll": "SETALL", "ipc64": "IPC_64",
+	"OwnerOffset": "OWNER_OFFSET", "Size": "sizeof(sem_t)",
 	"ipcCallSemop": "SEMOP", "ipcCallSemget": "SEMGET", "ipcCallSemctl": "SEMCTL", "ipcCallSemtimedop": "SEMTIMEDOP",
-	"tmpfsMagic": "TMPFS_MAGIC", "futexOpWait": "FUTEX_WAIT", "futexOpWake": "FUTEX_WAKE",
+	"tmpfsMagic": "TMPFS_MAGIC", "opWait": "FUTEX_WAIT", "opWake": "FUTEX_WAKE",
 	"sysUmtxOp": "SYS__umtx_op", "umtxOpWake": "UMTX_OP_WAKE", "umtxOpWaitUint": "UMTX_OP_WAIT_UINT", "clockMonotonic": "CLOCK_MONOTONIC",
 	"sysFutex": "SYS___futex", "sysSchedYield": "SYS_sched_yield", "osClockAbsolute": "OS_CLOCK_MACH_ABSOLUTE_TIME",
 	"osSyncShared": "1", // Zig lacks the header, so this is unchecked.
 	"sysSemget":    "SYS_semget", "sysSemop": "SYS_semop", "sysSemctlFreeBSD": "SYS___semctl", "sysSemctlNetBSD": "SYS_____semctl50",
 	"semaphoreQueryState": "(SEMAPHORE_ALL_ACCESS & 3 & ~SEMAPHORE_MODIFY_STATE)", "semaphoreModifyState": "SEMAPHORE_MODIFY_STATE",
-	"errTooManyPosts": "ERROR_TOO_MANY_POSTS", "errNoSystemResources": "ERROR_NO_SYSTEM_RESOURCES", "errFileExists": "ERROR_ALREADY_EXISTS",
+	"errTooManyPosts": "ERROR_TOO_MANY_POSTS", "errNoSystemResources": "ERROR_NO_SYSTEM_RESOURCES",
 	"errSharingViolation": "ERROR_SHARING_VIOLATION", "errLockViolation": "ERROR_LOCK_VIOLATION", "errDiskFull": "ERROR_DISK_FULL", "errDeletePending": "ERROR_DELETE_PENDING",
 	"errInvalidHandle": "ERROR_INVALID_HANDLE", "errInvalidName": "ERROR_INVALID_NAME", "errBadPathName": "ERROR_BAD_PATHNAME", "errNameTooLong": "ERROR_FILENAME_EXCED_RANGE",
 	"fileAccessDelete": "DELETE", "fileFlagDeleteOnClose": "FILE_FLAG_DELETE_ON_CLOSE", "fileShareAll": "(FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE)",
 }
 
-// ownConstant matches those that are semaconf's own choice. Any constant that
-// is neither here nor in cNames fails the test, so none can go unchecked.
-var ownConstant = regexp.MustCompile(`^(Max(Len|Value)|backend.*|sem(Format|HeaderSize|RemovedOffset|LineSize|Recheck|Removed|Gone|Truncated|LockByte)|futex(Armed|Dead|OneRing|Interrupt)|spin.*|poll.*|pool.*|sysvMaxSpan)$`)
+// ownConstant matches those that are semaconf's own choice, with their packages. Any
+// constant that is neither here nor in cNames fails the test, so none can go unchecked.
+var ownConstant = regexp.MustCompile(`^(\w+\.(sem)?Max(Len|Value)|file\.(format|HeaderSize|deathOffset|sum|LineSize|Removed|Gone|truncated|LockByte)|` +
+	`futex\.(armed|dead|oneRing|interrupt|spinLooks)|set\.(poll\w+|ClaimSize|margin|rounding)|pool\.(seats|lease|few|rung)|sysv\.maxSpan)$`)
 
 // glibcConstant matches those that describe the inside of glibc's sem_t, which no header shows.
 // TestGlibcLayout checks them against the library itself.
-var glibcConstant = regexp.MustCompile(`^glibc(SemSize|Shared|OneSleeper)$`)
+var glibcConstant = regexp.MustCompile(`^glibc\.(size|shared|oneSleeper)$`)
 
 // Only numbers and sizes matter, and this way nothing need be imported.
 var withoutImports = strings.NewReplacer("syscall.Errno(", "(", "atomic.Uint64", "uint64", "atomic.Uint32", "uint32")
 
-// typeCheck reads files for their constants and struct layouts.
-func typeCheck(t *testing.T, p port.Port, files map[string]string) *types.Scope {
+// typeCheck reads one package's files for their struct layouts and their whole-number constants,
+// among which it counts what the method Calls.Size returns.
+func typeCheck(t *testing.T, p port.Port, files ...string) (*types.Package, map[string]int64) {
 	fset := token.NewFileSet()
 	var parsed []*ast.File
-	for name, content := range files {
-		f, err := parser.ParseFile(fset, name, withoutImports.Replace(content), 0)
+	for _, content := range files {
+		f, err := parser.ParseFile(fset, "", withoutImports.Replace(content), 0)
 		testenv.Must(t, err)
 		parsed = append(parsed, f)
 	}
-	pkg, _ := (&types.Config{Error: func(error) {}, IgnoreFuncBodies: true, Sizes: types.SizesFor("gc", p.Arch), Importer: onlyUnsafe{}}).Check("p", fset, parsed, nil)
-	return pkg.Scope()
+	info := &types.Info{Defs: map[*ast.Ident]types.Object{}, Types: map[ast.Expr]types.TypeAndValue{}}
+	pkg, _ := (&types.Config{Error: func(error) {}, Sizes: types.SizesFor("gc", p.Arch), Importer: onlyUnsafe{}}).Check("p", fset, parsed, info)
+	constants := map[string]int64{}
+	for id, object := range info.Defs {
+		if c, ok := object.(*types.Const); ok && c.Val().Kind() == constant.Int {
+			constants[id.Name], _ = constant.Int64Val(c.Val())
+		}
+	}
+	for _, f := range parsed {
+		for _, decl := range f.Decls {
+			if fn, ok := decl.(*ast.FuncDecl); ok && fn.Name.Name == "Size" && fn.Recv != nil && types.ExprString(fn.Recv.List[0].Type) == "Calls" {
+				constants["Size"], _ = constant.Int64Val(info.Types[fn.Body.List[0].(*ast.ReturnStmt).Results[0]].Value)
+			}
+		}
+	}
+	return pkg, constants
 }
 
 type onlyUnsafe struct{}
@@ -74,34 +92,101 @@ func (onlyUnsafe) Import(path string) (*types.Package, error) {
 	return types.Unsafe, nil
 }
 
+// A sysVSystem is what package sysvsem takes a system to be.
+type sysVSystem struct {
+	Dialect      map[string]int64
+	HasTimedWait bool
+}
+
+const nativeProgram = `package main
+
+import (
+	"encoding/json"
+	"os"
+)
+
+var runtime struct{ GOOS string }
+
+func main() {
+	systems := map[string]any{}
+	for _, runtime.GOOS = range os.Args[1:] {
+		systems[runtime.GOOS] = map[string]any{"Dialect": Native(), "HasTimedWait": HasTimedWait()}
+	}
+	json.NewEncoder(os.Stdout).Encode(systems)
+}
+`
+
+var (
+	nativeOnce    sync.Once
+	nativeSystems map[string]sysVSystem
+)
+
+// nativeSysV returns each system by its GOOS. Package sysvsem switches on
+// runtime.GOOS, so its code is run here with a variable in that constant's place.
+func nativeSysV(t *testing.T) map[string]sysVSystem {
+	nativeOnce.Do(func() {
+		declaration := regexp.MustCompile(`(?ms)^(type Dialect|func Native|func HasTimedWait)\b.*?^}$|^var actsLikeBSD bool$`)
+		program := nativeProgram + strings.Join(declaration.FindAllString(template(t, "sysvsem/sysvsem.go"), -1), "\n")
+		main := testenv.Write(t, filepath.Join(t.TempDir(), "main.go"), program)
+		out := testenv.Shell{T: t}.Run(append([]string{"go", "run", main}, port.KnownOS...)...)
+		testenv.Must(t, json.Unmarshal([]byte(out), &nativeSystems))
+	})
+	if nativeSystems == nil {
+		t.Fatal("an earlier test could not run the code of package sysvsem")
+	}
+	return nativeSystems
+}
+
+// packagesFor returns the Go files, by folder, of the packages that any plan could give p without cgo.
+func packagesFor(p port.Port) map[string][]string {
+	dirs := []string{source.Top}
+	for _, b := range p.Backends() {
+		dirs = append(dirs, source.DirsIn(p.Code(b))...)
+	}
+	for _, dir := range source.Dirs() {
+		if strings.HasPrefix(dir, source.Templates+"/external") {
+			dirs = append(dirs, dir)
+		}
+	}
+	files := map[string][]string{}
+	for _, f := range source.Built(p, nil, dirs...) {
+		if f.IsGo() {
+			files[f.Dir] = append(files[f.Dir], string(f.Body))
+		}
+	}
+	return files
+}
+
 // systemFacts returns the system's constants in the port's back ends, and the
 // layouts of the structs that they pass, as C expressions.
 func systemFacts(t *testing.T, p port.Port) (constants map[string]int64, layouts map[string]int64) {
 	constants, layouts = map[string]int64{}, map[string]int64{}
 	sizes := types.SizesFor("gc", p.Arch)
-	layout := func(scope *types.Scope, goName, cName string, fields ...string) {
-		if object := scope.Lookup(goName); object != nil {
-			s := object.Type().Underlying().(*types.Struct)
-			layouts["sizeof(struct "+cName+")"] = sizes.Sizeof(s)
-			for i, offset := range sizes.Offsetsof(slices.Collect(s.Fields()))[:len(fields)] {
-				layouts[fmt.Sprintf("offsetof(struct %s, %s)", cName, fields[i])] = offset
-			}
+	layout := func(pkg *types.Package, goName, cName string, fields ...string) {
+		s := pkg.Scope().Lookup(goName).Type().Underlying().(*types.Struct)
+		layouts["sizeof(struct "+cName+")"] = sizes.Sizeof(s)
+		for i, offset := range sizes.Offsetsof(slices.Collect(s.Fields()))[:len(fields)] {
+			layouts[fmt.Sprintf("offsetof(struct %s, %s)", cName, fields[i])] = offset
 		}
 	}
-	for _, b := range p.Backends() {
-		files := map[string]string{}
-		for _, f := range scratch.Sources(scratch.SemaDir) {
-			if f.IsGo() && !f.IsTest() && f.Matches(p, append(b.Tags(), "sema_permits", "sema_interop")...) {
-				files[f.Name] = string(f.Body)
+	for _, files := range packagesFor(p) {
+		pkg, found := typeCheck(t, p, files...)
+		if pkg.Name() == "sysvsem" {
+			maps.Copy(found, nativeSysV(t)[p.OS].Dialect)
+			layout(pkg, "Op", "sembuf", "sem_num", "sem_op", "sem_flg")
+		}
+		for name, value := range found {
+			switch full := pkg.Name() + "." + name; {
+			case ownConstant.MatchString(full):
+			case glibcConstant.MatchString(full):
+				constants[full] = value
+			default:
+				if _, taken := constants[name]; taken {
+					t.Fatalf("two packages have a system constant %s, so one would go unchecked", name)
+				}
+				constants[name] = value
 			}
 		}
-		scope := typeCheck(t, p, files)
-		for _, name := range scope.Names() {
-			if c, ok := scope.Lookup(name).(*types.Const); ok && c.Val().Kind() == constant.Int && !ownConstant.MatchString(name) {
-				constants[name], _ = constant.Int64Val(c.Val())
-			}
-		}
-		layout(scope, "sembuf", "sembuf", "sem_num", "sem_op", "sem_flg")
 	}
 	maps.DeleteFunc(constants, func(name string, _ int64) bool {
 		system, perSystem := strings.CutPrefix(name, "sysSemctl")
@@ -109,11 +194,10 @@ func systemFacts(t *testing.T, p port.Port) (constants map[string]int64, layouts
 	})
 	if p.OS == "freebsd" { // _umtx_op tells the kind of time-out by the size of the struct.
 		ztypes := filepath.Join(build.Default.GOROOT, "src", "syscall", "ztypes_freebsd_"+p.Arch+".go")
-		futex := testenv.Read(t, filepath.Join(testenv.Root(), scratch.SemaDir, "futex_freebsd.go"))
-		futex = strings.NewReplacer("package sema", "package syscall", "syscall.Timespec", "Timespec").Replace(futex)
-		scope := typeCheck(t, p, map[string]string{"z.go": testenv.Read(t, ztypes), "futex.go": futex})
-		layout(scope, "Timespec", "timespec", "tv_sec", "tv_nsec")
-		layout(scope, "umtxTime", "_umtx_time", "_timeout", "_flags", "_clockid")
+		futex := strings.NewReplacer("package sysfutex", "package syscall", "syscall.Timespec", "Timespec").Replace(template(t, "sysfutex/futex_freebsd.go"))
+		pkg, _ := typeCheck(t, p, testenv.Read(t, ztypes), futex)
+		layout(pkg, "Timespec", "timespec", "tv_sec", "tv_nsec")
+		layout(pkg, "umtxTime", "_umtx_time", "_timeout", "_flags", "_clockid")
 	}
 	return constants, layouts
 }
@@ -185,12 +269,12 @@ int main(void) {
 
 func TestGlibcLayout(t *testing.T) {
 	constants, _ := systemFacts(t, port.Host())
-	if constants["glibcSemSize"] == 0 {
+	if !port.Host().HasGlibcRoute() {
 		testenv.Lacks(t, "a 64-bit Linux, which has the direct route")
 	}
 	sh := testenv.Shell{T: t, Dir: t.TempDir()}
 	sh.Run(testenv.Need(t, "gcc"), "-pthread", "-o", "layout", testenv.Write(t, filepath.Join(sh.Dir, "layout.c"), glibcLayoutProgram))
-	got := fmt.Sprint(constants["glibcSemSize"], constants["glibcShared"], constants["glibcOneSleeper"])
+	got := fmt.Sprint(constants["glibc.size"], constants["glibc.shared"], constants["glibc.oneSleeper"])
 	if want := sh.Run(filepath.Join(sh.Dir, "layout")); got != want {
 		t.Errorf("the size, the mark and one sleeper are %s, but glibc has %s", got, want)
 	}
@@ -219,12 +303,12 @@ func TestCallNumbersAgainstXSys(t *testing.T) {
 // No headers are to be had for these. The values were read from the sources
 // that the templates cite, and are written out again to catch a slip in either.
 func TestConstantsAgainstSystemSources(t *testing.T) {
-	const bsd = "ipcCreate:512 ipcExcl:1024 ipcNoWait:2048 ipcOwnerOffset:0 ipcRemove:0 ipcStat:2 %ssemGetVal:5 semSetAll:9 semSetVal:8"
+	const bsd = "Create:512 Excl:1024 GetVal:5 NoWait:2048 OwnerOffset:0 Remove:0 SetAll:9 SetVal:8 %sStat:2"
 	for target, want := range map[port.Port]string{
-		{OS: "openbsd", Arch: "amd64"}:   "futexOpWait:1 futexOpWake:2 " + fmt.Sprintf(bsd, "libcSemSize:8 "),
+		{OS: "openbsd", Arch: "amd64"}:   fmt.Sprintf(bsd, "Size:8 ") + " opWait:1 opWake:2",
 		{OS: "dragonfly", Arch: "amd64"}: fmt.Sprintf(bsd, "") + " sysSemctlDragonFly:220 sysSemget:221 sysSemop:222 sysUmtxSleep:469 sysUmtxWakeup:470",
-		{OS: "illumos", Arch: "amd64"}:   "ipcCreate:512 ipcExcl:1024 ipcNoWait:2048 ipcOwnerOffset:0 ipcRemove:10 ipcStat:12 libcSemSize:48 semGetVal:5 semSetAll:9 semSetVal:8",
-		{OS: "aix", Arch: "ppc64"}:       "ipcCreate:8192 ipcExcl:1024 ipcNoWait:2048 ipcOwnerOffset:0 ipcRemove:0 ipcStat:102 libcSemSize:4 semGetVal:5 semSetAll:9 semSetVal:8",
+		{OS: "illumos", Arch: "amd64"}:   "Create:512 Excl:1024 GetVal:5 NoWait:2048 OwnerOffset:0 Remove:10 SetAll:9 SetVal:8 Size:48 Stat:12",
+		{OS: "aix", Arch: "ppc64"}:       "Create:8192 Excl:1024 GetVal:5 NoWait:2048 OwnerOffset:0 Remove:0 SetAll:9 SetVal:8 Size:4 Stat:102",
 	} {
 		if constants, _ := systemFacts(t, target); fmt.Sprint(constants) != "map["+want+"]" {
 			t.Errorf("%s has\n%v, want\nmap[%s]", target, constants, want)

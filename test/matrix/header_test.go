@@ -32,20 +32,15 @@ func choiceIn(output string) string {
 }
 
 // headerRig is a folder in which semaconf writes headers and zig reads them.
-type headerRig struct {
-	testenv.Shell
-	semaconf string
-}
+type headerRig struct{ testenv.Shell }
 
 func newHeaderRig(t *testing.T) headerRig {
 	testenv.Need(t, "zig")
-	r := headerRig{testenv.Shell{T: t, Dir: t.TempDir()}, filepath.Join(t.TempDir(), "semaconf")}
-	testenv.Shell{T: t, Dir: testenv.Root()}.Run("go", "build", "-o", r.semaconf, "./cmd/semaconf")
-	return r
+	return headerRig{testenv.Shell{T: t, Dir: t.TempDir()}}
 }
 
 func (r headerRig) table(target string, flags ...string) testenv.Outcome {
-	return r.Try(append([]string{r.semaconf, "table", "--format", "header", "--target", target}, flags...)...)
+	return r.Try(append([]string{semaconf(), "table", "--format", "header", "--target", target}, flags...)...)
 }
 
 // macros returns what a compiler for zigTarget makes of the header.

@@ -16,14 +16,12 @@ import (
 func TestKernels(t *testing.T) {
 	testenv.Need(t, "cpio")
 	sh := testenv.Shell{T: t, Dir: testenv.Root()}
-	semaconf := filepath.Join(t.TempDir(), "semaconf")
-	sh.Run("go", "build", "-o", semaconf, "./cmd/semaconf")
 	for _, arch := range []string{"386", "arm", "arm64", "mipsle", "mips64le", "ppc64le"} {
 		p, runner := port.Port{OS: "linux", Arch: arch}, []string{filepath.Join(sh.Dir, "examples", "kernel-exec", "kernel-exec"), arch}
 		t.Run("kit/"+arch, func(t *testing.T) {
 			t.Parallel()
 			sh, kit := testenv.Shell{T: t, Dir: sh.Dir}, filepath.Join(t.TempDir(), "kit")
-			sh.Run(semaconf, "kit", "--out", "generated", "--target", p.String(), "-o", kit)
+			sh.Run(semaconf(), "kit", "--out", "generated", "--target", p.String(), "-o", kit)
 			out := sh.Run(append(runner, kit, "--timeout=2m")...)
 			results, err := probe.Decode(out)
 			testenv.Must(t, err)
@@ -33,14 +31,14 @@ func TestKernels(t *testing.T) {
 				}
 			}
 			if os.Getenv("SEMACONF_RECORD") != "" {
-				sh.Run(semaconf, "import", "--out", "generated", "--replace", testenv.Write(t, kit+".json", out))
+				sh.Run(semaconf(), "import", "--out", "generated", "--replace", testenv.Write(t, kit+".json", out))
 			}
 		})
 		t.Run("suite/"+arch, func(t *testing.T) {
 			t.Parallel()
 			for _, b := range p.Backends() {
 				if !p.NeedsCgo(b) {
-					conform(shellFor(t, p), runner, b)
+					conform(shellFor(t, p), runner, p, b)
 				}
 			}
 		})

@@ -3,7 +3,6 @@
 package matrix
 
 import (
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,7 +10,7 @@ import (
 
 	"github.com/semaconf/semaconf/internal/config"
 	"github.com/semaconf/semaconf/internal/port"
-	"github.com/semaconf/semaconf/internal/scratch"
+	"github.com/semaconf/semaconf/internal/source"
 	"github.com/semaconf/semaconf/internal/testenv"
 )
 
@@ -35,10 +34,6 @@ func shellFor(t *testing.T, p port.Port) testenv.Shell {
 	return testenv.Shell{T: t, Dir: testenv.Root(), Env: []string{"GOOS=" + p.OS, "GOARCH=" + p.Arch, "CGO_ENABLED=0"}}
 }
 
-func tagsFlag(b port.Backend, more ...string) string {
-	return "-tags=" + strings.Join(slices.Concat(b.Tags(), []string{"sema_permits"}, more), ",")
-}
-
 // A program that calls the whole API links on every port that Go can link
 // without cgo. On the other five, vet type-checks the package.
 func TestGeneratedLinks(t *testing.T) {
@@ -47,7 +42,7 @@ func TestGeneratedLinks(t *testing.T) {
 			t.Parallel()
 			sh := shellFor(t, p)
 			if p.LinksOnlyWithCgo() {
-				sh.Run("go", "build", "./generated")
+				sh.Run("go", "build", "./generated/...")
 				return
 			}
 			sh.Run("go", "build", "-o", filepath.Join(t.TempDir(), "program"), "./test/matrix/testdata/wholeapi")
@@ -58,8 +53,6 @@ func TestGeneratedLinks(t *testing.T) {
 // Only linking shows that a dynamic import and its assembly fit together,
 // and a port's default uses only some of them. A kit has them all.
 func TestEveryBackendLinks(t *testing.T) {
-	semaconf := filepath.Join(t.TempDir(), "semaconf")
-	testenv.Shell{T: t, Dir: testenv.Root()}.Run("go", "build", "-o", semaconf, "./cmd/semaconf")
 	for _, p := range portsToBuild(t) {
 		// The assembly differs by processor. Elsewhere one port stands for its system.
 		firstOfOS := allPorts(t)[slices.IndexFunc(allPorts(t), func(q port.Port) bool { return q.OS == p.OS && q.Arch != "386" })] == p
@@ -68,29 +61,32 @@ func TestEveryBackendLinks(t *testing.T) {
 		}
 		t.Run(p.String(), func(t *testing.T) {
 			t.Parallel()
-			testenv.Shell{T: t, Dir: t.TempDir()}.Run(semaconf, "kit", "--target", p.String(), "-o", "kit")
+			testenv.Shell{T: t, Dir: t.TempDir()}.Run(semaconf(), "kit", "--target", p.String(), "-o", "kit")
 		})
 	}
 }
 
-// External takes files from other back ends than the port's own, so each pairing must link.
+// linkWholeAPI returns a program for p that calls all of a package with the back end b.
+func linkWholeAPI(t *testing.T, p port.Port, b port.Backend, interop string) string {
+	sh := shellFor(t, p)
+	sh.Dir = generateFor(t, p, b, interop)
+	main := strings.Replace(testenv.Read(t, "testdata/wholeapi/main.go"), source.Module+"/generated", "user/sema", 1)
+	testenv.Write(t, filepath.Join(sh.Dir, "main.go"), main)
+	sh.Run("go", "build", "-o", "program", ".")
+	return filepath.Join(sh.Dir, "program")
+}
+
+// External takes packages from other back ends than the port's own, so each pairing must link.
 // The last plan needs a C compiler only when cgo is on.
 func TestInteropLinksBesideOtherBackends(t *testing.T) {
-	for _, plan := range []struct {
-		port port.Port
-		tags string
-	}{
-		{port.Port{OS: "darwin", Arch: "arm64"}, "sema,sema_futex,sema_interop"},
-		{port.Port{OS: "openbsd", Arch: "amd64"}, "sema,sema_futex,sema_interop"},
-		{port.Port{OS: "freebsd", Arch: "amd64"}, "sema,sema_futex,sema_interop,sema_interop_libc"},
+	for p, interop := range map[port.Port]string{
+		{OS: "darwin", Arch: "arm64"}:  "--interop",
+		{OS: "openbsd", Arch: "amd64"}: "--interop",
+		{OS: "freebsd", Arch: "amd64"}: "--interop=libc",
 	} {
-		t.Run(plan.port.String(), func(t *testing.T) {
+		t.Run(p.String(), func(t *testing.T) {
 			t.Parallel()
-			// The program must be inside templates/ to import them, so it is laid over a folder there.
-			dir, program := t.TempDir(), testenv.Read(t, "testdata/wholeapi/main.go")
-			main := testenv.Write(t, filepath.Join(dir, "main.go"), strings.Replace(program, `/generated"`, "/"+scratch.SemaDir+`"`, 1))
-			overlay := testenv.Write(t, filepath.Join(dir, "overlay.json"), fmt.Sprintf(`{"Replace": {"templates/wholeapi/main.go": %q}}`, main))
-			shellFor(t, plan.port).Run("go", "build", "-overlay", overlay, "-tags=sema_permits,"+plan.tags, "-o", filepath.Join(dir, "program"), "./templates/wholeapi")
+			linkWholeAPI(t, p, port.Backend{Kind: port.Unnamed, Via: "futex"}, interop)
 		})
 	}
 }
@@ -117,7 +113,11 @@ func TestCgoLinksOnBSD(t *testing.T) {
 			sh := shellFor(t, p).With("CGO_ENABLED=1", "CC=zig cc -target "+zigTargets[p])
 			for _, b := range p.Backends() {
 				if p.NeedsCgo(b) {
-					sh.Run("go", "test", "-c", "-vet=off", tagsFlag(b, "sema_rt", "sema_interop", "sema_interop_libc"), "-o", filepath.Join(t.TempDir(), "suite"), "./"+scratch.SemaDir)
+					module := newModule(t)
+					testenv.Write(t, filepath.Join(module.Dir, "sema", "platforms.yaml"), "platforms:\n  "+p.OS+": {link: -lrt}\n")
+					generate(module, p, b, "--tests", "--interop=libc")
+					sh.Dir = module.Dir
+					buildTests(sh, "./sema")
 				}
 			}
 		})

@@ -24,7 +24,7 @@ func TestOutputWithGo121(t *testing.T) {
 		testenv.Contains(t, old.Run(goCommand, "version"), "go1.21")
 		for _, plan := range [][2]string{{"sysv", "--interop"}, {"named", "--interop=libc"}, {"unnamed", "--interop"}} {
 			kind, interop := plan[0], plan[1]
-			testenv.Shell{T: t, Dir: testenv.Root()}.Run("go", "run", "./cmd/semaconf", "generate", "--no-probe", "--tests", "--permits", interop, "--prefer", kind, "--package", "sema", "--out", dir)
+			testenv.Shell{T: t, Dir: dir}.Run(semaconf(), "generate", "--no-probe", "--tests", "--permits", interop, "--prefer", kind, "--package", "sema", "--out", dir)
 			sh := old
 			if kind == "named" {
 				sh = old.With("CGO_ENABLED=1", "CC="+testenv.Need(t, "gcc"))
@@ -32,7 +32,7 @@ func TestOutputWithGo121(t *testing.T) {
 			testenv.Contains(t, sh.Run(goCommand, "test", "-v", "-count=1", "-vet=off", "."), "--- PASS: TestSemaGuardsCounter")
 		}
 		for _, goos := range []string{"darwin", "windows"} {
-			old.With("GOOS="+goos, "GOARCH=amd64").Run(goCommand, "build", ".")
+			old.With("GOOS="+goos, "GOARCH=amd64").Run(goCommand, "build", "./...")
 		}
 	})
 }

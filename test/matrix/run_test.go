@@ -10,7 +10,7 @@ import (
 
 	"github.com/semaconf/semaconf/internal/port"
 	"github.com/semaconf/semaconf/internal/probe"
-	"github.com/semaconf/semaconf/internal/scratch"
+	"github.com/semaconf/semaconf/internal/source"
 	"github.com/semaconf/semaconf/internal/testenv"
 )
 
@@ -29,10 +29,10 @@ func runnerFor(t *testing.T, p port.Port) []string {
 }
 
 // conform runs the conformance suite, and no test that is for Linux's own kernel.
-func conform(sh testenv.Shell, command []string, b port.Backend, buildFlags ...string) {
+func conform(sh testenv.Shell, command []string, p port.Port, b port.Backend, buildFlags ...string) {
 	sh.T.Helper()
-	suite := filepath.Join(sh.T.TempDir(), "suite.exe")
-	sh.Run(slices.Concat([]string{"go", "test", "-c", "-vet=off", tagsFlag(b), "-o", suite}, buildFlags, []string{"./" + scratch.SemaDir})...)
+	sh.Dir = generateFor(sh.T, p, b, "--tests")
+	suite := buildTests(sh, append(buildFlags, "./sema")...)
 	testenv.Contains(sh.T, sh.Run(append(command, suite, "-test.v", "-test.timeout=10m")...), "--- PASS: TestSemaGuardsCounter")
 }
 
@@ -45,7 +45,7 @@ func TestConformanceOnLinuxPorts(t *testing.T) {
 			testenv.Isolate(t, func(t *testing.T) {
 				for _, b := range p.Backends() {
 					if !p.NeedsCgo(b) {
-						conform(shellFor(t, p), runnerFor(t, p), b)
+						conform(shellFor(t, p), runnerFor(t, p), p, b)
 					}
 				}
 			})
@@ -71,7 +71,7 @@ func TestConformanceThroughLibc(t *testing.T) {
 				sh := shellFor(t, c.port).With("CGO_ENABLED=1", "CC="+testenv.Need(t, c.cc), arm64Sysroot)
 				for _, b := range c.port.Backends() {
 					if b.Via == port.Libc {
-						conform(sh, runnerFor(t, c.port), b, c.flags...)
+						conform(sh, runnerFor(t, c.port), c.port, b, c.flags...)
 					}
 				}
 			})
@@ -82,7 +82,13 @@ func TestConformanceThroughLibc(t *testing.T) {
 func TestConformanceUnderWine(t *testing.T) {
 	t.Parallel()
 	p := port.Port{OS: "windows", Arch: "amd64"}
-	conform(shellFor(t, p).With(testenv.Wine(t)...), runnerFor(t, p), p.Backends()[0])
+	sh := shellFor(t, p).With(testenv.Wine(t)...)
+	conform(sh, runnerFor(t, p), p, p.Backends()[0])
+
+	// The packages below the top have tests of their own for Windows, which the output lacks.
+	const below = "./" + source.Templates
+	testenv.Contains(t, sh.Run("go", "test", "-count=1", "-v", "-vet=off", "-exec", "wine", below+"/file", below+"/win32"),
+		"--- PASS: TestPrivateSetNamesItsUser", "--- PASS: TestBrieflyHeldFileIsWaitedFor", "--- PASS: TestRemoveOfHeldFileGivesTheCause")
 }
 
 func TestWritingUnderWine(t *testing.T) {
