@@ -2,19 +2,17 @@ package templates
 
 import (
 	"encoding/binary"
-	"encoding/json"
 	"fmt"
 	"path/filepath"
-	"strings"
 	"testing"
 
-	"github.com/semaconf/semaconf/internal/scratch"
+	"github.com/semaconf/semaconf/internal/source"
 	"github.com/semaconf/semaconf/internal/testenv"
 )
 
 // linkAndCopy stands in for os.Link. The copy is the most that a power cut could
 // leave of a file that has just got its name.
-const linkAndCopy = `package sema
+const linkAndCopy = `package file
 
 import "os"
 
@@ -52,28 +50,11 @@ func main() {
 // its mapping. A private mapping behaves so here: nothing written to it reaches the file.
 func TestNewFileIsWholeWithoutItsMapping(t *testing.T) {
 	t.Parallel()
-	root, dir, replace := testenv.Root(), t.TempDir(), map[string]string{}
-	put := func(name, code string) {
-		replace[filepath.Join(root, name)] = testenv.Write(t, filepath.Join(dir, name), code)
-	}
-	madePrivate := false
-	for _, f := range scratch.Sources(scratch.SemaDir) {
-		name := filepath.Join(scratch.SemaDir, f.Name)
-		code := testenv.Read(t, filepath.Join(root, name))
-		if strings.Contains(code, "func mapShared(") && strings.Contains(code, "syscall.MAP_SHARED") {
-			code, madePrivate = strings.ReplaceAll(code, "syscall.MAP_SHARED", "syscall.MAP_PRIVATE"), true
-		}
-		put(name, strings.ReplaceAll(code, "os.Link(", "linkAndCopy("))
-	}
-	if !madePrivate {
-		t.Fatal("no mapShared uses syscall.MAP_SHARED")
-	}
-	put(scratch.SemaDir+"/link_and_copy.go", linkAndCopy)
-	put("templates/internal/creator/main.go", fmt.Sprintf(createSetAndPool, scratch.ModulePath+"/"+scratch.SemaDir))
-	overlay, err := json.Marshal(map[string]any{"Replace": replace})
-	testenv.Must(t, err)
-	testenv.Shell{T: t, Dir: root}.Run("go", "run", "-overlay="+testenv.Write(t, filepath.Join(dir, "overlay.json"), string(overlay)),
-		"-tags=sema,sema_futex,sema_permits", "./templates/internal/creator", dir)
+	dir := t.TempDir()
+	files := edited(t, "file", edit{"syscall.MAP_SHARED", "syscall.MAP_PRIVATE"}, edit{"os.Link(draft, ", "linkAndCopy(draft, "})
+	files["file/link_and_copy.go"] = linkAndCopy
+	files["creator/main.go"] = fmt.Sprintf(createSetAndPool, source.Module+"/"+source.Top)
+	testenv.Shell{T: t}.Run("go", "run", overlayOf(t, files), "./internal/creator", dir)
 
 	// The offsets are those of docs/formats.md.
 	for _, c := range []struct {

@@ -1,0 +1,72 @@
+//go:build wide
+
+package templates
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/semaconf/semaconf/internal/testenv"
+)
+
+// Each of these parts of the protocol is needed, and the explorer can tell.
+func TestWideFutexProtocolFindsFaults(t *testing.T) {
+	const lostWakeUp = "a waiter sleeps on a positive count"
+	for without, c := range map[string]struct{ right, wrong, says string }{
+		"the second look":     {"(empty || courteous) && ctx.Err()", "ctx.Err()", lostWakeUp},
+		"re-arming":           {"\tslot.arm()\n", "", lostWakeUp},
+		"passing on":          {"\tslot.wake(s.crowd.bell, s.Index)", "", lostWakeUp},
+		"the bell":            {"bell.ring(index)", "", lostWakeUp},
+		"ending a claim":      {"n - base.Min(n, 1)", "n", lostWakeUp},
+		"the sequence number": {"f.signal.Add(interrupt)", "", "a cancelled waiter sleeps"},
+		"the time-out":        {"s.WaitOn(ctx, s, recheck)", "s.WaitOn(ctx, s, time.Hour)", lostWakeUp},
+		"an atomic take":      {"f.count.CompareAndSwap(n, base.Min(n, MaxValue)-1)", "f.count.Store(n - 1); true", "a count was lost or invented"},
+	} {
+		t.Run("without "+without, func(t *testing.T) {
+			t.Parallel()
+			testenv.Contains(t, explore(t, edit{c.right, c.wrong}), "--- FAIL: TestInterleavings ", c.says)
+		})
+	}
+}
+
+// The sleepers below would stay for an hour, so there is no need to give them long.
+const impatient = "-wake-patience=1s"
+
+func TestWideWakeUpsFindFaults(t *testing.T) {
+	for name, c := range map[string]struct {
+		fault edit
+		test  string
+	}{
+		"the listener wakes no one":  {edit{"close(m.woken)", "_ = m"}, "TestCrowdIsWoken/post"},
+		"no ring":                    {edit{"bell.ring(index)", ""}, "TestCrowdIsWoken/child-post"},
+		"only the last ring counts":  {edit{"case rings == before+1:", "case rings != before:"}, "TestCrowdHearsSeveralRings"},
+		"Close interrupts no one":    {edit{"u.Contents.Interrupt()", ""}, "TestSleeperIsWoken/Close"},
+		"Close forgets the listener": {edit{"s.crowd.bell.ring(s.Index)", ""}, "TestCrowdIsWoken/cancellation"},
+		"Remove wakes no one":        {edit{"u.Contents.Died()", ""}, "TestSleeperIsWoken/Remove"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			out := testWith(t, withoutTimers(t, c.fault), "futex", "-run=^"+strings.ReplaceAll(c.test, "/", "$/^")+"$", impatient)
+			testenv.Contains(t, out, c.test+": the sleeper was not woken")
+		})
+	}
+}
+
+func TestWidePoolWakeUpsFindFaults(t *testing.T) {
+	for name, c := range map[string]struct {
+		fault  edit
+		scenes []string
+	}{
+		"a waiter sleeps on the wrong word": {edit{"s.listen(s.seat)", "s.listen(s.seat + 1)"}, []string{"Release", "Close", "growing"}},
+		"a waiter that leaves rings no one": {edit{"old != 0 && old != ticket", "old != 0 && false"}, []string{"giving-up", "becoming-first"}},
+		"Remove rings no one":               {edit{"newState(p.use.File, futex).ringFirst()", ""}, []string{"Remove"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			out := testWith(t, withoutPoolTimers(t, c.fault), "pool", "-run=^TestWaiterIsWoken$/^("+strings.Join(c.scenes, "|")+")$", impatient)
+			for _, scene := range c.scenes {
+				testenv.Contains(t, out, scene+": the sleeper was not woken")
+			}
+		})
+	}
+}
