@@ -4,7 +4,6 @@ package templates
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"path/filepath"
 	"regexp"
@@ -14,12 +13,12 @@ import (
 
 	"github.com/semaconf/semaconf/internal/config"
 	"github.com/semaconf/semaconf/internal/port"
-	"github.com/semaconf/semaconf/internal/scratch"
+	"github.com/semaconf/semaconf/internal/source"
 	"github.com/semaconf/semaconf/internal/testenv"
 )
 
 // A rig is the shipped code, built on Linux as if for another system. Only the
-// thin layer of calls is replaced, by testdata/rig, which behaves as that system's
+// bare calls are replaced, by package testdata/rig, which behaves as that system's
 // source says. A rig tests our logic. It is no evidence about the system.
 
 // quirks are the ways in which the systems differ from Linux. Their System V
@@ -42,32 +41,90 @@ const (
 	privateFutex = "the futex is private"
 )
 
+const rigDir = "templates/testdata/rig"
+
 var (
-	futex     = port.Backend{Kind: port.Unnamed, Via: "futex"}
-	thinLayer = regexp.MustCompile(`(?m)^func (semget|semop|semInit|semOpen|semClose|semPost|semTryWait|semTimedWait|semGetValue|libcName)\(`)
-	linkage   = regexp.MustCompile(`(?m)^(//go:(build|cgo_import_dynamic|linkname)|func libcFutexCall).*`)
-	rawCall   = regexp.MustCompile(`syscall\.(Raw)?Syscall[69]?\(`)
+	futex    = port.Backend{Kind: port.Unnamed, Via: "futex"}
+	linkage  = regexp.MustCompile(`(?m)^//go:(cgo_import_dynamic|linkname).*`)
+	rawCall  = regexp.MustCompile(`syscall\.(Raw)?Syscall[69]?\(`)
+	libcCall = regexp.MustCompile(`(?m)^func syscall6.*`)
 )
 
-// rig returns the go command's flags for building b as if for goos.
-func rig(t *testing.T, goos string, b port.Backend, has ...string) []string {
+// rigBackends has the code for each kind over the rig's calls. The futex has its calls replaced in place.
+var rigBackends = map[string]string{
+	port.Unnamed: "posixunnamed.Backend{Calls: rig.Unnamed{}}",
+	port.Named:   "posixnamed.Backend{Calls: rig.Named{}}",
+	port.SysV:    "sysv.Backend{Calls: rig.SysV{}}",
+}
+
+// rigSelection takes the place of the API's inplace_linux.go.
+const rigSelection = `const (
+	semKind     = %q
+	semVia      = %q
+	semMaxValue = %s.MaxValue
+)
+
+var (
+	semUnsupported error
+	semSets = semset.Sets{Backend: %s}
+	semPoolFutex semwait.Futex = %s
+	semPOSIX = extposix.Route{Named: rig.Named{}, Unnamed: rig.Unnamed{}}
+	semSysV = extsysv.Route{Calls: rig.SysV{}}
+)
+`
+
+const rigProbe = `func main() {
+	probe.Main(program.Build{Kind: %q, Via: %q, Backend: %s, Permits: true, PoolFutex: %s}, nil, os.Args[1:])
+}
+`
+
+// rig returns the go command's flag for building b as if for goos.
+func rig(t *testing.T, goos string, b port.Backend, has ...string) string {
 	for _, q := range quirks {
 		if slices.Contains(strings.Fields(q.systems), goos) {
 			has = append(has, q.name)
 		}
 	}
-	root, dir, replace := testenv.Root(), t.TempDir(), map[string]string{}
-	put := func(name, code string) {
-		replace[filepath.Join(root, name)] = testenv.Write(t, filepath.Join(dir, name), code)
+	files := asIfFor(t, goos, has)
+	files["../testdata/rig/system.go"] = fmt.Sprintf("package rig\n\nconst goos = %q\n\nvar quirks = %#v\n", goos, has)
+
+	backend, poolFutex := rigBackends[b.Kind], "nil"
+	if b == futex {
+		backend, poolFutex = "futex.Backend{Calls: "+source.FutexCode+"}", source.FutexCode
+		files["sys/sysfutex/futex_linux.go"] = futexOverRig(files["sys/sysfutex/futex_"+goos+".go"])
 	}
-	read := func(name string) string { return testenv.Read(t, filepath.Join(root, name)) }
-	edits := []string{"runtime.GOOS", fmt.Sprintf("(runtime.GOOS[:0] + %q)", goos)}
-	edits = append(edits, `"darwin": 90`, `"darwin": 37`, `"darwin": 92`, `"darwin": 36`) // Linux has Darwin's locks on open files, by other numbers.
-	if slices.Contains(has, "no semtimedop") {
-		edits = append(edits, "sysvHasTimedWait = true", "sysvHasTimedWait = false")
+	pkg, _, _ := strings.Cut(backend, ".")
+	files["sema/inplace_linux.go"] = withImports("sema", fmt.Sprintf(rigSelection, b.Kind, b.Via, pkg, backend, poolFutex))
+	files["rigged/main.go"] = withImports("main", "import \"os\"\n"+fmt.Sprintf(rigProbe, b.Kind, b.Via, backend, poolFutex))
+	return overlayOf(t, files)
+}
+
+// asIfFor returns all the templates' code, with goos in place of the name of this system.
+func asIfFor(t *testing.T, goos string, has []string) map[string]string {
+	files := map[string]string{}
+	for _, dir := range source.Dirs() {
+		pkg, isTemplate := strings.CutPrefix(dir, source.Templates+"/")
+		for _, f := range source.In(dir) {
+			if isTemplate && f.IsGo() {
+				files[pkg+"/"+f.Name] = testenv.Read(t, filepath.Join(testenv.Root(), f.Path()))
+			}
+		}
 	}
+	change := func(name, from, to string) {
+		if !strings.Contains(files[name], from) {
+			t.Fatalf("%s has no %q, so the rig would lack a quirk", name, from)
+		}
+		files[name] = strings.Replace(files[name], from, to, 1)
+	}
+	// The kernel is still Linux. It has Darwin's locks on open files, by other numbers.
+	change("sys/sysvsem/sysvsem.go", "switch runtime.GOOS {\n\tcase \"linux\", \"android\":", "switch \"linux\" {\n\tcase \"linux\":")
+	change("file/lock_unix.go", `"darwin": 90`, `"darwin": 37`)
+	change("pool/pool_unix.go", `"darwin": 92`, `"darwin": 36`)
 	if slices.Contains(has, "sem_init shares nothing") {
-		edits = append(edits, "sem_init((sem_t *)sem, 1,", "sem_init((sem_t *)sem, 0,")
+		change("sys/cgo/cunnamed/cunnamed.go", "sem_init((sem_t *)sem, 1,", "sem_init((sem_t *)sem, 0,")
+	}
+	if slices.Contains(has, "sem_init gives ENOSYS") {
+		change("sema/sema_external_defaults.go", "[]externalRefusal{", fmt.Sprintf(`[]externalRefusal{{"unnamed", "%s/%s", "no sem_init"},`, goos, port.Host().Arch))
 	}
 	devFD := "/dev/fd"
 	if slices.Contains(has, "/dev/fd has 64 fixed entries") {
@@ -76,59 +133,59 @@ func rig(t *testing.T, goos string, b port.Backend, has ...string) []string {
 			testenv.Write(t, filepath.Join(devFD, fmt.Sprint(i)), "")
 		}
 	}
-	edit := strings.NewReplacer(slices.Concat(edits, []string{"/dev/fd", devFD})...)
-	var shipped strings.Builder
-	for _, pkg := range []string{scratch.SemaDir, scratch.ProbeDir} {
-		for _, f := range scratch.Sources(pkg) {
-			if name := filepath.Join(pkg, f.Name); f.Name != "posix_named_names.go" { // Named semaphores are still kept where Linux keeps them.
-				shipped.WriteString(read(name))
-				put(name, thinLayer.ReplaceAllString(edit.Replace(read(name)), "func host_$1("))
-			}
-		}
+	everywhere := strings.NewReplacer("runtime.GOOS", fmt.Sprintf("(runtime.GOOS[:0] + %q)", goos), "/dev/fd", devFD)
+	for name, code := range files {
+		files[name] = everywhere.Replace(code)
 	}
-	for pair := range slices.Chunk(edits, 2) {
-		if !strings.Contains(shipped.String(), pair[0]) {
-			t.Fatalf("the shipped code has no %q, so the rig would lack a quirk", pair[0])
-		}
-	}
-	if b == futex {
-		code := linkage.ReplaceAllString(read(scratch.SemaDir+"/futex_"+goos+".go"), "")
-		code = strings.NewReplacer("syscall.Sysctl(", "rigSysctl(", "libcSchedYield uintptr", "libcSchedYield uintptr = 1, 2", "libcDlsym uintptr", "libcDlsym uintptr = 1").Replace(code)
-		put(scratch.SemaDir+"/futex_linux.go", rawCall.ReplaceAllString(code, "rigCall("))
-		put(scratch.SemaDir+"/futex_poll.go", linkage.ReplaceAllString(read(scratch.SemaDir+"/futex_poll.go"), ""))
-	}
-	files, _ := filepath.Glob("testdata/rig/*.go")
-	tags := scratch.Tags(b, nil, true)
-	externals := goos == "darwin" && b.Kind == port.Named
-	for _, file := range files {
-		code := testenv.Read(t, file)
-		if externals && filepath.Base(file) != "futex.go" && !strings.HasSuffix(file, "_test.go") {
-			code = linkage.ReplaceAllString(code, "") // Externals need the calls of every kind.
-		}
-		put(scratch.SemaDir+"/rig_"+filepath.Base(file), code)
-	}
-	if externals {
-		tags = append(tags, "sema_interop", "sema_interop_libc")
-		const defaults = scratch.SemaDir + "/external_defaults.go"
-		put(defaults, strings.Replace(read(defaults), "[]externalRefusal{", fmt.Sprintf(`[]externalRefusal{{"unnamed", "darwin/%s", "no sem_init"},`, port.Host().Arch), 1))
-	}
-	put(scratch.SemaDir+"/rig.go", fmt.Sprintf("package sema\n\nconst rigOS = %q\n\nvar rigQuirks = %#v\n", goos, has))
-	put("templates/internal/rigged/main.go", fmt.Sprintf("package main\n\nimport (\n\t\"os\"\n\t%q\n)\n\nfunc main() { probe.Main(nil, os.Args[1:]) }\n", scratch.ModulePath+"/"+scratch.ProbeDir))
-	overlay, err := json.Marshal(map[string]any{"Replace": replace})
-	testenv.Must(t, err)
-	return []string{"-overlay=" + testenv.Write(t, filepath.Join(dir, "overlay.json"), string(overlay)), "-tags=" + strings.Join(tags, ",")}
+	return files
 }
 
-// underRig requires the probe's report to have the given lines. Where
-// suite is true, it also runs the conformance suite and the rig's own tests.
-func underRig(t *testing.T, policy config.Policy, flags []string, suite bool, report ...string) {
+// futexOverRig sends the calls in a system's futex file to the rig's kernel or C library.
+func futexOverRig(code string) string {
+	code = linkage.ReplaceAllString(code, "")
+	code = libcCall.ReplaceAllString(code, "var syscall6 = rig.Libc")
+	code = rawCall.ReplaceAllString(code, "rig.Syscall(")
+	return strings.NewReplacer(
+		"import (", fmt.Sprintf("import (\n%q", source.Module+"/"+rigDir),
+		"syscall.Sysctl(", "rig.Sysctl(",
+		"libcSchedYield uintptr", "libcSchedYield uintptr = 1, 2",
+		"libcDlsym uintptr", "libcDlsym uintptr = 1",
+	).Replace(code)
+}
+
+// withImports makes a file of code that names template packages, and perhaps the rig.
+func withImports(pkg, code string) string {
+	imports := source.ImportsFor(code)
+	if strings.Contains(code, "rig.") {
+		imports += fmt.Sprintf("%q\n", source.Module+"/"+rigDir)
+	}
+	return fmt.Sprintf("package %s\n\nimport (\n%s)\n\n%s", pkg, imports, code)
+}
+
+// underRig builds b as if for goos, and requires the probe's report to have the given
+// lines. Where they say that it works, it also runs the conformance suite and the rig's own tests.
+func underRig(t *testing.T, policy config.Policy, goos string, b port.Backend, has []string, report ...string) {
 	if l := policy.Limits; len(l) > 0 {
 		testenv.SetSysVLimits(t, fmt.Sprint(l["semmsl"], cmp.Or(l["semmns"], 1<<30), l["semopm"], min(l["semmni"], 32768)))
 	}
+	overlay := rig(t, goos, b, has...)
 	sh := testenv.Shell{T: t, Dir: testenv.Root(), Env: []string{"CGO_ENABLED=1", "CC=" + testenv.Need(t, "gcc"), "SEMACONF_EMULATOR=rig"}}
-	testenv.Contains(t, sh.Run(slices.Concat([]string{"go", "run"}, flags, []string{"./templates/internal/rigged", "run", "rig", "1m"})...), append(report, `emulator "rig"`)...)
-	if suite {
-		testenv.Contains(t, sh.Run(slices.Concat([]string{"go", "test", "-v", "-count=1", "-vet=off", "-run=^Test(Sema|Rig)"}, flags, []string{"./" + scratch.SemaDir})...), "--- PASS: TestSemaGuardsCounter")
+	testenv.Contains(t, sh.Run("go", "run", overlay, "./templates/internal/rigged", "run", "rig", "1m"), append(report, `emulator "rig"`)...)
+	if !slices.Contains(report, `verdict "works"`) {
+		return
+	}
+	goTest := func(args ...string) string {
+		return sh.Run(append([]string{"go", "test", "-v", "-count=1", "-vet=off", overlay}, args...)...)
+	}
+	if goos == "darwin" && b.Kind == port.Named {
+		testenv.Contains(t, goTest("-run=^TestSema", "./"+source.Top), "--- PASS: TestSemaGuardsCounter", "--- PASS: TestSemaExternalCounts")
+		testenv.Contains(t, goTest("-run=^TestChildInheritsNoSemaphore$", "./"+rigDir), "--- PASS: ")
+		return
+	}
+	// Externals do not depend on the back end, and only Darwin's have quirks.
+	testenv.Contains(t, goTest("-run=^TestSema", "-skip=^TestSemaExternal", "./"+source.Top), "--- PASS: TestSemaGuardsCounter")
+	if b.Kind == port.SysV {
+		testenv.Contains(t, goTest("-run=^TestKeyInUse$", "./"+rigDir), "--- PASS: ")
 	}
 }
 
@@ -154,20 +211,20 @@ func TestRigs(t *testing.T) {
 				continue // It has no quirk, so it would be Linux's own back end again.
 			}
 			t.Run(goos+"/"+b.Kind+"-"+b.Via, func(t *testing.T) {
-				testenv.Isolate(t, func(t *testing.T) { underRig(t, policy, rig(t, goos, b), verdict == "works", report...) })
+				testenv.Isolate(t, func(t *testing.T) { underRig(t, policy, goos, b, nil, report...) })
 			})
 		}
 		if goos == "darwin" || goos == "netbsd" {
 			t.Run(goos+"/old-release", func(t *testing.T) {
 				testenv.Isolate(t, func(t *testing.T) {
-					underRig(t, policy, rig(t, goos, futex, oldRelease), true, `verdict "works"`, `timed-wait "false"`)
+					underRig(t, policy, goos, futex, []string{oldRelease}, `verdict "works"`, `timed-wait "false"`)
 				})
 			})
 		}
 		if goos == "darwin" {
 			t.Run(goos+"/private-futex", func(t *testing.T) {
 				testenv.Isolate(t, func(t *testing.T) {
-					underRig(t, policy, rig(t, goos, futex, privateFutex), false, `verdict "broken"`, "the waiter slept on")
+					underRig(t, policy, goos, futex, []string{privateFutex}, `verdict "broken"`, "the waiter slept on")
 				})
 			})
 		}

@@ -1,34 +1,90 @@
-//go:build sema_posix
-
-package sema
+package rig
 
 import (
+	"sync"
 	"syscall"
 	"time"
+
+	"github.com/semaconf/semaconf/templates/internal/sys/cgo/cnamed"
+	"github.com/semaconf/semaconf/templates/internal/sys/cgo/cposix"
+	"github.com/semaconf/semaconf/templates/internal/sys/cgo/cunnamed"
 )
 
-func libcName() string { return "libc" }
+// descriptors holds the sem_t that each semaphore's descriptor stands for.
+var descriptors sync.Map
 
-func rigSem(sem uintptr) uintptr {
-	if real, is := rigDescriptors.Load(sem); is {
-		return real.(uintptr)
+func semOf(sem uintptr) uintptr {
+	if host, is := descriptors.Load(sem); is {
+		return host.(uintptr)
 	}
 	return sem
 }
 
-func semPost(sem uintptr) syscall.Errno    { return host_semPost(rigSem(sem)) }
-func semTryWait(sem uintptr) syscall.Errno { return host_semTryWait(rigSem(sem)) }
+type posix struct{ cposix.Calls }
 
-func semTimedWait(sem uintptr, deadline time.Time) syscall.Errno {
-	if rigHas("no sem_getvalue or sem_timedwait") {
+func (posix) Library() string { return "libc" }
+
+func (p posix) Post(sem uintptr) syscall.Errno    { return p.Calls.Post(semOf(sem)) }
+func (p posix) TryWait(sem uintptr) syscall.Errno { return p.Calls.TryWait(semOf(sem)) }
+
+func (p posix) TimedWait(sem uintptr, deadline time.Time) syscall.Errno {
+	if has("no sem_getvalue or sem_timedwait") {
 		return syscall.ENOSYS
 	}
-	return host_semTimedWait(sem, deadline)
+	return p.Calls.TimedWait(sem, deadline)
 }
 
-func semGetValue(sem uintptr) (int, syscall.Errno) {
-	if rigHas("no sem_getvalue or sem_timedwait") {
+func (p posix) GetValue(sem uintptr) (int, syscall.Errno) {
+	if has("no sem_getvalue or sem_timedwait") {
 		return 0, syscall.ENOSYS
 	}
-	return host_semGetValue(sem)
+	return p.Calls.GetValue(sem)
 }
+
+// Unnamed implements posixsem.UnnamedCalls.
+type Unnamed struct {
+	posix
+	host cunnamed.Calls
+}
+
+func (u Unnamed) Init(sem uintptr, value int) syscall.Errno {
+	switch {
+	case has("sem_init gives ENOSYS"):
+		return syscall.ENOSYS
+	case has("sem_init gives EPERM"):
+		return syscall.EPERM
+	}
+	return u.host.Init(sem, value)
+}
+
+// Named implements posixsem.NamedCalls.
+type Named struct {
+	posix
+	host cnamed.Calls
+}
+
+func (n Named) Open(name []byte, flags int, mode uint32, value int) (uintptr, syscall.Errno) {
+	if !has("a sem_t is an inherited descriptor") {
+		return n.host.Open(name, flags, mode, value)
+	}
+	fd, err := syscall.Open("/dev/null", syscall.O_RDONLY, 0)
+	if err != nil {
+		return 0, err.(syscall.Errno)
+	}
+	sem, errno := n.host.Open(name, flags, mode, value)
+	if errno != 0 {
+		syscall.Close(fd)
+		return 0, errno
+	}
+	descriptors.Store(uintptr(fd), sem)
+	return uintptr(fd), 0
+}
+
+func (n Named) Close(sem uintptr) {
+	n.host.Close(semOf(sem))
+	if _, is := descriptors.LoadAndDelete(sem); is {
+		syscall.Close(int(sem))
+	}
+}
+
+func (n Named) Unlink(name []byte) syscall.Errno { return n.host.Unlink(name) }

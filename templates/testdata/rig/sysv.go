@@ -1,30 +1,43 @@
-//go:build sema_sysv
+package rig
 
-package sema
+import (
+	"syscall"
+	"time"
 
-import "syscall"
+	"github.com/semaconf/semaconf/templates/internal/sys/sysvsem"
+)
 
-// rigSquatter, if it is set, is called before each semget.
-var rigSquatter func(key int32) (otherUsers bool)
+// SysV implements sysvsem.Calls.
+type SysV struct {
+	sysvsem.Direct
+	squatter func(key int32) (otherUsers bool) // if it is set, it is called before each semget
+}
 
-func semget(key int32, n, flags int) (int32, syscall.Errno) {
-	otherUsers := rigSquatter != nil && rigSquatter(key)
-	id, errno := host_semget(key, n, flags)
-	if errno != syscall.EEXIST || !rigHas("EEXIST comes last") {
+func (s SysV) Get(key int32, n, flags int) (int32, syscall.Errno) {
+	otherUsers := s.squatter != nil && s.squatter(key)
+	id, errno := s.Direct.Get(key, n, flags)
+	if errno != syscall.EEXIST || !has("EEXIST comes last") {
 		return id, errno
 	} else if otherUsers {
 		return -1, syscall.EACCES
-	} else if _, errno := host_semget(key, n, 0); errno == syscall.EINVAL { // The set that has the key is smaller.
+	} else if _, errno := s.Direct.Get(key, n, 0); errno == syscall.EINVAL { // The set that has the key is smaller.
 		return -1, errno
 	}
 	return id, errno
 }
 
-// Linux cannot hold a count above 32767, so one that passes it wraps at once.
-func semop(id int32, op *sembuf) syscall.Errno {
-	errno := host_semop(id, op)
-	if errno == syscall.ERANGE && rigHas("semop passes 32767") {
-		_, errno = semctl(id, op.num, semSetVal, nil)
+// Op wraps a count at once when it passes 32767, since Linux cannot hold a higher one.
+func (s SysV) Op(id int32, op sysvsem.Op) syscall.Errno {
+	errno := s.Direct.Op(id, op)
+	if errno == syscall.ERANGE && has("semop passes 32767") {
+		_, errno = s.Control(id, op.Num, s.Dialect().SetVal, nil)
 	}
 	return errno
+}
+
+func (s SysV) TimedOp(id int32, op sysvsem.Op, limit time.Duration) syscall.Errno {
+	if has("no semtimedop") {
+		return syscall.ENOSYS
+	}
+	return s.Direct.TimedOp(id, op, limit)
 }

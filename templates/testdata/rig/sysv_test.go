@@ -1,33 +1,39 @@
-//go:build sema_sysv
+package rig
 
-package sema
+import (
+	"testing"
 
-import "testing"
+	"github.com/semaconf/semaconf/templates/internal/base"
+	"github.com/semaconf/semaconf/templates/internal/program"
+	"github.com/semaconf/semaconf/templates/internal/sematest"
+	"github.com/semaconf/semaconf/templates/internal/sys/sysvsem"
+	"github.com/semaconf/semaconf/templates/internal/sysv"
+)
 
-func TestRigKeyInUse(t *testing.T) {
+func TestKeyInUse(t *testing.T) {
+	var host sysvsem.Direct
 	for _, otherUsers := range []bool{false, true} {
 		var taken, id int32
-		rigSquatter = func(key int32) bool {
+		b := program.Build{Backend: sysv.Backend{Calls: SysV{squatter: func(key int32) bool {
 			if taken == 0 {
 				taken = key
-				id, _ = host_semget(key, 1, ipcCreate|0o600)
+				id, _ = host.Get(key, 1, host.Dialect().Create|0o600)
 			}
 			return otherUsers && key == taken
-		}
+		}}}}
 		path := t.TempDir() + "/set"
-		set, err := Create(path, Config{Len: 8})
-		if _, errno := semctl(id, 0, ipcRemove, nil); errno != 0 {
+		set, err := b.Create(path, base.Config{Len: 8})
+		if _, errno := host.Control(id, 0, host.Dialect().Remove, nil); errno != 0 {
 			t.Errorf("the other program's set has gone: %v", errno)
 		}
 		if err != nil {
 			t.Errorf("with the first key in use (by another user: %t): %v", otherUsers, err)
 			continue
 		}
-		if set.impl.file.Span != 8 {
-			t.Errorf("the set was split into kernel sets of %d", set.impl.file.Span)
+		if set.File.Span != 8 {
+			t.Errorf("the set was split into kernel sets of %d", set.File.Span)
 		}
-		semMust(t, set.Close())
-		semMust(t, Remove(path))
+		sematest.Must(t, set.Close())
+		sematest.Must(t, b.Remove(path))
 	}
-	rigSquatter = nil
 }
