@@ -30,7 +30,7 @@ func (c *comparison) externals() error {
 		}
 		defer func() { _, _ = sem.Close(), sema.RemoveNamed(name+suffix) }() // Neither fails for what was just made.
 	}
-	if err := c.buildChildren("libc", "--interop=libc", ""); err != nil {
+	if err := c.buildChildren("libc", "--interop=libc"); err != nil {
 		return err
 	}
 	withCgo := c.self

@@ -77,8 +77,8 @@ func TestCheckTypeChecksUsersFilesOnEachTarget(t *testing.T) {
 	p := newProject(t)
 	p.semaconf(0, "generate --no-probe --target host,windows/amd64,ios/arm64")
 	p.write("doc.go", "package sema\n\nimport \"syscall\"\n\nfunc signal() any { return syscall.SIGUSR1 }\n")
-	p.write("clash_darwin.go", "package sema\n\nfunc openSet() {}\n")
-	testenv.Contains(t, p.semaconf(1, "check").Stdout, "doc.go:5:36: undefined: syscall.SIGUSR1\n    on windows/amd64\n", "openSet redeclared in this block\n    on ios/arm64\n")
+	p.write("clash_darwin.go", "package sema\n\nfunc semStart() {}\n")
+	testenv.Contains(t, p.semaconf(1, "check").Stdout, "doc.go:5:36: undefined: syscall.SIGUSR1\n    on windows/amd64\n", "semStart redeclared in this block\n    on ios/arm64\n")
 	p.semaconf(0, "check --target host")
 }
 
@@ -87,7 +87,7 @@ func TestCheckSeesPastCgoAndTests(t *testing.T) {
 	p.semaconf(0, "generate --no-probe --target freebsd/amd64")
 	p.write("mine.go", "package sema\n\nimport \"C\"\n\ntype box struct{}\n\nfunc one() int { return 1 }\n")
 	p.write("doc.go", "package sema\n\nvar _, _ = one(), box{}\n")
-	p.write("mine_test.go", "package sema\n\nimport \"syscall\"\n\nvar _ = syscall.SYS_EPOLL_CTL\n\nfunc (box) openSet() {}\n")
+	p.write("mine_test.go", "package sema\n\nimport \"syscall\"\n\nvar _ = syscall.SYS_EPOLL_CTL\n\nfunc (box) semStart() {}\n")
 	p.semaconf(0, "check")
 	t.Run("an undefined name", func(t *testing.T) {
 		p := project{T: t, Dir: p.Dir}
@@ -95,6 +95,6 @@ func TestCheckSeesPastCgoAndTests(t *testing.T) {
 		testenv.Contains(t, p.semaconf(1, "check").Stdout, "undefined: two")
 	})
 	p.write("doc.go", "package sema\n")
-	p.write("mine_test.go", "package sema\n\nfunc openSet() {}\n")
-	testenv.Contains(t, p.semaconf(1, "check").Stdout, "mine_test.go:3: openSet redeclared")
+	p.write("mine_test.go", "package sema\n\nfunc semStart() {}\n")
+	testenv.Contains(t, p.semaconf(1, "check").Stdout, "mine_test.go:3: semStart redeclared")
 }

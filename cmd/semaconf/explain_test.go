@@ -19,7 +19,7 @@ func TestExplain(t *testing.T) {
 	p.semaconf(0, "generate --no-probe --prefer unnamed --target darwin")
 	testenv.Contains(t, strings.Join(strings.Fields(p.semaconf(0, "explain macOS/aarch64").Stdout), " "),
 		"prefer 1 unnamed from --prefer prefer 2 named from platforms.yaml:3 prefer 3 sysv from the built-in table",
-		"unnamed via libc Expected to be unsupported", "darwin/arm64: named via libc (assumed)", "Its code is in sema_impl.go")
+		"unnamed via libc Expected to be unsupported", "darwin/arm64: named via libc (assumed)", "It is selected in sema_impl.go")
 	var explained struct{ Platforms []struct{ Constraint string } }
 	testenv.Must(t, json.Unmarshal([]byte(p.semaconf(0, "explain darwin/arm64 --json").Stdout), &explained))
 	testenv.Contains(t, explained.Platforms[0].Constraint, "darwin && !ios && (amd64 || arm64)")

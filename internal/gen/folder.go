@@ -113,7 +113,9 @@ func generatedIn(dir, sub string, skip map[string]bool) (names []string) {
 		if ext := path.Ext(name); ext != ".go" && ext != ".s" || skip[name] || !couldEmit(name) {
 			continue
 		}
-		if data, ours, _ := read(dir, name); isMarked(data) || ours && isTemplateName(name) {
+		// A crash can leave a file empty, but so can a user. What else it leaves is telling only by the top's names.
+		data, ours, _ := read(dir, name)
+		if isMarked(data) || ours && (isTemplateName(name) || sub == "." && len(bytes.TrimSpace(data)) > 0) {
 			names = append(names, name)
 		}
 	}

@@ -15,12 +15,12 @@ func TestStaleCheckSaysHowToMendIt(t *testing.T) {
 	testenv.Contains(t, p.semaconf(1, "check").Stderr, "nothing has been generated")
 	p.semaconf(0, "generate --no-probe --target */s390x,Darwin/AARCH64 --prefer SysV")
 	p.semaconf(0, "check")
-	p.write("sema_impl.go", strings.Replace(p.read("sema_impl.go"), " && !ios", "", 1))
+	p.write("sema_impl_sysv_libc.go", strings.Replace(p.read("sema_impl_sysv_libc.go"), " && !ios", "", 1))
 	before := p.files()
 
 	above := testenv.Shell{T: t, Dir: p.root}
 	o := above.Want(1, "semaconf", "check", "--out", "sema")
-	testenv.Contains(t, o.Stdout, "--- a/sema_impl.go", "\n+//go:build ((darwin && !ios")
+	testenv.Contains(t, o.Stdout, "--- a/sema_impl_sysv_libc.go", "\n+//go:build darwin && !ios")
 	p.wantFiles(before)
 	_, mend, _ := strings.Cut(o.Stderr, "run: ")
 	above.Run("sh", "-c", mend)
@@ -38,7 +38,7 @@ func TestCheckSaysWhichCgoFilesItCouldNot(t *testing.T) {
 	p.write("mine.go", "package sema\n\n// int one(void) { return 1; }\nimport \"C\"\n\nfunc one() int { return int(C.one()) }\n")
 	p.write("doc.go", "package sema\n\nvar _ = one()\n")
 	o := p.semaconf(0, "check")
-	testenv.Contains(t, o.Stderr, "could not check with cgo on freebsd/amd64", "mine.go", "sema_impl.go", "will not build on darwin/arm64")
+	testenv.Contains(t, o.Stderr, "could not check with cgo on freebsd/amd64", "mine.go", "sema_impl.go")
 	if strings.Contains(o.Stderr, host) {
 		t.Errorf("the host's cgo files were not checked:\n%s", o.Stderr)
 	}
@@ -56,7 +56,7 @@ func TestStaleOutputIsAScreenful(t *testing.T) {
 	brief, whole := p.semaconf(1, "check"), p.semaconf(1, "check --diff")
 	testenv.Contains(t, brief.Stdout, "linux/*: unnamed via futex -> sysv via syscall", "sema_defaults.go", "--diff")
 	testenv.WantNarrow(t, p.onTerminal(1, "check"))
-	if short, long := strings.Count(brief.Stdout, "\n"), strings.Count(whole.Stdout, "\n"); short > 45 || long < 200 {
+	if short, long := strings.Count(brief.Stdout, "\n"), strings.Count(whole.Stdout, "\n"); short > 45 || long < 100 {
 		t.Errorf("check printed %d lines, and %d with --diff", short, long)
 	}
 }

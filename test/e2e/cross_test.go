@@ -104,7 +104,7 @@ func TestCrossAddingAPort(t *testing.T) {
 	p.semaconf(0, "check --target freebsd/riscv64")
 	p.semaconf(0, "kit --target freebsd/riscv64 -o ../kit")
 	target := p.with("GOOS=freebsd", "GOARCH=riscv64")
-	testenv.Contains(t, target.Run("go", "list", "-f", "{{.GoFiles}}"), "sema_impl_futex_freebsd.go")
+	testenv.Contains(t, target.Run("go", "list", "-deps", "-f", "{{.GoFiles}}"), "futex_freebsd.go")
 	target.Run("go", "test", "-c", "-vet=off", "-o", "../sema.test")
 }
 

@@ -11,9 +11,6 @@ import (
 	"github.com/semaconf/semaconf/internal/testenv"
 )
 
-// deleted holds tests that are gone, and that docs/reliability.md has yet to drop.
-var deleted = map[string]bool{"TestReleaseBellsAreRemoved": true, "TestReleaseBellsOfAnotherBackendAreNamed": true}
-
 func TestDocsNameWhatExists(t *testing.T) {
 	var tests strings.Builder
 	var pages []string
@@ -28,9 +25,7 @@ func TestDocsNameWhatExists(t *testing.T) {
 	for _, page := range pages {
 		content := testenv.Read(t, page)
 		for _, name := range regexp.MustCompile("`(Test\\w+)`").FindAllStringSubmatch(content, -1) {
-			// A page may leave "Wide" out of a test's name.
-			wide := strings.Replace(name[1], "Test", "TestWide", 1)
-			if !strings.Contains(tests.String(), "func "+name[1]+"(") && !strings.Contains(tests.String(), "func "+wide+"(") && !deleted[name[1]] {
+			if !strings.Contains(tests.String(), "func "+name[1]+"(") {
 				t.Errorf("%s cites %s, which does not exist", page, name[1])
 			}
 		}

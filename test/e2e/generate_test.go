@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"go/parser"
 	"go/token"
@@ -16,14 +17,16 @@ import (
 	"testing"
 	"time"
 
-	"github.com/semaconf/semaconf/internal/scratch"
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/semaconf/semaconf/internal/source"
 	"github.com/semaconf/semaconf/internal/testenv"
 )
 
 // useAsTool makes the checkout a tool of the project, as docs/upgrading.md does.
 func (p project) useAsTool() {
 	testenv.Write(p.T, filepath.Join(p.root, "go.sum"), testenv.Read(p.T, filepath.Join(testenv.Root(), "go.sum")))
-	p.Run("go", "mod", "edit", "-require="+scratch.ModulePath+"@v0.0.0", "-replace="+scratch.ModulePath+"="+testenv.Root(), "-tool="+scratch.ModulePath+"/cmd/semaconf")
+	p.Run("go", "mod", "edit", "-require="+source.Module+"@v0.0.0", "-replace="+source.Module+"="+testenv.Root(), "-tool="+source.Module+"/cmd/semaconf")
 	p.Run("go", "list", "-mod=mod", "-deps", "tool") // This is as much of "go mod tidy" as works offline.
 }
 
@@ -383,5 +386,68 @@ func TestPackageCanAlwaysBeImported(t *testing.T) {
 		p.write("main.go", "package main\n\nimport \"user/"+name+"\"\n\nfunc main() { println(sema.Kind) }\n")
 		p.Run("go", "vet", ".")
 		testenv.Contains(t, p.semaconf(2, quickly+" --out new --package "+name).Stderr, "another name")
+	}
+}
+
+// wantNoEmptyFolder fails the test if a folder in or below dir holds nothing.
+func wantNoEmptyFolder(t testing.TB, dir string) {
+	t.Helper()
+	testenv.Must(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if entries, _ := os.ReadDir(path); err == nil && entry.IsDir() && len(entries) == 0 {
+			t.Errorf("%s is empty", path)
+		}
+		return err
+	}))
+}
+
+// After each change, one run must leave just what a first run would write.
+func TestOneGoGenerateFollowsAChange(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	follow := func(what, flags string) {
+		t.Helper()
+		line := "package sema\n\n//go:generate semaconf generate --no-probe " + flags + "\n"
+		p.write("doc.go", line)
+		p.atRoot().Run("go", "generate", "./...")
+		wantNoEmptyFolder(t, p.Dir)
+		got := p.files()
+
+		testenv.Must(t, os.RemoveAll(p.Dir))
+		p.write("doc.go", line)
+		p.atRoot().Run("go", "generate", "./...")
+		if diff := cmp.Diff(p.files(), got); diff != "" {
+			t.Errorf("after %s (-fresh +got):\n%.2000s", what, diff)
+		}
+	}
+	follow("a start", "--permits --interop --tests")
+	follow("narrowing", "--target linux --permits")
+	follow("dropping sets", "--target linux --permits --sets=false")
+
+	moved := filepath.Join(p.root, "lib", "sema")
+	testenv.Must(t, errors.Join(os.Mkdir(filepath.Dir(moved), 0o777), os.Rename(p.Dir, moved)))
+	p.Dir = moved
+	follow("a move", "--target linux")
+	p.Run("go", "mod", "edit", "-module", "example.com/renamed")
+	follow("a new name", "--target linux")
+	p.atRoot().Run("go", "vet", "./...")
+}
+
+func TestAtAModulesRootBesideItsOwnPackages(t *testing.T) {
+	t.Parallel()
+	p := newProject(t).atRoot()
+	mine := map[string]string{
+		"main.go":               "package main\n\nimport own \"user/internal/pool\"\n\nvar pool, set, base = own.Size, Kind, 0\n\nfunc main() { _, err := OpenPool(\"x\"); println(pool, set, err.Error()) }\n",
+		"internal/pool/pool.go": "package pool\n\nconst Size = 7\n",
+	}
+	for name, content := range mine {
+		p.write(name, content)
+	}
+	p.semaconf(0, quickly+" --out . --target host --permits")
+	testenv.Contains(t, p.Want(0, "go", "run", ".").Stderr, "7 unnamed pool open x: no such file")
+	p.read("internal/semaconf/pool/pool.go")
+	for name, content := range mine {
+		if p.read(name) != content {
+			t.Errorf("%s has changed", name)
+		}
 	}
 }

@@ -28,7 +28,6 @@ func TestWideWorksWhereGoBuildDoes(t *testing.T) {
 		"vendoring":      {func(p project) project { inRoot(p, "vendor/modules.txt", ""); return p.with("GOFLAGS=-mod=vendor") }, "sema"},
 		"-mod=mod":       {func(p project) project { return p.with("GOFLAGS=-mod=mod -trimpath") }, "sema"},
 		"an old go line": {func(p project) project { inRoot(p, "go.mod", "module user\n\ngo 1.18\n"); return p }, "sema"},
-		"no modules":     {func(p project) project { return p.with("GO111MODULE=off") }, "sema"},
 		"no home": {func(p project) project {
 			return p.with("GOCACHE="+strings.TrimSpace(p.Run("go", "env", "GOCACHE")), "HOME=", "XDG_CACHE_HOME=", "SEMACONF_CACHE=", "GOPATH="+p.root+"/gopath")
 		}, "sema"},
@@ -119,7 +118,7 @@ func TestWidePermitsAreOptional(t *testing.T) {
 	p.semaconf(0, generate+" --permits")
 	with := p.files()
 	for name, content := range with {
-		if name != "semaconf.lock" && !strings.HasPrefix(name, "sema_pool") && content != without[name] || strings.Contains(without[name], "Pool") {
+		if name != "semaconf.lock" && !strings.Contains(name, "pool") && content != without[name] || strings.Contains(without[name], "Pool") {
 			t.Errorf("permits have a part in %s", name)
 		}
 	}

@@ -11,11 +11,11 @@ import (
 	"golang.org/x/mod/module"
 	"golang.org/x/mod/zip"
 
-	"github.com/semaconf/semaconf/internal/scratch"
+	"github.com/semaconf/semaconf/internal/source"
 	"github.com/semaconf/semaconf/internal/testenv"
 )
 
-const command = scratch.ModulePath + "/cmd/semaconf"
+const command = source.Module + "/cmd/semaconf"
 
 // No registry is asked for anything: dependencies come from the machine's
 // module cache, by way of a new one that keeps the test's version out of it.
@@ -25,8 +25,8 @@ func TestInstall(t *testing.T) {
 	dependencies := "file://" + filepath.Join(strings.TrimSpace(sh.Run("go", "env", "GOMODCACHE")), "cache", "download")
 	sh = sh.With("GOMODCACHE="+filepath.Join(dir, "modules"), "GOFLAGS=-modcacherw -buildvcs=false", "GOSUMDB=off", "GOPROXY="+dependencies)
 
-	version := module.Version{Path: scratch.ModulePath, Version: "v0.1.0"}
-	versions := filepath.Join(dir, "proxy", scratch.ModulePath, "@v")
+	version := module.Version{Path: source.Module, Version: "v0.1.0"}
+	versions := filepath.Join(dir, "proxy", source.Module, "@v")
 	testenv.Write(t, filepath.Join(versions, "list"), "v0.1.0\n")
 	testenv.Write(t, filepath.Join(versions, "v0.1.0.info"), `{"Version": "v0.1.0"}`)
 	testenv.Write(t, filepath.Join(versions, "v0.1.0.mod"), testenv.Read(t, filepath.Join(testenv.Root(), "go.mod")))

@@ -56,7 +56,7 @@ func TestNewSystemCanHaveSystemV(t *testing.T) {
 	p.write("platforms.yaml", entry+"    prefer: [sysv]\n")
 	p.semaconf(0, quickly+" --target haiku")
 	p.wantRow("haiku/amd64", "sysv libc assumed")
-	p.read("sema_impl_sysv_headers.go")
+	testenv.Contains(t, p.read("sema_impl.go"), "csysv.Calls")
 	testenv.Contains(t, p.semaconf(2, "kit --target haiku/amd64 -o kit").Stderr, "--cgo")
 
 	// None of these names it for that system, so each keeps the plan that it had.

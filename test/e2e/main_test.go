@@ -20,9 +20,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/sys/unix"
 
+	"github.com/semaconf/semaconf/internal/dirlock"
 	"github.com/semaconf/semaconf/internal/port"
 	"github.com/semaconf/semaconf/internal/probe"
-	"github.com/semaconf/semaconf/internal/scratch"
 	"github.com/semaconf/semaconf/internal/testenv"
 )
 
@@ -193,7 +193,7 @@ func buildOnce(t *testing.T, folder, name string, build func(path string)) strin
 	dir := filepath.Join(os.Getenv(sharedEnv), folder)
 	lock := filepath.Join(dir, "lock") // Semaconf itself locks a folder that it writes to.
 	testenv.Must(t, os.MkdirAll(lock, 0o777))
-	unlock, err := scratch.LockFolder(t.Context(), lock)
+	unlock, err := dirlock.Lock(t.Context(), lock)
 	testenv.Must(t, err)
 	defer unlock()
 	path := filepath.Join(dir, name)

@@ -49,7 +49,7 @@ func TestCrossAddingABackendAsWritten(t *testing.T) {
 	testenv.Isolate(t, func(t *testing.T) {
 		source := newProject(t).atRoot()
 		testenv.Shell{T: t, Dir: testenv.Root()}.Run("cp", "-R", "cmd", "internal", "templates", "embed.go", "go.mod", "go.sum", "platforms.yaml", source.Dir)
-		source.write("templates/internal/sema/counter.go", testenv.Read(t, "testdata/backend/counter.go"))
+		source.write("templates/internal/counter/counter.go", testenv.Read(t, "testdata/backend/counter.go"))
 		const table, first = "internal/port/backend.go", "var recipes = []recipe{\n"
 		source.write(table, strings.Replace(source.read(table), first, first+blocks(t, "porting.md", "Adding a back end", "go")[0], 1))
 		testenv.Contains(t, source.Run("sh", "-ec", blocks(t, "porting.md", "Adding a back end", "sh")[0]), "counter via file on "+host+"... works")

@@ -201,7 +201,7 @@ func TestWideCachedProbesAreNeverStale(t *testing.T) {
 
 		// A file that the templates no longer have, and a program that is damaged after its build ID.
 		modules, _ := filepath.Glob(filepath.Join(cache, "semaconf", "*"))
-		testenv.Write(t, filepath.Join(modules[0], "sysv-syscall", "sema", "dropped.go"), "package sema\n\nfunc init() { panic(1) }\n")
+		testenv.Write(t, filepath.Join(modules[0], "templates", "internal", "sysv", "dropped.go"), "package sysv\n\nfunc init() { panic(1) }\n")
 		program := filepath.Join(modules[0], "bin", "probe-unnamed-futex-2")
 		testenv.Write(t, program, strings.ReplaceAll(testenv.Read(t, program), "works", "wrong"))
 		p.probe().want(t, "", "works")

@@ -77,7 +77,7 @@ func TestWideInteropRefusals(t *testing.T) {
 		testenv.Contains(t, out, append(says, "set: <nil> <nil>", "sysv: true", "ruled out by platforms.yaml")...)
 	}
 	run("--interop=libc", 1, "unnamed: false <nil>", "use an unnamed semaphore (with cgo) or a named")
-	testenv.Contains(t, p.read("sema_impl_libc_link_pthread.go"), "&& cgo")
+	testenv.Contains(t, p.read("sema_link_pthread.go"), "&& cgo")
 	run("--interop=libc", 0, "unnamed: true", "CGO_ENABLED=1")
 
 	p.write("semaconf.lock", p.read("semaconf.lock")+host+" unnamed libc unsupported probed runner=native step=create errno=ENOSYS\n")

@@ -113,9 +113,10 @@ func TestCommandsFindThePackage(t *testing.T) {
 		wantRootUntouched()
 
 		// Neither vendored packages nor other modules count.
-		for _, dir := range []string{"vendor/x", "testdata", "other"} {
+		for _, dir := range []string{"lib/x", "testdata", "other"} {
 			root.semaconf(0, generate+" --out "+dir)
 		}
+		root.Run("mv", "lib", "vendor")
 		root.write("other/go.mod", "module other\n")
 		root.semaconf(0, generate)
 		testenv.Must(t, os.RemoveAll(filepath.Join(p.root, "vendor")))

@@ -1,8 +1,11 @@
-//go:build sema_counter
+//go:build linux
 
-package sema
+// Package counter is the smallest back end that docs/porting.md could lead to.
+// Each semaphore is a file whose length is the count.
+package counter
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,29 +13,67 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/semaconf/semaconf/templates/internal/base"
+	"github.com/semaconf/semaconf/templates/internal/file"
+	"github.com/semaconf/semaconf/templates/internal/set"
+	"github.com/semaconf/semaconf/templates/internal/sys"
 )
 
-// This back end is the smallest that docs/porting.md could lead to.
-// Each semaphore is a file whose length is the count.
+// MaxValue is the highest count.
+const MaxValue = set.MaxValue
 
-const (
-	backendKind = "counter"
-	backendVia  = "file"
-)
+// Backend implements [set.Backend].
+type Backend struct{}
 
-var backendSleeps = false
+func (Backend) Traits() set.Traits {
+	return set.Traits{ABI: "counter", MaxValue: MaxValue, StopsAtMax: true, Home: "/dev/shm", IsGone: isGone}
+}
 
-func backendABI() string    { return "counter" }
-func backendSlotSize() int  { return pollSlotSize() }
-func backendStateSize() int { return 0 }
+func isGone(err error) bool { return errors.Is(err, fs.ErrNotExist) }
 
-type semHandle struct {
+func nameOf(f *file.File, i int) string { return fmt.Sprintf("/dev/shm/counter-%x-%d", f.Token, i) }
+
+func (b Backend) Create(s *set.Set) error {
+	for i := range s.Sems {
+		if err := os.WriteFile(nameOf(s.File, i), make([]byte, s.Config.Value), s.Config.Mode); err != nil {
+			return errors.Join(file.Sys.Explain(err), b.Destroy(s.File, true))
+		}
+	}
+	return b.Open(s)
+}
+
+func (Backend) Open(s *set.Set) error {
+	for i := range s.Sems {
+		s.Sems[i].Handle = &handle{name: nameOf(s.File, i)}
+	}
+	return nil
+}
+
+func (Backend) Find(f *file.File, i int) error {
+	_, err := os.Stat(nameOf(f, i))
+	if isGone(err) {
+		return set.Noun.Gone()
+	}
+	return err
+}
+
+func (Backend) Destroy(f *file.File, _ bool) error {
+	for i := 0; i < int(f.Len); i++ {
+		if err := os.Remove(nameOf(f, i)); err != nil && !isGone(err) {
+			return err
+		}
+	}
+	return nil
+}
+
+type handle struct {
 	name string
 	mu   sync.Mutex // Each goroutine that blocked in flock would hold a thread.
 }
 
 // change gives the count to fn, and stores what that returns.
-func (h *semHandle) change(fn func(int) int) (before int, err error) {
+func (h *handle) change(fn func(int) int) (before int, err error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	f, err := os.OpenFile(h.name, os.O_RDWR, 0)
@@ -40,7 +81,10 @@ func (h *semHandle) change(fn func(int) int) (before int, err error) {
 		return 0, err
 	}
 	defer f.Close()
-	if errno := retryEINTR(func() syscall.Errno { errno, _ := syscall.Flock(int(f.Fd()), syscall.LOCK_EX).(syscall.Errno); return errno }); errno != 0 {
+	if errno := sys.RetryEINTR(func() syscall.Errno {
+		errno, _ := syscall.Flock(int(f.Fd()), syscall.LOCK_EX).(syscall.Errno)
+		return errno
+	}); errno != 0 {
 		return 0, errno
 	}
 	defer syscall.Flock(int(f.Fd()), syscall.LOCK_UN)
@@ -51,64 +95,26 @@ func (h *semHandle) change(fn func(int) int) (before int, err error) {
 	return int(info.Size()), f.Truncate(int64(fn(int(info.Size()))))
 }
 
-func (h *semHandle) take() (bool, error) {
+func (h *handle) Take() (bool, error) {
 	n, err := h.change(func(n int) int { return max(n-1, 0) })
 	return n > 0, err
 }
 
-func (h *semHandle) sysPost() error {
-	n, err := h.change(func(n int) int { return min(n+1, backendMaxValue) })
-	if n == backendMaxValue {
-		return ErrOverflow
+func (h *handle) Raise() error {
+	n, err := h.change(func(n int) int { return min(n+1, MaxValue) })
+	if n == MaxValue {
+		return base.ErrOverflow
 	}
 	return err
 }
 
-func (h *semHandle) zero() error {
+func (h *handle) Zero() error {
 	_, err := h.change(func(int) int { return 0 })
 	return err
 }
 
-func (h *semHandle) count() (int, error)                  { return h.change(func(n int) int { return n }) }
-func (h *semHandle) sysSleep(time.Duration) (bool, error) { return h.take() }
-func (h *semHandle) identity() Identity                   { return Identity{Name: h.name} }
+func (h *handle) TakeWithin(context.Context, time.Duration) (bool, error) { return h.Take() }
 
-func objectHome() string            { return "/dev/shm" }
-func isRemovedErrno(err error) bool { return errors.Is(err, fs.ErrNotExist) }
-
-func counterName(f *semFile, i int) string { return fmt.Sprintf("/dev/shm/counter-%x-%d", f.Token, i) }
-
-func findObject(f *semFile, i int) error {
-	_, err := os.Stat(counterName(f, i))
-	if isRemovedErrno(err) {
-		return semSetNoun.gone()
-	}
-	return err
-}
-
-func createHandles(f *semFile, sems []semState, c Config) error {
-	for i := range sems {
-		if err := os.WriteFile(counterName(f, i), make([]byte, c.Value), c.Mode); err != nil {
-			return explainFileError(err)
-		}
-	}
-	return openHandles(f, sems)
-}
-
-func openHandles(f *semFile, sems []semState) error {
-	for i := range sems {
-		sems[i].name = counterName(f, i)
-	}
-	return nil
-}
-
-func closeHandles([]semState) {}
-
-func destroyObjects(f *semFile, _ bool) error {
-	for i := 0; i < int(f.Len); i++ {
-		if err := os.Remove(counterName(f, i)); err != nil && !isRemovedErrno(err) {
-			return err
-		}
-	}
-	return nil
-}
+func (h *handle) Count() (int, error)     { return h.change(func(n int) int { return n }) }
+func (h *handle) Identity() base.Identity { return base.Identity{Name: h.name} }
+func (h *handle) Close()                  {}
