@@ -36,13 +36,13 @@ jobs:
           path: result-*.json
       - name: Conformance suite, on the default back end
         if: ${{ !cancelled() }}
-        run: go test -v ./generated
+        run: .ci/suite default suite.exe && ./suite.exe -test.v -test.timeout=10m
       - name: Conformance suite, on named semaphores
         if: ${{ !cancelled() && runner.os != 'Windows' }}
-        run: go test -v -tags sema,sema_system,sema_libc,sema_posix,sema_named,sema_pthread,sema_permits ./templates/internal/sema
+        run: .ci/suite named named-suite && ./named-suite -test.v -test.timeout=10m
       - name: Conformance suite, on the futex
         if: ${{ !cancelled() && runner.os == 'macOS' }}
-        run: go test -v -tags sema,sema_futex,sema_permits ./templates/internal/sema
+        run: .ci/suite futex futex-suite && ./futex-suite -test.v -test.timeout=10m
 
   # Virtual machines need no Go: they get a kit and test binaries. The action
   # also offers Haiku and MidnightBSD, for which Go has no port.
@@ -65,10 +65,10 @@ jobs:
       - name: Build
         run: |
           go run ./cmd/semaconf kit --out generated --target "${{ matrix.goos }}/amd64" -o kit
-          GOOS="${{ matrix.goos }}" GOARCH=amd64 go test -c -o suite ./generated
+          .ci/suite default suite "${{ matrix.goos }}/amd64"
       - name: Build the suite for the futex
         if: ${{ matrix.goos != 'illumos' }}
-        run: GOOS="${{ matrix.goos }}" GOARCH=amd64 go test -c -o futex-suite -tags sema,sema_futex,sema_permits ./templates/internal/sema
+        run: .ci/suite futex futex-suite "${{ matrix.goos }}/amd64"
       - name: Start the machine
         uses: cross-platform-actions/action@v1.4.0
         with:
