@@ -14,10 +14,11 @@ import (
 	"github.com/semaconf/semaconf/templates/internal/wait"
 )
 
-const (
-	// Noun is what errors call a pool.
-	Noun base.Noun = "pool"
+// Noun is what errors call a pool.
+const Noun base.Noun = "pool"
 
+// The file's locked bytes start at these offsets.
+const (
 	seatBytes   = file.LockByte + 1 // one for each seat in the queue
 	PermitBytes = seatBytes + seats // one for each permit
 )
