@@ -15,20 +15,18 @@ linters:
     # generated/ is linted as templates/, where a fault can be mended.
     generated: strict
     rules:
-      # One table of imports serves three back ends, and a build has only one.
-      - path: templates/internal/sema/(libc_\w+|posix_dynamic)\.go
+      # These types only implement an interface, and that has the comment for each method.
+      - path: ^templates/internal/
+        linters: [revive]
+        text: '^exported: exported method (Backend|Calls|Direct|NoPOSIX|NoSysV|Route|Sets)\.\w+ should have comment'
+      # A system's method has the comment of the default that it hides.
+      - path: ^templates/internal/file/
+        linters: [revive]
+        text: '^exported: exported method System\.\w+ should have comment'
+      # A default that this system's file hides is for the builds that lack such a file.
+      - path: ^templates/internal/(file/system|pool/pool|sys/libc/libc)\.go
         linters: [unused]
-      # An External shares the System V calls, but only a back end reports their route.
-      - path: templates/internal/sema/sysv_\w+\.go
-        linters: [unused]
-        text: sysvVia
-      # Only the routes to named semaphores use it, and some builds have none.
-      - path: templates/internal/sema/external_state\.go
-        linters: [unused]
-        text: externalNoun
-      # The fallback has no operations, so it does not call these.
-      - path: templates/internal/sema/(no)?race\.go
-        linters: [unused]
+        text: '^(func|field|type) defaults\b'
 
 issues:
   max-issues-per-linter: 0
