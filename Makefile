@@ -50,6 +50,7 @@ lint: $(GOLANGCI_LINT) ## golangci-lint and go vet, on every system's files
 
 faults: ## Every back end under kills, limits and other users, and those that match RACE under the race detector
 	$(GO_TEST) -tags faults -run 'TestFaults|TestRaceDetector/$(RACE)' ./templates
+	$(GO_TEST) -tags sema_faults ./templates/internal/file ./templates/internal/futex ./templates/internal/pool
 
 rigs: ## The probe and the conformance suite, as if on the systems that match RIGS
 	$(GO_TEST) -tags rigs -run 'TestRigs/$(RIGS)' ./templates
@@ -63,7 +64,7 @@ fuzz: ## Each parser, for FUZZ_TIME
 	go test -run NONE -fuzztime $(FUZZ_TIME) -fuzz FuzzReport ./internal/probe
 	go test -run NONE -fuzztime $(FUZZ_TIME) -fuzz FuzzTargets ./internal/config
 	go test -run NONE -fuzztime $(FUZZ_TIME) -fuzz FuzzFile ./internal/config
-	go test -run NONE -fuzztime $(FUZZ_TIME) -fuzz FuzzHeader -tags sema,sema_futex,sema_faults ./templates/internal/sema
+	go test -run NONE -fuzztime $(FUZZ_TIME) -fuzz FuzzHeader ./templates/internal/file
 
 test-install: ## Install from a git URL and from a module zip, and run the main job
 	go mod download
@@ -88,8 +89,7 @@ record: ## Probe every port that can run here, into generated/semaconf.lock
 
 bench: ## The figures in docs/performance.md
 	go run ./bench $(BENCH_FLAGS)
-	go test -run NONE -bench Scale -tags sema,sema_futex,sema_faults ./templates/internal/sema
-	go test -run NONE -bench Scale -tags sema,sema_system,sema_libc,sema_posix,sema_named,sema_faults ./templates/internal/sema
+	go test -count=1 -v -tags faults -run TestScale ./templates
 
 clean:
 	rm -rf bin

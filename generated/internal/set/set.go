@@ -142,7 +142,10 @@ func (s *Set) attach() error {
 
 func (s *Set) interrupt() {
 	for i := range s.Sems {
-		if sleeper, ok := s.Sems[i].Handle.(Sleeper); ok && s.Sems[i].IsEntered() {
+		if !s.Sems[i].IsEntered() {
+			continue
+		}
+		if sleeper, ok := s.Sems[i].Handle.(Sleeper); ok {
 			sleeper.Interrupt()
 		}
 	}

@@ -39,12 +39,12 @@ var pollers atomic.Int32
 
 // A Queue is this process's waiters on one source.
 type Queue struct {
-	makeTurn sync.Once
 	turn     chan struct{} // full while a goroutine is at the head of the queue
+	makeTurn sync.Once
 
 	// Only the goroutine at the head of the queue uses these.
-	Began    time.Duration // when its wait began, by Clock
 	LostRace bool          // it has been woken for a count that another then took
+	Began    time.Duration // when its wait began, by wait.Clock
 	yielded  time.Duration // when one last called Gosched
 }
 
