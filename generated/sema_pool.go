@@ -56,7 +56,11 @@ func OpenPool(path string) (*Pool, error) {
 // OpenOrCreatePool opens the pool at path, creating it if need be. Of any number
 // of racing callers, one creates it. An existing pool keeps its size and mode,
 // and is refused if c.Mode asks for a private pool and it belongs to another
-// ordinary user.
+// ordinary user. An empty file at path, or a truncated pool, is replaced once
+// no one has a lock on it.
+//
+// On Linux, if a pool's file is deleted, moved or replaced, no other pool can be opened
+// at that path while one of its permits may be held. The error then matches [ErrBusy].
 func OpenOrCreatePool(path string, c PoolConfig) (*Pool, error) {
 	return semStartPool(path, func() (*sempool.Pool, error) { return sempool.OpenOrCreate(path, c.Size, c.Mode, semPoolFutex) })
 }
@@ -102,6 +106,12 @@ func (p *Pool) TryAcquireN(n int) (*Permit, error) { return semPermit(p.impl.Try
 func (p *Pool) Exec(path string, argv, env []string) error {
 	return p.impl.Exec(path, argv, env)
 }
+
+// Descriptors returns the descriptors that carry this process's permits in the pool, for
+// passing to another process. They stay the pool's, and must not be closed. If this process
+// dies, its permits last for as long as the other keeps them open. Release and Close end them
+// as usual. Where locks belong to the process passing them has no effect, and Windows has none.
+func (p *Pool) Descriptors() []uintptr { return p.impl.Descriptors() }
 
 // Resize changes the number of permits, for every process. A size of 0 pauses
 // the pool. Holders keep their permits, and no one else gets one until there

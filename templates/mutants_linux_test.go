@@ -57,7 +57,7 @@ func TestWidePoolWakeUpsFindFaults(t *testing.T) {
 		fault  edit
 		scenes []string
 	}{
-		"a waiter sleeps on the wrong word": {edit{"s.listen(s.seat)", "s.listen(s.seat + 1)"}, []string{"Release", "Close", "growing"}},
+		"a waiter sleeps on the wrong word": {edit{"word := &s.mem.seats[s.seat].renewed\n\tvalue :=", "word := &s.mem.seats[s.seat+1].renewed\n\tvalue :="}, []string{"Release", "Close", "growing"}},
 		"a waiter that leaves rings no one": {edit{"old != 0 && old != ticket", "old != 0 && false"}, []string{"giving-up", "becoming-first"}},
 		"Remove rings no one":               {edit{"newState(p.use.File, futex).ringFirst()", ""}, []string{"Remove"}},
 	} {

@@ -12,6 +12,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"runtime/debug"
 	"sync/atomic"
 	"unsafe"
 
@@ -46,8 +47,8 @@ type File struct {
 	flag int // as given to open
 }
 
-// openDescriptor opens a file, but does not look inside it.
-func openDescriptor(path string, flag int) (f *File, err error) {
+// OpenDescriptor opens a file, but does not look inside it.
+func OpenDescriptor(path string, flag int) (f *File, err error) {
 	f = &File{Path: path, flag: flag}
 	if f.FD, err = Sys.openOrReuse(path, flag); err != nil {
 		return nil, Sys.Explain(err)
@@ -61,7 +62,7 @@ func openDescriptor(path string, flag int) (f *File, err error) {
 
 // Read opens any set's or pool's file, and reads its header.
 func Read(noun base.Noun, path string, flag int) (*File, error) {
-	f, err := openDescriptor(path, flag)
+	f, err := OpenDescriptor(path, flag)
 	if err != nil {
 		return nil, ExplainOpenError(noun, path, err)
 	}
@@ -108,12 +109,39 @@ func (f *File) Release() {
 	Sys.Close(f)
 }
 
-// IsTruncated reports whether touching the mapping would kill the process.
+// IsTruncated reports whether the file is known to be too short for its mapping.
 func (f *File) IsTruncated() bool { return Death(f.death.Load().Load()) == truncated }
+
+func (f *File) noteTruncated() {
+	private := new(atomic.Uint32)
+	private.Store(uint32(truncated))
+	f.death.Store(private)
+}
+
+// Shield calls do, which may touch the mapping. If the file has been truncated under
+// it, which would kill the process, do stops there and Shield reports false.
+func (f *File) Shield(do func()) (finished bool) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if finished {
+			return
+		}
+		cause := recover()
+		if fault, ok := cause.(interface{ Addr() uintptr }); ok && fault.Addr()-uintptr(unsafe.Pointer(&f.Mem[0])) < uintptr(len(f.Mem)) {
+			f.noteTruncated()
+		} else if cause != nil {
+			panic(cause)
+		}
+	}()
+	do()
+	return true
+}
 
 // State returns nil while the file is alive. The file must be mapped.
 func (f *File) State() error {
-	switch Death(f.death.Load().Load()) {
+	why := truncated
+	f.Shield(func() { why = Death(f.death.Load().Load()) })
+	switch why {
 	case 0:
 		return nil
 	case Removed:
@@ -134,9 +162,9 @@ func (f *File) Lock() (unlock func(), err error) {
 	return func() { Sys.Unlock(f, LockByte, 1) }, err
 }
 
-// lockAt is Lock for a file that must still be the one at path. The last
+// LockAt is Lock for a file that must still be the one at path. The last
 // holder of the lock may have deleted it between our open and our lock.
-func (f *File) lockAt(path string) (unlock func(), err error) {
+func (f *File) LockAt(path string) (unlock func(), err error) {
 	if unlock, err = f.Lock(); err == nil && !f.isAt(path) {
 		unlock()
 		err = wait.For("other processes to stop replacing %s", path)

@@ -142,9 +142,9 @@ func (System) publish(draft, path string) error {
 // while another program has it open without sharing that right.
 func (System) checkDeletable(path, _ string) error { return openToDelete(path, 0) }
 
-// delete frees the name at once. A mapped file cannot be deleted, so it
+// Delete frees the name at once. A mapped file cannot be deleted, so it
 // is moved aside, to vanish when its last user closes it.
-func (System) delete(path string) error {
+func (System) Delete(path string) error {
 	aside := filepath.Join(filepath.Dir(path), fmt.Sprintf(".sema-%016x.old", NewToken()))
 	if err := Sys.publish(path, aside); err != nil {
 		return err
@@ -152,7 +152,8 @@ func (System) delete(path string) error {
 	return openToDelete(aside, fileFlagDeleteOnClose)
 }
 
-func (System) absolute(path string) string {
+// Absolute returns a path that a change of folder does not affect.
+func (System) Absolute(path string) string {
 	path, _ = filepath.Abs(path) // If that fails, the watcher never finds anything at the path.
 	return path
 }

@@ -49,7 +49,8 @@ type Header struct {
 	_        uint32 // not zero once the file is dead
 }
 
-func newHeader(n int, maker uint32, abi string) Header {
+// NewHeader returns the header for a new file of n slots.
+func NewHeader(n int, maker uint32, abi string) Header {
 	h := Header{Format: format, Len: uint32(n), Token: NewToken(), Created: time.Now().Unix(), Maker: maker}
 	copy(h.Magic[:], magic)
 	copy(h.ABIText[:], abi)

@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"sync/atomic"
 	"time"
 
 	"github.com/semaconf/semaconf/generated/internal/wait"
@@ -31,40 +30,49 @@ func (u *Use) Watch() {
 	if wait.InSynctest() { // A timer made inside a bubble would run on its clock, and end with it.
 		return
 	}
-	path := Sys.absolute(u.Path) // Changing folder must make no difference.
+	path := Sys.Absolute(u.Path) // Changing folder must make no difference.
 	root := rootOf(path)
+	u.File.refreshTimes(path, u.File.Info)
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	u.watcher = time.AfterFunc(WatchPeriod, func() {
 		u.mu.Lock()
 		defer u.mu.Unlock()
 		if !u.closed {
-			u.look(path, root)
+			if isAtPath := u.look(path, root); u.Contents.Looked != nil {
+				u.Contents.Looked(isAtPath)
+			}
 			// All watchers keep one beat, so that an idle process wakes only once for them.
 			u.watcher.Reset(WatchPeriod - wait.Clock()%WatchPeriod)
 		}
 	})
 }
 
-// look acts on what has been done to the file. A look that fails changes nothing.
-func (u *Use) look(path string, root fs.FileInfo) {
+// look acts on what has been done to the file, and reports whether it is
+// alive at its path. A look that fails changes nothing.
+func (u *Use) look(path string, root fs.FileInfo) bool {
 	f := u.File
 	switch info, err := f.FD.Stat(); {
 	case err != nil:
 	case info.Size() < int64(len(f.Mem)):
-		private := new(atomic.Uint32)
-		private.Store(uint32(truncated))
-		f.death.Store(private)
+		f.noteTruncated()
 	case u.State() != nil:
 	case Sys.linkCount(f.FD) == 0, u.Contents.Lost():
 		u.MarkDead(Gone)
 	case f.isAt(path):
-		if now := time.Now(); now.Sub(info.ModTime()) > refreshPeriod {
-			_ = os.Chtimes(path, now, now) // Only the owner and root may do this.
-		}
+		f.refreshTimes(path, info)
+		return true
 	case os.SameFile(rootOf(path), root) && isSharedFile(path):
 		// Other processes may know the file by its new name, so it ends only here.
 		u.end(f.Noun.Removed(": its file was moved away, and another is now at its path"))
+	}
+	return false
+}
+
+func (f *File) refreshTimes(path string, info fs.FileInfo) {
+	// Only the owner and root may set the times, but any user can write the same bytes again.
+	if now := time.Now(); now.Sub(info.ModTime()) > refreshPeriod && os.Chtimes(path, now, now) != nil {
+		_, _ = f.FD.WriteAt([]byte(magic), 0) // If this fails too, the next look tries again.
 	}
 }
 

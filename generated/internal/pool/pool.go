@@ -15,8 +15,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
+	"os"
 	"runtime"
+	"time"
 
 	"github.com/semaconf/semaconf/generated/internal/base"
 	"github.com/semaconf/semaconf/generated/internal/file"
@@ -33,8 +36,7 @@ type Pool struct{ handle *handle }
 // A Permit is one or more places in a Pool.
 type Permit struct {
 	pool  *Pool
-	index int
-	next  *Permit // the place with the next higher index, if there are several
+	spans []span // in ascending order; each is one lock
 }
 
 // A Status describes a pool at one moment.
@@ -42,7 +44,7 @@ type Status struct{ Size, Held, Waiting int }
 
 // Open opens an existing pool. Its waiters poll if futex is nil.
 func Open(path string, futex wait.Futex) (*Pool, error) {
-	return newHandle(path, base.Config{}, futex).start((*file.Use).Open)
+	return start(path, base.Config{}, futex, (*file.Use).Open)
 }
 
 // OpenOrCreate opens a pool, creating it if need be.
@@ -52,17 +54,37 @@ func OpenOrCreate(path string, size int, mode fs.FileMode, futex wait.Futex) (*P
 		return nil, err
 	}
 	c.Value = larger(size, 1)
-	return newHandle(path, c, futex).start((*file.Use).OpenOrCreate)
+	return start(path, c, futex, func(u *file.Use) error {
+		err := u.OpenOrCreate()
+		if errors.Is(err, base.ErrMismatch) {
+			if err = removeStump(path, err); err == nil {
+				err = u.OpenOrCreate()
+			}
+		}
+		return err
+	})
 }
 
 // Remove destroys a pool that has no holder.
 func Remove(path string, futex wait.Futex) error {
-	return newHandle(path, base.Config{}, futex).use.Remove()
+	err := newHandle(path, base.Config{}, futex).use.Remove()
+	if errors.Is(err, base.ErrMismatch) {
+		return removeStump(path, err)
+	}
+	return err
 }
 
-// start opens the pool in the given way, and hands it to the program.
-func (p *handle) start(open func(*file.Use) error) (*Pool, error) {
-	if err := open(&p.use); err != nil {
+// start opens a pool in the given way, and hands it to the program. If an earlier
+// pool is in the way, its idle users get two of their watchers' looks to notice.
+func start(path string, c base.Config, futex wait.Futex, open func(*file.Use) error) (*Pool, error) {
+	const pause = 25 * time.Millisecond // A try may write a whole draft, so tries are not made often.
+	p := newHandle(path, c, futex)
+	err := open(&p.use)
+	for waited := time.Duration(0); errors.Is(err, ErrBusy) && waited < 2*file.WatchPeriod; waited += pause {
+		time.Sleep(pause)
+		err = open(&p.use)
+	}
+	if err != nil {
 		return nil, err
 	}
 	p.use.Watch()
@@ -90,17 +112,31 @@ func (p *Pool) TryAcquire(n int) (*Permit, error) {
 }
 
 // Exec replaces the program, and keeps the permits.
-func (p *Pool) Exec(path string, argv, env []string) error {
+func (p *Pool) Exec(path string, argv, env []string) (err error) {
 	s := p.handle
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if err := s.use.State(); err != nil {
-		return p.finish("exec", err)
-	}
-	// The waiters end with the program, but their seat's lock would not.
-	s.leaveSeat(true)
-	defer s.serve()
-	return p.finish("exec", system{}.exec(s.file, path, argv, env))
+	s.locked(func() {
+		if err = s.use.State(); err == nil {
+			// The waiters end with the program, but their seat's lock would not.
+			s.leaveSeat(true)
+			err = system{}.exec(s.file, s.markedFolders(), path, argv, env)
+			s.serve()
+		}
+	})
+	return p.finish("exec", err)
+}
+
+// Descriptors returns those that carry this process's permits.
+func (p *Pool) Descriptors() (all []uintptr) {
+	s := p.handle
+	s.locked(func() {
+		if s.handles[s] && runtime.GOOS != "windows" {
+			_, _ = s.file.FD.Seek(0, io.SeekEnd) // A stray write then spares the pool's memory.
+			for _, fd := range append(s.markedFolders(), s.file.FD) {
+				all = append(all, fd.Fd())
+			}
+		}
+	})
+	return all
 }
 
 // Resize changes the number of permits.
@@ -119,13 +155,15 @@ func (p *Pool) Close() error {
 }
 
 // Index returns the first of Indexes.
-func (p *Permit) Index() int { return p.index }
+func (p *Permit) Index() int { return p.spans[0].start }
 
 // Indexes returns the permit's places, in ascending order.
 func (p *Permit) Indexes() []int {
-	indexes := []int{p.index}
-	for p = p.next; p != nil; p = p.next {
-		indexes = append(indexes, p.index)
+	indexes := make([]int, 0, total(p.spans))
+	for _, r := range p.spans {
+		for index := r.start; index < r.end; index++ {
+			indexes = append(indexes, index)
+		}
 	}
 	return indexes
 }
@@ -148,8 +186,8 @@ func checkSize(size int) error {
 	return nil
 }
 
-// A system gets its methods from the files for Unix and Windows. Those hide the
-// defaults below, which keep the package building where such a file is left out.
+// A system gets its methods from the files for Unix, Linux and Windows. Those hide
+// the defaults below, which keep the package building where such a file is left out.
 type system struct{ defaults }
 
 type defaults struct{}
@@ -161,9 +199,19 @@ func (defaults) findLock(_ *file.File, _ int64, r span) (part span, pid int, fou
 	return r, 0, true
 }
 
-// raiseDescriptor readies a file for exec.
-func (defaults) raiseDescriptor(*file.File) error { return nil }
+// raised returns fd under a number that is safe to pass to a shell script,
+// and gives the old one to closeLow if it had to move.
+func (defaults) raised(fd *os.File, _ func(*os.File)) (*os.File, error) { return fd, nil }
 
-func (defaults) exec(*file.File, string, []string, []string) error {
+// Only Linux has the locks that a mark needs. openFolder returns nil if there can be no mark.
+func (defaults) openFolder(string) *os.File { return nil }
+func (defaults) claim(*mark) bool           { return true }
+func (defaults) disclaim(*mark)             {}
+func (defaults) inode(fs.FileInfo) uint64   { return 0 }
+
+// setFileLimit sets the limit on open files without package syscall's knowledge, and reports whether it could.
+func (defaults) setFileLimit(_, _ uint64) bool { return false }
+
+func (defaults) exec(*file.File, []*os.File, string, []string, []string) error {
 	return fmt.Errorf("%w: a Windows process cannot replace its program; start a child, and wait for it", errors.ErrUnsupported)
 }

@@ -38,29 +38,38 @@ func (system) findLock(f *file.File, from int64, r span) (part span, pid int, fo
 	return r, int(lock.Pid), lock.Type != syscall.F_UNLCK
 }
 
-// raiseDescriptor moves the descriptor to 10 or above, since shell scripts close and
-// write to the lower ones. Exec could not: where locks belong to the process, closing
-// the old descriptor would drop them.
-func (system) raiseDescriptor(f *file.File) error {
+// raised moves a descriptor to 10 or above, since shell scripts close and write to the
+// lower ones. Exec could not: where locks belong to the process, closing the old
+// descriptor would drop them.
+func (system) raised(fd *os.File, closeLow func(*os.File)) (*os.File, error) {
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
-	for f.FD.Fd() < 10 {
-		fd, err := syscall.Dup(int(f.FD.Fd()))
+	for fd.Fd() < 10 {
+		higher, err := syscall.Dup(int(fd.Fd()))
 		if err != nil {
-			return file.Sys.Explain(err)
+			return fd, file.Sys.Explain(err)
 		}
-		syscall.CloseOnExec(fd)
-		defer file.Sys.Close(&file.File{FD: f.FD, Info: f.Info})
-		f.FD = os.NewFile(uintptr(fd), f.Path)
+		syscall.CloseOnExec(higher)
+		defer closeLow(fd)
+		fd = os.NewFile(uintptr(higher), fd.Name())
 	}
-	return nil
+	return fd, nil
 }
 
-func (system) exec(f *file.File, path string, argv, env []string) (err error) {
+func (s system) exec(f *file.File, folders []*os.File, path string, argv, env []string) (err error) {
+	// Exec puts back the limit that Go raised at the start, and leaves it so if it then fails.
+	var limit syscall.Rlimit
+	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) == nil {
+		defer func() {
+			if !s.setFileLimit(uint64(limit.Cur), uint64(limit.Max)) { //nolint:unconvert // The fields' type differs by system.
+				_ = syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit) // The process has just had this limit.
+			}
+		}()
+	}
 	syscall.ForkLock.Lock() // No child that another goroutine starts may inherit the descriptors.
 	defer syscall.ForkLock.Unlock()
 	f.HoldDescriptors(func(all []*os.File) {
-		for _, fd := range all {
+		for _, fd := range append(all, folders...) {
 			// Neither call can fail on an open file. The nil stands for no flags.
 			_, _ = fd.Seek(0, io.SeekEnd) // A stray write then spares the pool's memory.
 			_ = syscall.FcntlFlock(fd.Fd(), syscall.F_SETFD, nil)

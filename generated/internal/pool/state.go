@@ -54,52 +54,60 @@ func raise(word *atomic.Uint32, n int) {
 type state struct {
 	file  *file.File
 	futex wait.Futex // nil if waiters must poll
-	mem   *memory
-	users int // guarded by poolsMu
 
-	mu       sync.Mutex
-	held     map[int]*Permit
+	mu      sync.Mutex
+	mem     *memory
+	handles map[*handle]bool // through these, a permit that is held keeps its Pool reachable
+	held    spanSet
+	marks   map[string]*mark // by absolute path
+
 	waiters  list.List   // of *waiter, in order of arrival
 	heaviest int         // no waiter needs more permits than this
 	seat     int         // in the shared queue, or -1
 	recheck  *time.Timer // calls serve while there are waiters
-
-	listener  sync.WaitGroup
-	listening bool // the listener has been started, and has not ended
-	asleep    bool // it is sleeping on the seat, or about to
-	deaf      bool // the system has refused to let it
+	isDue    bool        // it is about to
+	isPoller bool        // the pool is counted in pollers
+	listener listenerState
 }
 
 var (
 	poolsMu sync.Mutex
-	pools   = map[*state]bool{} // those that this process has open
+	pools   = map[uint64][]*state{} // those that this process has open, by token; a copy of a file has the same
 )
 
 func newState(f *file.File, futex wait.Futex) *state {
 	if futex != nil && !futex.Available() {
 		futex = nil
 	}
-	return &state{file: f, futex: futex, mem: (*memory)(unsafe.Pointer(&f.Mem[file.HeaderSize])), held: map[int]*Permit{}, seat: -1}
+	mem := (*memory)(unsafe.Pointer(&f.Mem[file.HeaderSize]))
+	return &state{file: f, futex: futex, mem: mem, handles: map[*handle]bool{}, marks: map[string]*mark{}, seat: -1}
 }
 
 // A handle is one Pool.
 type handle struct {
 	*state
-	use file.Use
+	use     file.Use
+	mark    *mark
+	permits map[*Permit]bool
+	waiting int // how many of the state's waiters came through it
 }
 
+// abi leaves out the back end, so builds with different ones share a pool.
+func abi() string { return "pool " + file.Platform() }
+
 func newHandle(path string, c base.Config, futex wait.Futex) *handle {
-	p := &handle{}
+	p := &handle{permits: map[*Permit]bool{}}
 	attach := func() error { return p.attach(futex) }
 	p.use.Init(path, c, file.Contents{
 		Noun:      Noun,
-		ABI:       "pool " + file.Platform(), // It leaves out the back end, so builds with different ones share a pool.
+		ABI:       abi(),
 		NewSlot:   newMemory,
 		Create:    attach,
 		Attach:    attach,
-		Interrupt: func() { p.locked(p.dismissWaiters) },
+		Interrupt: func() { p.locked(p.dismissOwn) },
 		Release:   p.detach,
 		Destroy:   p.destroy,
+		Looked:    p.looked,
 		Died:      func() { newState(p.use.File, futex).ringFirst() }, // Each waiter that leaves rings the next.
 
 		// A pool has no system objects.
@@ -117,53 +125,101 @@ func newMemory(size int) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(mem)), unsafe.Sizeof(*mem))
 }
 
+// locked calls do with mu held. If the file turns out to be truncated, the pool gets
+// memory of its own and do is called again, when it will find the pool dead.
 func (s *state) locked(do func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	do()
+	if !s.file.Shield(do) {
+		s.mem = new(memory)
+		s.dismissWaiters()
+		do()
+	}
 }
 
 // attach shares this process's state for the pool, and gives up the newly opened
 // file if that state has one already.
-func (p *handle) attach(futex wait.Futex) error {
+func (p *handle) attach(futex wait.Futex) (err error) {
 	f := p.use.File
 	poolsMu.Lock()
 	defer poolsMu.Unlock()
-	for s := range pools {
+	p.state = nil
+	for _, s := range pools[f.Token] {
 		if os.SameFile(s.file.Info, f.Info) {
-			f.Release()
-			p.state, p.use.File = s, s.file
-			s.users++
-			return nil
+			p.state = s
 		}
 	}
-	if err := (system{}).raiseDescriptor(f); err != nil {
-		return err
+	isFirst := p.state == nil
+	if isFirst {
+		closeLow := func(low *os.File) { file.Sys.Close(&file.File{FD: low, Info: f.Info}) }
+		if f.FD, err = (system{}).raised(f.FD, closeLow); err != nil {
+			return err
+		}
+		p.state = newState(f, futex)
 	}
-	p.state = newState(f, futex)
-	p.users = 1
-	pools[p.state] = true
-	return nil
+	p.locked(func() {
+		if err = p.addMark(); err == nil {
+			p.handles[p] = true
+		}
+	})
+	switch {
+	case err != nil:
+	case isFirst:
+		pools[f.Token] = append(pools[f.Token], p.state)
+	default:
+		f.Release()
+		p.use.File = p.file
+	}
+	return err
 }
 
 // detach gives back the handle's permits. The last handle releases the file.
 func (p *handle) detach() {
 	p.locked(func() {
-		for index, permit := range p.held {
-			if permit.pool.handle == p {
-				p.unlock(index)
-			}
+		var all []span
+		for permit := range p.permits {
+			all = append(all, permit.spans...)
+			delete(p.permits, permit)
 		}
+		sortSpans(all) // In any other order, the kernel would split its ranges, and search them all each time.
+		p.giveBack(all)
 		p.serve()
 	})
+	if p.leave() {
+		p.releaseFile()
+	}
+}
+
+// leave reports whether p was the pool's last handle. If so, no other can find the state any more.
+func (p *handle) leave() (wasLast bool) {
 	poolsMu.Lock()
 	defer poolsMu.Unlock()
-	p.users--
-	if p.users == 0 {
-		delete(pools, p.state)
-		p.listener.Wait()
-		p.file.Release()
+	p.locked(func() {
+		p.removeMark()
+		delete(p.handles, p)
+		wasLast = len(p.handles) == 0
+	})
+	var others []*state
+	for _, s := range pools[p.file.Token] {
+		if s != p.state || !wasLast {
+			others = append(others, s)
+		}
 	}
+	if pools[p.file.Token] = others; others == nil {
+		delete(pools, p.file.Token)
+	}
+	return wasLast
+}
+
+// looked acts on what the watcher has found.
+func (p *handle) looked(isAtPath bool) {
+	p.locked(func() {
+		p.mark.isStale = !isAtPath
+		p.dropStaleMarks()
+		if p.use.State() != nil {
+			p.dismissOwn()
+		}
+	})
 }
 
 // destroy holds every permit while it marks the pool, so no one else has one.

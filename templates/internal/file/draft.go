@@ -71,7 +71,7 @@ func (u *Use) reclaimDraft(draft string) error {
 	if err := u.destroyDraftObjects(draft); err != nil {
 		return err
 	}
-	return base.WithoutPath(Sys.delete(draft))
+	return base.WithoutPath(Sys.Delete(draft))
 }
 
 func (u *Use) destroyDraftObjects(draft string) error {
@@ -94,13 +94,13 @@ func (u *Use) destroyDraftObjects(draft string) error {
 
 // build makes a new file as the draft, and gives it its real name.
 func (u *Use) build(draft string) error {
-	f, err := openDescriptor(draft, os.O_RDWR|os.O_CREATE|os.O_EXCL)
+	f, err := OpenDescriptor(draft, os.O_RDWR|os.O_CREATE|os.O_EXCL)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = os.Remove(draft) }() // If the draft stays, the next holder of the lock removes it.
 	u.File, f.Noun, f.Path = f, u.Contents.Noun, u.Path
-	f.Header = newHeader(u.Config.Len, f.Owner(), u.Contents.ABI)
+	f.Header = NewHeader(u.Config.Len, f.Owner(), u.Contents.ABI)
 	if err = f.fill(u.Contents.NewSlot(u.Config.Value)); err == nil {
 		err = u.Contents.Create()
 	}

@@ -8,5 +8,5 @@ var (
 	OpenWin32File  = openWin32File
 	Publish        = Sys.publish
 	CheckDeletable = Sys.checkDeletable
-	Delete         = Sys.delete
+	Delete         = Sys.Delete
 )

@@ -27,7 +27,7 @@ func TestFormat1(t *testing.T) {
 }
 
 func FuzzHeader(f *testing.F) {
-	good := newHeader(3, 0, "unnamed futex "+Platform())
+	good := NewHeader(3, 0, "unnamed futex "+Platform())
 	f.Add(good.Encode())
 	f.Add(good.Encode()[:40])
 	f.Add([]byte(magic + strings.Repeat("\xff", 200)))

@@ -58,7 +58,7 @@ func (System) LockFile(name string, deadline time.Time) (unlock func(), err erro
 }
 
 func tryLockFile(name string) (func(), error) {
-	f, err := openDescriptor(name, os.O_RDWR|os.O_CREATE|os.O_EXCL)
+	f, err := OpenDescriptor(name, os.O_RDWR|os.O_CREATE|os.O_EXCL)
 	made := err == nil
 	if errors.Is(err, fs.ErrExist) {
 		f, err = openLockFile(name)
@@ -68,7 +68,7 @@ func tryLockFile(name string) (func(), error) {
 	if err != nil {
 		return nil, err
 	}
-	unlock, err := f.lockAt(name)
+	unlock, err := f.LockAt(name)
 	if err == nil {
 		return func() {
 			_ = os.Remove(name) // If the file stays, the next holder uses it.
@@ -94,7 +94,7 @@ func openLockFile(name string) (f *File, err error) {
 		// Its maker may be another user who has our ID in their own container.
 		return nil, wait.For("%s, which is another user's (%w); if no process is creating or removing the file, delete it", name, fs.ErrPermission)
 	default:
-		f, err = openDescriptor(name, os.O_RDWR)
+		f, err = OpenDescriptor(name, os.O_RDWR)
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, wait.For("a turn at %s", name)

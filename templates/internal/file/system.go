@@ -46,8 +46,8 @@ func (defaults) Explain(err error) error { return err }
 // identify describes the file at path, for os.SameFile.
 func (defaults) identify(path string) (fs.FileInfo, error) { return os.Lstat(path) }
 
-// absolute returns a path that a change of folder does not affect, or "" if there is none.
-func (defaults) absolute(string) string { return "" }
+// Absolute returns a path that a change of folder does not affect, or "" if there is none.
+func (defaults) Absolute(string) string { return "" }
 
 // linkCount returns how many names a file has, or -1 if it cannot tell.
 func (defaults) linkCount(*os.File) int { return -1 }
@@ -56,9 +56,9 @@ func (defaults) linkCount(*os.File) int { return -1 }
 func (defaults) publish(_, _ string) error { return errors.ErrUnsupported }
 func (defaults) errExists() error          { return fs.ErrExist }
 
-// checkDeletable rehearses delete. It may give the file the second name for a moment.
+// checkDeletable rehearses Delete. It may give the file the second name for a moment.
 func (defaults) checkDeletable(_, _ string) error { return nil }
-func (defaults) delete(path string) error         { return os.Remove(path) }
+func (defaults) Delete(path string) error         { return os.Remove(path) }
 
 // Only Unix has owners. On Windows, access lists decide what a user may do.
 func (defaults) User() uint32             { return 0 }

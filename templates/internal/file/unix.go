@@ -71,8 +71,8 @@ func (System) checkDeletable(path, secondName string) error {
 	return nil
 }
 
-// absolute does not clean the path, which would change the meaning of ".." after a link.
-func (System) absolute(path string) string {
+// Absolute does not clean the path, which would change the meaning of ".." after a link.
+func (System) Absolute(path string) string {
 	if filepath.IsAbs(path) {
 		return path
 	}

@@ -25,11 +25,12 @@ type Contents struct {
 	Attach       func() error          // readies the mapped file for calls
 	Interrupt    func()                // ends the waits that were begun through this use
 	Release      func()                // undoes Attach, and releases the file once no call is using it
-	Check        func() error          // returns base.ErrRemoved if there is proof that the system objects are gone
+	Check        func() error          // returns ErrRemoved if there is proof that the system objects are gone
 	Lost         func() bool           // Check, for the watcher
 	Destroy      func(why Death) error // calls MarkDead unless the contents are busy, and destroys the system objects
 	DestroyDraft func(*File) error     // destroys the system objects that a killed creator left
 	Died         func()                // wakes the waiters in every process
+	Looked       func(isAtPath bool)   // follows each of the watcher's looks, if it is not nil
 }
 
 // A Use is one use of a shared file, from Open to Close.
@@ -71,8 +72,10 @@ func (u *Use) end(why error) {
 
 // MarkDead ends the file for every process that has it open.
 func (u *Use) MarkDead(why Death) {
-	u.File.death.Load().CompareAndSwap(0, uint32(why))
-	u.Contents.Died()
+	u.File.Shield(func() {
+		u.File.death.Load().CompareAndSwap(0, uint32(why))
+		u.Contents.Died()
+	})
 }
 
 // Close has given back the descriptor and the mapping by the time that it returns.
@@ -253,7 +256,7 @@ func (u *Use) destroy(draft string, why Death) error {
 	}
 	f := u.File
 	defer f.Release()
-	unlock, err := f.lockAt(u.Path)
+	unlock, err := f.LockAt(u.Path)
 	if err != nil {
 		return err
 	}
@@ -274,5 +277,5 @@ func (u *Use) destroy(draft string, why Death) error {
 	if err := u.Contents.Destroy(why); err != nil {
 		return err
 	}
-	return base.WithoutPath(Sys.delete(u.Path))
+	return base.WithoutPath(Sys.Delete(u.Path))
 }

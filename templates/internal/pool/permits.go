@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"sort"
 	"time"
 
 	"github.com/semaconf/semaconf/templates/internal/base"
@@ -35,14 +34,12 @@ type search struct {
 	size     int    // the pool's size when it began
 	releases uint32 // the pool's count of those when it began
 	todo     []span
-	free     []int
+	free     []span
+	found    int           // the permits in free
 	beyond   int           // permits held beyond the size, since shrinking
 	rest     time.Duration // how long to rest after it
 	ended    time.Duration // when its last slice did, by wait.Clock
 }
-
-// A span is the permits, or the seats, from start up to end.
-type span struct{ start, end int }
 
 // refusal returns why the request cannot succeed by waiting, or nil.
 func (r *request) refusal() error {
@@ -62,16 +59,32 @@ func (p *Pool) tryAcquire(n int) (permit *Permit, err error) {
 	s, r := p.handle, request{pool: p, n: n}
 	// Permits that move during a search can all look held when one was always free.
 	// So a search that saw a release is repeated, but not for ever.
-	for searches, again := 0, true; again; {
+	for searches := 0; searches < 100; {
+		var again bool
 		s.locked(func() {
 			permit, err = s.admit(&r)
-			if len(r.search.todo) == 0 {
-				searches++
-			}
-			again = errors.Is(err, ErrBusy) && s.hasMoreToSee(&r) && searches < 100
+			again = errors.Is(err, ErrBusy) && s.hasMoreToSee(&r)
 		})
+		if !again {
+			break
+		}
+		if len(r.search.todo) == 0 {
+			searches++
+		}
 	}
 	return permit, err
+}
+
+// isAnyoneWaiting reports whether a newcomer must go behind a waiter in this process.
+// Those at the front that have given up are no reason for that.
+func (s *state) isAnyoneWaiting() bool {
+	for w := s.front(); w != nil; w = s.front() {
+		if !w.hasGivenUp() {
+			return true
+		}
+		s.withdraw(w)
+	}
+	return false
 }
 
 // admit takes r's permits, unless someone is ahead. It searches for at most one slice.
@@ -79,7 +92,7 @@ func (s *state) admit(r *request) (*Permit, error) {
 	if err := r.refusal(); err != nil {
 		return nil, err
 	}
-	if r.ticket == 0 && s.waiters.Len() > 0 {
+	if r.ticket == 0 && s.isAnyoneWaiting() {
 		r.ahead = 1
 	} else {
 		_, r.ahead = s.firstSeat(r.ticket)
@@ -90,26 +103,24 @@ func (s *state) admit(r *request) (*Permit, error) {
 		return nil, ErrBusy
 	}
 	hint := load(&s.mem.hint, base.MaxLen) % size
-	if r.n == 1 && largest <= size {
-		if permit, err := s.take(r, size, []int{hint}); !errors.Is(err, ErrBusy) {
+	if likely := (span{hint, hint + r.n}); likely.end <= size && largest <= size {
+		if permit, err := s.take(r, size, []span{likely}); !errors.Is(err, ErrBusy) {
 			return permit, err
 		}
 	}
-	found, releases := &r.search, s.mem.releases.Load()
-	if found.size != size || len(found.todo) == 0 && (found.releases != releases || wait.Clock()-found.ended >= found.rest) {
+	look, releases := &r.search, s.mem.releases.Load()
+	if look.size != size || len(look.todo) == 0 && (look.releases != releases || wait.Clock()-look.ended >= look.rest) {
 		// The last range comes first, so the holders beyond the size are counted before the rest.
-		*found = search{size: size, releases: releases, todo: []span{{0, hint}, {hint, size}, {size, largest}}}
-		for index := range s.held {
-			if index >= size {
-				found.beyond++
-			}
+		*look = search{size: size, releases: releases, todo: []span{{0, hint}, {hint, size}, {size, largest}}}
+		for _, own := range s.held.from(size) {
+			look.beyond += own.within(span{size, base.MaxLen}).len()
 		}
 	}
-	if !s.searchSlice(found, r.n) {
+	if !s.searchSlice(look, r.n) {
 		return nil, ErrBusy
 	}
-	found.releases-- // If another process takes one of these first, there is more to see.
-	return s.take(r, size, found.free)
+	look.releases-- // If another process takes one of these first, there is more to see.
+	return s.take(r, size, look.free)
 }
 
 // hasMoreToSee reports whether a request that was not admitted should look again at once.
@@ -119,25 +130,42 @@ func (s *state) hasMoreToSee(r *request) bool {
 
 // searchSlice goes on with a search, and reports whether it has found enough free
 // permits: n, and one more for each that is held beyond the size.
-func (s *state) searchSlice(found *search, n int) bool {
-	for began := wait.Clock(); len(found.todo) > 0; {
-		part, _, locked := s.survey(&found.todo)
-		if locked && part.start >= found.size {
-			found.beyond += part.end - part.start
+func (s *state) searchSlice(look *search, n int) bool {
+	for began := wait.Clock(); len(look.todo) > 0; {
+		part, _, locked := s.survey(&look.todo)
+		if locked && part.start >= look.size {
+			look.beyond += part.len()
+		} else if !locked && s.collect(look, part.within(span{0, look.size}), n) {
+			look.todo = nil
+			return true
 		}
-		for index := part.start; !locked && index < base.Min(part.end, found.size); index++ {
-			if s.held[index] == nil {
-				found.free = append(found.free, index)
-			}
-			if len(found.free) == n+found.beyond {
-				found.todo = nil
-				return true
-			}
-		}
-		found.ended = wait.Clock()
-		if found.ended-began > slice {
-			found.rest += restPerSlice
+		look.ended = wait.Clock()
+		if look.ended-began > slice {
+			look.rest += restPerSlice
 			break
+		}
+	}
+	return false
+}
+
+// collect adds to a search the permits in part that this process does not hold, and
+// reports whether it has enough. No span runs on past the first n, which are to be kept.
+func (s *state) collect(look *search, part span, n int) bool {
+	for part.len() > 0 {
+		free, wanted := part, n+look.beyond-look.found
+		if look.found < n {
+			wanted = n - look.found
+		}
+		if own := s.held.first(part); own.len() > 0 && own.start == part.start {
+			part.start = own.end
+			continue
+		} else if own.len() > 0 {
+			free.end = own.start
+		}
+		free.end = base.Min(free.end, free.start+wanted)
+		look.free, look.found, part.start = append(look.free, free), look.found+free.len(), free.end
+		if look.found == n+look.beyond {
+			return true
 		}
 	}
 	return false
@@ -151,79 +179,107 @@ func (s *state) survey(todo *[]span) (part span, pid int, locked bool) {
 	if part, pid, locked = (system{}).findLock(s.file, PermitBytes, whole); !locked {
 		return whole, 0, false
 	}
+	// Windows reports our own locks too, a byte at a time.
+	if own := s.held.first(span{part.start, whole.end}); own.len() > 0 && own.start == part.start {
+		part, locked = own, false
+	}
 	*todo = append(*todo, span{part.end, whole.end}, span{whole.start, part.start})
-	return part, pid, s.held[part.start] == nil // Only Windows reports our own locks.
+	return part, pid, locked
 }
 
-// take locks all the given permits or none, and keeps r.n of them. Holding the
+// take locks all the given spans or none, and keeps the first r.n permits. Holding the
 // others for a moment proves that there is room, whatever other processes do.
-func (s *state) take(r *request, size int, indexes []int) (permit *Permit, err error) {
-	got := 0
-	for ; got < len(indexes) && s.held[indexes[got]] == nil; got++ {
-		var locked bool
-		if locked, err = file.Sys.Lock(s.file, PermitBytes+int64(indexes[got]), 1); !locked {
-			break
+func (s *state) take(r *request, size int, spans []span) (permit *Permit, err error) {
+	locked := 0 // This many of the spans are to be unlocked on the way out, which may be by a fault.
+	defer func() {
+		defer s.dropStaleMarks()
+		s.unlock(spans[:locked])
+	}()
+	if !r.pool.handle.mark.hold() {
+		return nil, ErrBusy
+	}
+	for _, next := range spans {
+		if s.held.first(next).len() > 0 {
+			return nil, ErrBusy
 		}
+		if ok, err := file.Sys.Lock(s.file, PermitBytes+int64(next.start), int64(next.len())); err != nil {
+			return nil, err
+		} else if !ok {
+			return nil, ErrBusy
+		}
+		locked++
 	}
 	// Remove and Resize may have run meanwhile. From here on they will see our locks.
-	if err == nil {
-		err = s.file.State()
-	}
-	if err == nil && (got < len(indexes) || size != load(&s.mem.size, base.MaxLen)) {
-		err = ErrBusy
-	}
-	if err != nil {
-		s.unlock(indexes[:got]...)
+	if err := s.file.State(); err != nil {
 		return nil, err
 	}
-	s.unlock(indexes[r.n:]...)
-	s.mem.hint.Store(uint32(indexes[r.n-1]) + 1)
-	sort.Ints(indexes[:r.n])
-	for i := r.n - 1; i >= 0; i-- {
-		permit = &Permit{pool: r.pool, index: indexes[i], next: permit}
-		s.held[permit.index] = permit
+	if size != load(&s.mem.size, base.MaxLen) {
+		return nil, ErrBusy
 	}
+	n := 0
+	for left := r.n; left > 0; n++ {
+		left -= spans[n].len()
+	}
+	locked = n
+	s.unlock(spans[n:])
+	s.mem.hint.Store(uint32(spans[n-1].end))
+	// Nothing after this touches the file's memory, so a truncation cannot lose the permit.
+	locked = 0
+	permit = &Permit{pool: r.pool, spans: append([]span(nil), spans[:n]...)}
+	sortSpans(permit.spans)
+	for _, own := range permit.spans {
+		s.held.add(own)
+	}
+	r.pool.handle.permits[permit] = true
 	return permit, nil
 }
 
-// unlock makes permits free, and tells the first waiter.
-func (s *state) unlock(indexes ...int) {
-	for _, index := range indexes {
-		delete(s.held, index)
-		file.Sys.Unlock(s.file, PermitBytes+int64(index), 1)
+// giveBack is unlock, for permits that were held.
+func (s *state) giveBack(spans []span) {
+	for _, r := range spans {
+		s.held.remove(r)
 	}
-	if len(indexes) > 0 && !s.file.IsTruncated() {
-		s.mem.hint.Store(uint32(indexes[0]))
+	defer s.dropStaleMarks()
+	s.unlock(spans)
+}
+
+// unlock makes permits free, and tells the first waiter.
+func (s *state) unlock(spans []span) {
+	for _, r := range spans {
+		file.Sys.Unlock(s.file, PermitBytes+int64(r.start), int64(r.len()))
+	}
+	if len(spans) > 0 {
+		s.mem.hint.Store(uint32(spans[0].start))
 		s.mem.releases.Add(1)
 		s.ringFirst()
 	}
 }
 
 func (p *Permit) release() error {
-	s := p.pool.handle
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.held[p.index] != p {
-		return fs.ErrClosed
-	}
-	err := s.use.State() // This comes first, because a pool with no holder can be removed.
-	s.unlock(p.Indexes()...)
-	s.serve()
+	s, err := p.pool.handle, fs.ErrClosed
+	s.locked(func() {
+		if s.permits[p] {
+			err = s.use.State() // This comes first, because a pool with no holder can be removed.
+			delete(s.permits, p)
+			s.giveBack(p.spans)
+			s.serve()
+		}
+	})
 	return err
 }
 
-func (p *Pool) resize(size int) error {
+func (p *Pool) resize(size int) (err error) {
 	s := p.handle
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if err := errors.Join(s.use.State(), checkSize(size)); err != nil {
-		return err
-	}
-	raise(&s.mem.largest, size) // This comes first, so that no permit is ever beyond it.
-	s.mem.size.Store(uint32(size))
-	s.ringFirst()
-	s.serve()
-	return nil
+	s.locked(func() {
+		if err = errors.Join(s.use.State(), checkSize(size)); err != nil {
+			return
+		}
+		raise(&s.mem.largest, size) // This comes first, so that no permit is ever beyond it.
+		s.mem.size.Store(uint32(size))
+		s.ringFirst()
+		s.serve()
+	})
+	return err
 }
 
 // status lets go of mu between its questions to the kernel, which may be many.
@@ -234,9 +290,9 @@ func (p *Pool) status() (status Status, err error) {
 			if err = s.use.State(); err != nil {
 				status = Status{}
 			} else if part, _, locked := s.survey(&todo); locked {
-				status.Held += part.end - part.start
+				status.Held += part.len()
 			} else if len(todo) == 0 {
-				status = Status{load(&s.mem.size, base.MaxLen), status.Held + len(s.held), s.countWaiting()}
+				status = Status{Size: load(&s.mem.size, base.MaxLen), Held: status.Held + total(s.held), Waiting: s.countWaiting()}
 			}
 		})
 	}

@@ -38,7 +38,7 @@ func TestLosingOnePermitGivesBackTheRest(t *testing.T) {
 	startHolder()
 	free, err := pool.TryAcquire(1)
 	sematest.Must(t, err)
-	found := []int{free.Index(), 1 - free.Index()}
+	found := []span{{free.Index(), free.Index() + 1}, {1 - free.Index(), 2 - free.Index()}}
 	sematest.Must(t, free.Release())
 
 	pool.handle.locked(func() { _, err = pool.handle.take(&request{pool: pool, n: 2}, 2, found) })

@@ -430,7 +430,7 @@ func semWantPoolError(t *testing.T, what string, err, want error) {
 }
 
 func TestSemaPoolErrorsSpeakOfPools(t *testing.T) {
-	for what, content := range map[string]string{"an empty file": "", "a foreign file": strings.Repeat("text\n", 100)} {
+	for what, content := range map[string]string{"a short file": "1\n", "a foreign file": strings.Repeat("text\n", 100)} {
 		path := filepath.Join(sematest.TempDir(t), "file")
 		sematest.Must(t, os.WriteFile(path, []byte(content), 0o600))
 		_, err := OpenPool(path)
