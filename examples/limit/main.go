@@ -1,6 +1,6 @@
 // Limit runs a command once there is room for it among the N permits of the pool at PATH.
 //
-//	limit [-n N] [-resize] [-mode OCTAL] [-w WEIGHT] [-try] [-timeout D] PATH -- COMMAND [ARG...]
+//	limit [-n N] [-resize] [-mode OCTAL] [-w WEIGHT] [-try] [-timeout D] [-close] PATH -- COMMAND [ARG...]
 //	limit -resize -n N [-mode OCTAL] PATH
 //
 // The second form only changes the limit. With -n 0 it pauses the pool.
@@ -10,8 +10,9 @@
 // LIMIT_INDEX is the first. They are below N, and no other running command has them.
 //
 // On Unix the command takes limit's place, so its signals, terminal and exit status are
-// its own. The permits last until it and the descendants that keep its descriptors have
-// ended. On Windows the command is a child, and the permits last as long as limit does.
+// its own. A second process, the keeper, holds the permits until the command has ended,
+// and so have the descendants that keep its descriptors. With -close those do not count.
+// On Windows the command is a child, and ends if limit is killed.
 //
 // Go's runtime resets most signals before main starts. Of those that were ignored, only
 // SIGHUP, SIGINT and the job control signals stay so. Of those that were blocked, the ones
@@ -25,15 +26,12 @@ import (
 	"context"
 	"errors"
 	"flag"
-	"fmt"
 	"io/fs"
 	"log"
 	"os"
 	"os/exec"
 	"strconv"
 	"strings"
-
-	sema "github.com/semaconf/semaconf/generated"
 )
 
 const (
@@ -46,6 +44,7 @@ const (
 func main() {
 	log.SetFlags(0)
 	log.SetPrefix("limit: ")
+	playHiddenRole()
 	status, err := run(os.Args[1:])
 	if err != nil {
 		log.Print(err)
@@ -63,85 +62,40 @@ func run(args []string) (status int, err error) {
 	if err := o.check(); err != nil {
 		return statusError, err
 	}
-	var program string
-	if o.command != nil {
-		// A mistyped command should fail now, not after its wait.
-		if program, err = findProgram(o.command[0]); err != nil {
-			return startStatus(err), err
-		}
-	}
-	pool, err := sema.OpenOrCreatePool(o.path, sema.PoolConfig{Size: o.size, Mode: o.mode})
-	if err != nil {
-		return statusError, err
-	}
-	// However this process ends, the permits go back. Closing only makes that quicker.
-	defer func() { _ = pool.Close() }()
-	if err := applySize(pool, o); err != nil {
-		return statusError, err
-	}
 	if o.command == nil {
-		return 0, nil
+		pool, err := open(context.Background(), o, log.Printf)
+		if err != nil {
+			return failureStatus(err), err
+		}
+		return 0, pool.Close()
 	}
-	permit, err := acquire(pool, o)
-	switch {
-	case errors.Is(err, sema.ErrBusy):
-		return statusNoRoom, fmt.Errorf("no room in %s", o.path)
-	case errors.Is(err, context.DeadlineExceeded):
-		return statusNoRoom, fmt.Errorf("no turn within %v", o.timeout)
-	case err != nil:
-		return statusError, err
+	// A mistyped command should fail now, not after its wait.
+	program, err := findProgram(o.command[0])
+	if err != nil {
+		return startStatus(err), err
 	}
-	if err := exportIndexes(permit); err != nil {
-		return statusError, err
-	}
-	return runProgram(pool, program, o.command)
+	return runProgram(o, program)
 }
 
-// applySize resizes the pool if asked to. Otherwise it warns of a -n that has no effect.
-func applySize(pool *sema.Pool, o options) error {
-	if o.resize {
-		return pool.Resize(o.size)
+// indexesName is the variable that is left unset if its list is too long to pass.
+const indexesName = "LIMIT_INDEXES"
+
+// exportIndexes sets the command's variables, in place of any that an outer limit set.
+func exportIndexes(indexes []int) error {
+	words := make([]string, len(indexes))
+	for i, index := range indexes {
+		words[i] = strconv.Itoa(index)
 	}
-	if !o.sizeGiven {
-		return nil
-	}
-	now, err := pool.Status()
-	if err == nil && now.Size != o.size {
-		log.Printf("%s keeps its limit of %d; pass -resize to change it", o.path, now.Size)
+	err := os.Setenv("LIMIT_INDEX", words[0])
+	if list := strings.Join(words, ","); len(list) > longestVariable || os.Setenv(indexesName, list) != nil {
+		_ = os.Unsetenv(indexesName) // It fails only for a bad name.
 	}
 	return err
 }
 
-// acquire tries before it waits, so that even the shortest timeout gets permits that are free.
-func acquire(pool *sema.Pool, o options) (*sema.Permit, error) {
-	permit, err := pool.TryAcquireN(o.weight)
-	if o.try || !errors.Is(err, sema.ErrBusy) {
-		return permit, err
-	}
-	ctx := context.Background()
-	if o.timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, o.timeout)
-		defer cancel()
-	}
-	return pool.AcquireN(ctx, o.weight)
-}
-
-// exportIndexes sets the command's variables, in place of any that an outer limit set.
-func exportIndexes(permit *sema.Permit) error {
-	var indexes []string
-	for _, index := range permit.Indexes() {
-		indexes = append(indexes, strconv.Itoa(index))
-	}
-	return errors.Join(os.Setenv("LIMIT_INDEX", indexes[0]), os.Setenv("LIMIT_INDEXES", strings.Join(indexes, ",")))
-}
-
 // startStatus returns the exit status for a command that did not start.
 func startStatus(err error) int {
-	switch {
-	case errors.Is(err, sema.ErrRemoved):
-		return statusError
-	case errors.Is(err, exec.ErrNotFound), errors.Is(err, fs.ErrNotExist):
+	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
 		return statusNotFound
 	}
 	return statusCannotRun

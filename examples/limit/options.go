@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -16,6 +17,9 @@ const usage = `usage: limit [flags] PATH -- COMMAND [ARG...]
 type options struct {
 	size, weight           int
 	sizeGiven, resize, try bool
+	closes                 bool
+	began                  time.Time
+	rest                   []string // the arguments after the flags
 	mode                   fs.FileMode
 	timeout                time.Duration
 	path                   string   // empty if the arguments fit neither form
@@ -34,12 +38,15 @@ func parseOptions(args []string) (o options, err error) {
 	flags.Func("mode", "the pool's permissions in `octal`, if PATH is new (default 600)", o.setMode)
 	flags.IntVar(&o.weight, "w", 1, "how many permits the command takes")
 	flags.BoolVar(&o.try, "try", false, "give up at once if there is no room")
-	flags.DurationVar(&o.timeout, "timeout", 0, "give up after waiting this long")
+	flags.Func("timeout", "give up after waiting for this `duration`, such as 30s", o.setTimeout)
+	flags.BoolVar(&o.closes, "close", false, "free the permits when the command ends, even if it leaves descendants")
+	o.began = time.Now()
 	if err := flags.Parse(args); err != nil {
 		return o, err
 	}
 	flags.Visit(func(f *flag.Flag) { o.sizeGiven = o.sizeGiven || f.Name == "n" })
-	switch rest := flags.Args(); {
+	o.rest = flags.Args()
+	switch rest := o.rest; {
 	case len(rest) >= 3 && rest[1] == "--":
 		o.path, o.command = rest[0], rest[2:]
 	case len(rest) == 1 && o.resize && o.sizeGiven:
@@ -57,11 +64,33 @@ func (o *options) setMode(text string) error {
 	return nil
 }
 
+func (o *options) setTimeout(text string) (err error) {
+	if o.timeout, err = time.ParseDuration(text); err != nil {
+		return errors.New("want a number and its unit, such as 30s or 5m")
+	}
+	return nil
+}
+
+// misuse says why the arguments after the flags fit neither form.
+func (o *options) misuse() string {
+	switch rest := o.rest; {
+	case len(rest) == 0:
+		return "the pool's PATH is missing"
+	case len(rest) == 1 && o.resize:
+		return "-resize needs -n"
+	case len(rest) == 1, rest[1] == "--":
+		return "the COMMAND is missing"
+	case strings.HasPrefix(rest[1], "-"):
+		return "flags go before the PATH, and " + rest[1] + " is after it"
+	}
+	return "-- must come between the PATH and the COMMAND"
+}
+
 // check refuses what could never run, before a pool is made or resized for it.
 func (o *options) check() error {
 	switch {
 	case o.path == "":
-		return errors.New(usage)
+		return errors.New(o.misuse() + "\n" + usage)
 	case o.command == nil:
 		return nil
 	case o.size < 1:
