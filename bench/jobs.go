@@ -8,7 +8,9 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 
@@ -29,7 +31,7 @@ func (c *comparison) jobs() error {
 		if err := c.buildChildren(b.name, b.flags); err != nil {
 			return err
 		}
-		parts := []func(string) error{c.handOver, c.longQueue, c.idleProcesses, c.retries, c.commands, c.manyHolders}
+		parts := []func(string) error{c.handOver, c.longQueue, c.idleProcesses, c.retries, c.commands, c.gaps, c.manyHolders}
 		if b.name == "polling" {
 			parts = parts[:1]
 		}
@@ -229,6 +231,35 @@ func (c *comparison) commands(build string) error {
 		times, err := c.inRounds("commands", through(`"$0" "$1" --`), through(`flock "$1.flock"`))
 		if err == nil {
 			c.aim("100 commands of 10 ms through limit, 8 at a time, "+build, "flock(1)", ratios(times[0], times[1]), 1.5)
+		}
+		return err
+	})
+}
+
+// Each job prints the time as it begins and as it ends, so the gap includes the start of a shell.
+func (c *comparison) gaps(build string) error {
+	const queued = 6
+	return c.withPool(1, func(_ *sema.Pool, path string) error {
+		through := func(wrapper string) measure {
+			return func() (float64, error) {
+				script := fmt.Sprintf(`for i in $(seq %d); do %s bash -c 'echo $EPOCHREALTIME; sleep 0.15; echo $EPOCHREALTIME' & done; wait`, queued, wrapper)
+				out, err := exec.CommandContext(c.ctx, "env", "LC_ALL=C", "sh", "-c", script, filepath.Join(c.dir, build, "limit"), path).Output()
+				stamps := strings.Fields(string(out))
+				if len(stamps) != 2*queued {
+					return 0, errors.Join(err, fmt.Errorf("the jobs printed %q", out))
+				}
+				var gaps []float64
+				for i := 2; i < len(stamps); i += 2 {
+					ended, endErr := strconv.ParseFloat(stamps[i-1], 64)
+					began, beginErr := strconv.ParseFloat(stamps[i], 64)
+					gaps, err = append(gaps, began-ended), errors.Join(err, endErr, beginErr)
+				}
+				return bench.Median(gaps).Median, err
+			}
+		}
+		gaps, err := c.inRounds("gaps", through(`"$0" "$1" --`), through(`flock "$1.flock"`))
+		if err == nil {
+			c.aim("the gap between queued jobs of 150 ms under limit, "+build, "flock(1)", ratios(gaps[0], gaps[1]), 1.5)
 		}
 		return err
 	})

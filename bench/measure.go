@@ -11,8 +11,9 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/semaconf/semaconf/internal/bench"
 )
@@ -45,16 +46,18 @@ func ratios(a, b []float64) bench.Interval {
 	return bench.Median(each)
 }
 
+// cpuTime returns what this process has used, in nanoseconds.
+func cpuTime() int64 {
+	var now unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_PROCESS_CPUTIME_ID, &now) // It fails only for a bad argument.
+	return now.Nano()
+}
+
 // coreShare sleeps, and returns the percentage of a core that this process used meanwhile.
 func coreShare(length time.Duration) float64 {
-	cpu := func() int64 {
-		var u syscall.Rusage
-		_ = syscall.Getrusage(syscall.RUSAGE_SELF, &u) // It fails only for a bad argument.
-		return u.Utime.Nano() + u.Stime.Nano()
-	}
-	before := cpu()
+	before := cpuTime()
 	time.Sleep(length)
-	return 100 * float64(cpu()-before) / float64(length)
+	return 100 * float64(cpuTime()-before) / float64(length)
 }
 
 // idleShare starts n calls that never succeed, and returns the percentage of a core that they use.
