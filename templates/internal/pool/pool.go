@@ -53,7 +53,8 @@ func OpenOrCreate(path string, size int, mode fs.FileMode, futex wait.Futex) (*P
 	return start(path, c, futex, func(u *file.Use) error {
 		err := u.OpenOrCreate()
 		if errors.Is(err, base.ErrMismatch) {
-			if err = removeStump(path, err); err == nil {
+			// A mismatch may mean that another process has just replaced the file. A second try will tell.
+			if err = removeStump(path, err); err == nil || errors.Is(err, base.ErrMismatch) {
 				err = u.OpenOrCreate()
 			}
 		}
