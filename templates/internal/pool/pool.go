@@ -206,9 +206,6 @@ func (defaults) claim(*mark) bool           { return true }
 func (defaults) disclaim(*mark)             {}
 func (defaults) inode(fs.FileInfo) uint64   { return 0 }
 
-// setFileLimit sets the limit on open files without package syscall's knowledge, and reports whether it could.
-func (defaults) setFileLimit(_, _ uint64) bool { return false }
-
 func (defaults) exec(*file.File, []*os.File, string, []string, []string) error {
 	return fmt.Errorf("%w: a Windows process cannot replace its program; start a child, and wait for it", errors.ErrUnsupported)
 }
