@@ -20,6 +20,7 @@ func withoutTimers(t *testing.T, faults ...edit) map[string]string {
 func withoutPoolTimers(t *testing.T, faults ...edit) map[string]string {
 	return edited(t, "pool", append(faults,
 		edit{"s.recheck.Reset(s.pauseFor(w))", "if s.recheck.Stop(); s.pauseFor(w) == 0 { s.recheck.Reset(0) }"}, // A search still goes on to its end.
+		edit{"p.use.Watch()", ""}, // The watcher would tell the waiters of a removal.
 		edit{"value, time.Minute)", "value, time.Hour)"},
 		edit{"lease = ", "lease = 3_600_000 + "})...)
 }

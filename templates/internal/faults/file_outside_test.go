@@ -107,6 +107,20 @@ func TestFileTimesAreRefreshed(t *testing.T) {
 	})
 }
 
+// A short job may be over before the watcher's first look.
+func TestFileTimesAreFreshFromTheStart(t *testing.T) {
+	forSetsAndPools(t, func(t *testing.T, k mutexKind, dir string) {
+		path, longAgo := filepath.Join(dir, "file"), time.Now().AddDate(0, 0, -30)
+		sematest.Must(t, errors.Join(k.mustOpen(t, path).Close(), os.Chtimes(path, longAgo, longAgo)))
+		k.mustOpen(t, path)
+		info, err := os.Stat(path)
+		sematest.Must(t, err)
+		if age := time.Since(info.ModTime()); age > time.Hour {
+			t.Errorf("a file that has just been opened is %v old", age)
+		}
+	})
+}
+
 // idleRole opens the file, takes it if n is 1, and makes no call until its input ends.
 // Then every call must fail.
 func idleRole(k mutexKind) string {

@@ -231,3 +231,22 @@ func TestPoolsShareTheRationOfThreads(t *testing.T) {
 		t.Errorf("waiting on 300 pools made %d threads", threads)
 	}
 }
+
+// Whatever is done for each permit of a weight shows in the memory that it takes.
+func TestPoolWeightCostsNoMemory(t *testing.T) {
+	const weight, rounds = 65536, 10
+	pool, _ := newTestPool(t, weight+2)
+	take(t, pool)
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	for range rounds {
+		sematest.Must(t, takeN(t, pool, weight).Release())
+	}
+	takeN(t, pool, weight)
+	wantStatus(t, pool, sema.PoolStatus{Size: weight + 2, Held: weight + 1})
+	sematest.Must(t, pool.Close())
+	runtime.ReadMemStats(&after)
+	if each := (after.TotalAlloc - before.TotalAlloc) / rounds; each > weight/2 {
+		t.Errorf("a weight of %d allocates %d bytes", weight, each)
+	}
+}

@@ -121,15 +121,14 @@ func TestPoolHearsOfItsFile(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			testenv.Isolate(t, func(t *testing.T) {
 				old, path := newTestPool(t, 1)
-				permit := take(t, old)
+				sematest.Must(t, old.Resize(0)) // A holder would keep a new pool out.
 				waiting := startAcquire(sematest.Context(t), t, old, (*sema.Permit).Release)
 				sematest.Must(t, displace(path))
-				fresh, err := sema.OpenOrCreatePool(path, sema.PoolConfig{})
-				sematest.Must(t, err)
+				fresh := awaitNewPool(t, path, 1)
 				take(t, fresh)
 				time.Sleep(noticeTime)
-				_, err = old.Status()
-				for _, err := range []error{err, <-waiting, permit.Release()} {
+				_, err := old.Status()
+				for _, err := range []error{err, <-waiting} {
 					sematest.WantErr(t, "a call on the old pool", err, sema.ErrRemoved)
 				}
 				// Looking at the new file must not have dropped the permit that is held there.
@@ -244,7 +243,7 @@ func refuseLocks(fd uintptr) error {
 
 func TestPoolOutOfLocks(t *testing.T) {
 	pool, path := newTestPool(t, 2)
-	ctx, descriptors := sematest.Context(t), descriptorsOf(filepath.Dir(path)) // A creator opens the file under its draft's name.
+	ctx, descriptors := sematest.Context(t), descriptorsOf(filepath.Dir(path)+"/") // A creator opens the file under its draft's name.
 	if len(descriptors) != 1 {
 		t.Fatalf("the pool has the descriptors %q, want one", descriptors)
 	}
@@ -278,4 +277,63 @@ func TestPoolRefusesAWaiterAfterAnUnseenPause(t *testing.T) {
 	heavy := startAcquireN(ctx, t, pool, 3, (*sema.Permit).Release)
 	mem.size.Store(2)
 	wantTooMany(t, <-heavy, 3, 2)
+}
+
+// A peer that is killed between setting a seat's bit and its futex call leaves the listener asleep.
+func TestPoolClosesAfterHalfARing(t *testing.T) {
+	pool, path := newTestPool(t, 1)
+	sematest.Must(t, errors.Join(pool.Resize(0), pool.Close()))
+	mem := mustMapPool(t, path)
+	for range 5 { // A renewal may clear the bit in time.
+		pool, err := sema.OpenPool(path)
+		sematest.Must(t, err)
+		ctx, cancel := context.WithCancel(t.Context())
+		waiting := startAcquire(ctx, t, pool, (*sema.Permit).Release)
+		time.Sleep(sematest.Brief) // The listener is then asleep.
+		mem.seats[0].renewed.Or(1)
+		cancel()
+		sematest.WantErr(t, "a cancelled Acquire", <-waiting, context.Canceled)
+		closed := make(chan error, 1)
+		go func() { closed <- pool.Close() }()
+		select {
+		case err := <-closed:
+			sematest.Must(t, err)
+		case <-time.After(sematest.Ample / 6): // The listener wakes by itself after a minute.
+			t.Fatal("Close waits for a listener that no one has woken")
+		}
+	}
+}
+
+// This role prints its limit on open files before and after two Execs that fail, and a child's between them.
+var failToExec = sematest.NewRole("fail-to-exec", func(path string, _ int) error {
+	pool, err := sema.OpenPool(path)
+	if err != nil {
+		return err
+	}
+	var before, after syscall.Rlimit
+	beforeErr := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &before)
+	if err := pool.Exec(path+".absent", []string{"absent"}, nil); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	childs, err := exec.Command("/bin/sh", "-c", "ulimit -Sn").Output()
+	if err := pool.Exec(path, []string{"no program"}, nil); !errors.Is(err, fs.ErrPermission) {
+		return err
+	}
+	afterErr := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &after)
+	fmt.Println(before.Cur, after.Cur, string(childs))
+	return errors.Join(beforeErr, afterErr, err)
+})
+
+func TestPoolFailedExecKeepsTheFileLimit(t *testing.T) {
+	const soft = 256 // Go raises this for itself at the start, and gives it back to the programs that it runs.
+	_, path := newTestPool(t, 1)
+	child := sematest.StartChild(t, failToExec, path, 0, func(cmd *exec.Cmd) {
+		cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", fmt.Sprintf(`ulimit -Sn %d && exec "$@"`, soft), "sh"}, cmd.Args...)
+	})
+	var before, after, childs uint64
+	_, err := fmt.Sscan(child.Line(), &before, &after, &childs)
+	sematest.Must(t, err)
+	if before <= soft || after != before || childs != soft {
+		t.Errorf("the limit was %d before Exec and %d after, and a child's %d; want it to stay above a child's %d", before, after, childs, soft)
+	}
 }

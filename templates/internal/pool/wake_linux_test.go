@@ -49,7 +49,7 @@ var reportWait = sematest.NewRole("report-wait", func(path string, n int) error 
 	defer cancel()
 	go func() {
 		for queued := false; !queued; time.Sleep(time.Millisecond) {
-			pool.handle.locked(func() { queued = pool.handle.waiters.Len() > 0 })
+			pool.handle.locked(func() { queued = pool.handle.waiting > 0 })
 		}
 		fmt.Println("waiting")
 		bufio.NewScanner(os.Stdin).Scan()

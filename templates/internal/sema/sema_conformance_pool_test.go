@@ -457,3 +457,18 @@ func TestSemaPoolExecOfNoProgram(t *testing.T) {
 	sematest.WantErr(t, "Exec", pool.Exec(path+".absent", []string{"absent"}, nil), want)
 	sematest.Must(t, permit.Release())
 }
+
+func TestSemaPoolReplacesATruncatedFile(t *testing.T) {
+	pool, path := newSemTestPool(t, 1)
+	sematest.Must(t, pool.Close())
+	for _, length := range []int64{0, 4096} {
+		sematest.Must(t, os.Truncate(path, length))
+		pool, err := OpenOrCreatePool(path, PoolConfig{Size: 2})
+		sematest.Must(t, err)
+		semWantStatus(t, pool, PoolStatus{Size: 2})
+		sematest.Must(t, pool.Close())
+	}
+	sematest.Must(t, os.Truncate(path, 0))
+	sematest.Must(t, RemovePool(path))
+	semWantFiles(t, filepath.Dir(path), "")
+}

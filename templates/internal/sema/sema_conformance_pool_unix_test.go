@@ -192,6 +192,7 @@ func TestSemaPoolFailedExecChangesNothing(t *testing.T) {
 	second := sematest.StartChild(t, semHolder, path, 0)
 	semWantStatus(t, pool, PoolStatus{Size: 1, Held: 1, Waiting: 2})
 	sematest.WantErr(t, "Exec", pool.Exec(path+".absent", []string{"absent"}, nil), fs.ErrNotExist)
+	sematest.WantErr(t, "Exec", pool.Exec(path, []string{"no program"}, nil), fs.ErrPermission)
 
 	if got := sematest.StartChild(t, semScribbler, path, 0).Line(); got != "[]" {
 		t.Errorf("a child inherited the pool's file: %s", got)

@@ -214,3 +214,15 @@ func TestSemaPoolDeathAndCloseGiveBackAll(t *testing.T) {
 	holder.Kill()
 	sematest.Must(t, <-all)
 }
+
+func TestSemaPoolCancelledWaiterIsInNoOnesWay(t *testing.T) {
+	pool, _ := newSemTestPool(t, 4)
+	semTake(t, pool)
+	for i := 0; i < 10; i++ {
+		ctx, cancel := context.WithCancel(sematest.Context(t))
+		gaveUp := startSemAcquireN(ctx, t, pool, 4, (*Permit).Release)
+		cancel()
+		sematest.Must(t, semTake(t, pool).Release())
+		sematest.WantErr(t, "a cancelled AcquireN", <-gaveUp, context.Canceled)
+	}
+}
