@@ -30,6 +30,7 @@ type ledger struct {
 	holders  [6]atomic.Uint64 // by index: the worker's number, above the number of its turn
 	acquired atomic.Uint32
 	stop     atomic.Bool
+	harms    atomic.Uint32 // how often the file has been deleted, moved or truncated
 
 	// The parent logs each size before it resizes, and counts the calls begun and done.
 	begun, done atomic.Uint32
@@ -76,6 +77,12 @@ func (l *ledger) enter(indexes []int, weight int, mark uint64, since uint32) err
 	return nil
 }
 
+func (l *ledger) leave(indexes []int) {
+	for _, index := range indexes {
+		l.holders[index].Store(0)
+	}
+}
+
 // wasTooSmall reports whether the pool has had a size that rules out weight, from resize number since on.
 func (l *ledger) wasTooSmall(weight int, since uint32) bool {
 	for i := since; i <= l.begun.Load(); i++ {
@@ -86,14 +93,46 @@ func (l *ledger) wasTooSmall(weight int, since uint32) bool {
 	return false
 }
 
+// soakSize is the size of each new pool, and of the old one when its file is harmed.
+const soakSize = 4
+
 var poolSoakWorker = sematest.NewRole("pool-soak", func(path string, number int) error {
-	pool, err := sema.OpenPool(path)
-	l, ledgerErr := openLedger(path)
-	if err := errors.Join(err, ledgerErr); err != nil {
+	l, err := openLedger(path)
+	if err != nil {
 		return err
 	}
-	random := rand.New(rand.NewPCG(uint64(number), 9))
-	for turn := uint64(1); !l.stop.Load(); turn++ {
+	w := poolWorker{ledger: l, number: number, random: rand.New(rand.NewPCG(uint64(number), 9))}
+	for !l.stop.Load() {
+		harms := l.harms.Load()
+		pool, err := sema.OpenOrCreatePool(path, sema.PoolConfig{Size: soakSize})
+		if errors.Is(err, sema.ErrBusy) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		if err := w.use(pool, harms); err != nil && !errors.Is(err, sema.ErrRemoved) {
+			return err
+		}
+		if err := pool.Close(); err != nil {
+			return err
+		}
+	}
+	return nil
+})
+
+type poolWorker struct {
+	ledger *ledger
+	number int
+	random *rand.Rand
+	turn   uint64
+}
+
+// use takes turns at a pool that was opened after the given number of harms. After the
+// next, it stays for a few more, so that some workers use the old pool while others reopen.
+func (w *poolWorker) use(pool *sema.Pool, harms uint32) error {
+	l, random := w.ledger, w.random
+	for !l.stop.Load() && (l.harms.Load() == harms || random.IntN(3) > 0) {
+		w.turn++
 		ctx, cancel := context.WithTimeout(context.Background(), time.Duration(1+random.IntN(100_000))*time.Microsecond)
 		acquire, weight, since := pool.AcquireN, []int{1, 1, 1, 1, 2, 2, 3, 4}[random.IntN(8)], l.done.Load()
 		if random.IntN(10) == 0 {
@@ -106,8 +145,8 @@ var poolSoakWorker = sematest.NewRole("pool-soak", func(path string, number int)
 		} else if err != nil {
 			return err
 		}
-		if err := l.enter(permit.Indexes(), weight, uint64(number)<<32|turn, since); err != nil {
-			l.doomed[number].Store(true) // Otherwise the next holder would report this one's entry.
+		if err := l.enter(permit.Indexes(), weight, uint64(w.number)<<32|w.turn, since); err != nil {
+			l.doomed[w.number].Store(true) // Otherwise the next holder would report this one's entry.
 			return err
 		}
 		l.acquired.Add(1)
@@ -118,15 +157,26 @@ var poolSoakWorker = sematest.NewRole("pool-soak", func(path string, number int)
 		} else if random.IntN(50) == 0 {
 			time.Sleep(time.Millisecond) // This lets holders pile up, and outlast a resize.
 		}
-		for _, index := range permit.Indexes() {
-			l.holders[index].Store(0)
-		}
+		l.leave(permit.Indexes())
 		if err := permit.Release(); err != nil {
 			return err
 		}
 	}
 	return nil
-})
+}
+
+// harmPool harms the file while it holds permits there, and returns the next pool at the path.
+func harmPool(t *testing.T, l *ledger, pool *sema.Pool, path string) *sema.Pool {
+	permit, err := pool.AcquireN(sematest.Context(t), 2)
+	sematest.Must(t, err)
+	sematest.Must(t, l.enter(permit.Indexes(), 2, uint64(1+l.harms.Load()), l.done.Load()))
+	sematest.Must(t, harms[[]string{"deleted", "moved", "emptied"}[l.harms.Load()%3]](path))
+	l.harms.Add(1)
+	time.Sleep(2 * sematest.Brief) // A new pool that came too soon would have holders by now.
+	l.leave(permit.Indexes())
+	sematest.Must(t, pool.Close())
+	return awaitNewPool(t, path, soakSize)
+}
 
 // It makes one acquisition for each ten of SEMA_SOAK_OPS, or for each 200 where waiters poll.
 func TestSoakPool(t *testing.T) {
@@ -135,11 +185,11 @@ func TestSoakPool(t *testing.T) {
 	if !sysvsem.HasTimedWait() { // This is so in the variants that poll.
 		total /= 20
 	}
-	pool, path := newTestPool(t, 4)
+	pool, path := newTestPool(t, soakSize)
 	sematest.Must(t, errors.Join(err, os.WriteFile(path+".ledger", make([]byte, unsafe.Sizeof(ledger{})), 0o600)))
 	l, err := openLedger(path)
 	sematest.Must(t, err)
-	l.sizes[0].Store(4)
+	l.sizes[0].Store(soakSize)
 	workers, numbers, started := make([]*sematest.Child, 16), make([]int, 16), 0
 	start := func(i int) {
 		started++
@@ -149,20 +199,24 @@ func TestSoakPool(t *testing.T) {
 		start(i)
 	}
 	random, stops, progressed, last := rand.New(rand.NewPCG(5, 6)), 0, time.Now(), uint32(0)
-	resize := func() {
-		size := []int{4, 4, 4, 4, 0, 1, 2, 6}[random.IntN(8)]
+	resizeTo := func(size int) {
 		l.sizes[l.begun.Load()+1].Store(uint32(size))
 		l.begun.Add(1)
 		sematest.Must(t, pool.Resize(size))
 		l.done.Add(1)
 	}
-	for ; int(l.acquired.Load()) < total; time.Sleep(10 * time.Millisecond) {
+	resize := func() { resizeTo([]int{4, 4, 4, 4, 0, 1, 2, 6}[random.IntN(8)]) }
+	const allHarms = 6 // Each stalls the workers, so a longer soak has no more of them.
+	for ; int(l.acquired.Load()) < total || l.harms.Load() < allHarms; time.Sleep(10 * time.Millisecond) {
 		if now := l.acquired.Load(); now > last {
 			progressed, last = time.Now(), now
 		} else if time.Since(progressed) > sematest.Ample {
 			t.Fatalf("stuck after %d acquisitions", last)
 		}
 		switch i, roll := random.IntN(len(workers)), random.IntN(10); {
+		case l.harms.Load() < allHarms && int(last) > int(l.harms.Load()+1)*total/(allHarms+1):
+			resizeTo(soakSize)
+			pool = harmPool(t, l, pool, path)
 		case roll < 2:
 			l.doomed[numbers[i]].Store(true)
 			if workers[i].Kill(); workers[i].Stderr.Len() > 0 {
@@ -186,5 +240,5 @@ func TestSoakPool(t *testing.T) {
 	for _, w := range workers {
 		w.Finish()
 	}
-	t.Logf("%d operations, each an acquisition of 1 to 4 permits, with %d kills, %d stops and %d resizes", l.acquired.Load(), started-len(workers), stops, l.done.Load())
+	t.Logf("%d operations, each an acquisition of 1 to 4 permits, with %d kills, %d stops, %d resizes and %d harms to the file", l.acquired.Load(), started-len(workers), stops, l.done.Load(), allHarms)
 }
