@@ -174,7 +174,7 @@ func (f *File) LockAt(path string) (unlock func(), err error) {
 
 // isAt reports whether path still leads to the file.
 func (f *File) isAt(path string) bool {
-	now, _ := Sys.identify(path)
+	now, _ := Sys.Identify(path)
 	return os.SameFile(now, f.Info)
 }
 

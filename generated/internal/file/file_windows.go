@@ -71,9 +71,9 @@ func (System) Open(path string, flag int) (*os.File, error) {
 	return openWin32File(path, access, fileShareAll, syscall.OPEN_EXISTING, syscall.FILE_FLAG_BACKUP_SEMANTICS)
 }
 
-// identify describes the file at path, for os.SameFile. After os.Lstat, that would
+// Identify describes the file at path, for os.SameFile. After os.Lstat, that would
 // open the file again without sharing it, which can fail while it is mapped.
-func (System) identify(path string) (fs.FileInfo, error) {
+func (System) Identify(path string) (fs.FileInfo, error) {
 	fd, err := Sys.Open(path, os.O_RDONLY)
 	if err != nil {
 		return nil, err

@@ -47,8 +47,8 @@ func (defaults) Close(f *File)                                       { _ = f.FD.
 // Explain names the limit behind a failure to make, map or lock a file.
 func (defaults) Explain(err error) error { return err }
 
-// identify describes the file at path, for os.SameFile.
-func (defaults) identify(path string) (fs.FileInfo, error) { return os.Lstat(path) }
+// Identify describes the file at path, for os.SameFile.
+func (defaults) Identify(path string) (fs.FileInfo, error) { return os.Lstat(path) }
 
 // Absolute returns a path that a change of folder does not affect, or "" if there is none.
 func (defaults) Absolute(string) string { return "" }

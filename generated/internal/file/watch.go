@@ -85,7 +85,7 @@ func rootOf(path string) fs.FileInfo {
 
 // isSharedFile reports whether a set or a pool is at path.
 func isSharedFile(path string) bool {
-	if info, err := Sys.identify(path); err != nil || !info.Mode().IsRegular() || info.Size() < HeaderSize {
+	if info, err := Sys.Identify(path); err != nil || !info.Mode().IsRegular() || info.Size() < HeaderSize {
 		return false
 	}
 	f, err := Read("", path, os.O_RDONLY)

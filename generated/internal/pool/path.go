@@ -121,11 +121,9 @@ func removeStump(path string, mismatch error) error {
 	const alike = 64
 	want := file.NewHeader(1, 0, abi())
 	got, _ := io.ReadAll(io.NewSectionReader(f.FD, 0, alike))
-	switch {
-	case !f.Info.Mode().IsRegular(), !bytes.HasPrefix(want.Encode(), got):
+	isShort := f.Info.Size() < int64(file.HeaderSize+len(newMemory(0)))
+	if !f.Info.Mode().IsRegular() || !isShort || !bytes.HasPrefix(want.Encode(), got) {
 		return mismatch
-	case f.Info.Size() >= int64(file.HeaderSize+len(newMemory(0))): // It is damaged, or has just been replaced. A second try will tell.
-		return nil
 	}
 	unlock, err := f.LockAt(path)
 	if errors.As(err, new(wait.Obstacle)) {

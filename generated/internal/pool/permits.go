@@ -82,7 +82,7 @@ func (p *Pool) tryAcquire(n int) (permit *Permit, err error) {
 // isAnyoneWaiting reports whether a newcomer must go behind a waiter in this process.
 // Those at the front that have given up are no reason for that.
 func (s *state) isAnyoneWaiting() bool {
-	for w := s.front(); w != nil; w = s.front() {
+	for w := s.first; w != nil; w = s.first {
 		if !w.hasGivenUp() {
 			return true
 		}

@@ -57,7 +57,8 @@ func OpenOrCreate(path string, size int, mode fs.FileMode, futex wait.Futex) (*P
 	return start(path, c, futex, func(u *file.Use) error {
 		err := u.OpenOrCreate()
 		if errors.Is(err, base.ErrMismatch) {
-			if err = removeStump(path, err); err == nil {
+			// A mismatch may mean that another process has just replaced the file. A second try will tell.
+			if err = removeStump(path, err); err == nil || errors.Is(err, base.ErrMismatch) {
 				err = u.OpenOrCreate()
 			}
 		}
@@ -208,9 +209,6 @@ func (defaults) openFolder(string) *os.File { return nil }
 func (defaults) claim(*mark) bool           { return true }
 func (defaults) disclaim(*mark)             {}
 func (defaults) inode(fs.FileInfo) uint64   { return 0 }
-
-// setFileLimit sets the limit on open files without package syscall's knowledge, and reports whether it could.
-func (defaults) setFileLimit(_, _ uint64) bool { return false }
 
 func (defaults) exec(*file.File, []*os.File, string, []string, []string) error {
 	return fmt.Errorf("%w: a Windows process cannot replace its program; start a child, and wait for it", errors.ErrUnsupported)

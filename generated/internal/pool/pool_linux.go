@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"syscall"
-	"unsafe"
 )
 
 // From fcntl.h. Only these locks, which belong to an open file, can be used on a
@@ -46,10 +45,3 @@ func (system) disclaim(m *mark) {
 }
 
 func (system) inode(info fs.FileInfo) uint64 { return info.Sys().(*syscall.Stat_t).Ino }
-
-// setFileLimit keeps package syscall giving the original limit to each program that it starts.
-func (system) setFileLimit(soft, hard uint64) bool {
-	limit := [2]uint64{soft, hard}
-	_, _, errno := syscall.RawSyscall6(syscall.SYS_PRLIMIT64, 0, syscall.RLIMIT_NOFILE, uintptr(unsafe.Pointer(&limit)), 0, 0, 0)
-	return errno == 0
-}

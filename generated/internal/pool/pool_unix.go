@@ -56,15 +56,16 @@ func (system) raised(fd *os.File, closeLow func(*os.File)) (*os.File, error) {
 	return fd, nil
 }
 
-func (s system) exec(f *file.File, folders []*os.File, path string, argv, env []string) (err error) {
-	// Exec puts back the limit that Go raised at the start, and leaves it so if it then fails.
+func (system) exec(f *file.File, folders []*os.File, path string, argv, env []string) (err error) {
+	// Go raises the limit on open files at the start, and gives the original to each program that it runs.
+	// Even an Exec that fails puts the original back, and forgets it. Only the first can be undone,
+	// so the commonest failure is found beforehand.
+	if _, err := os.Stat(path); err != nil {
+		return &os.PathError{Op: "exec", Path: path, Err: errors.Unwrap(err)}
+	}
 	var limit syscall.Rlimit
 	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) == nil {
-		defer func() {
-			if !s.setFileLimit(uint64(limit.Cur), uint64(limit.Max)) { //nolint:unconvert // The fields' type differs by system.
-				_ = syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit) // The process has just had this limit.
-			}
-		}()
+		defer func() { _ = syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit) }() // The process has just had this limit.
 	}
 	syscall.ForkLock.Lock() // No child that another goroutine starts may inherit the descriptors.
 	defer syscall.ForkLock.Unlock()

@@ -5,8 +5,8 @@
 package pool
 
 import (
-	"container/list"
 	"fmt"
+	"io/fs"
 	"os"
 	"sync"
 	"sync/atomic"
@@ -55,24 +55,25 @@ type state struct {
 	file  *file.File
 	futex wait.Futex // nil if waiters must poll
 
+	gate    sync.Mutex // see lockedInTurn
 	mu      sync.Mutex
 	mem     *memory
 	handles map[*handle]bool // through these, a permit that is held keeps its Pool reachable
 	held    spanSet
 	marks   map[string]*mark // by absolute path
 
-	waiters  list.List   // of *waiter, in order of arrival
-	heaviest int         // no waiter needs more permits than this
-	seat     int         // in the shared queue, or -1
-	recheck  *time.Timer // calls serve while there are waiters
-	isDue    bool        // it is about to
-	isPoller bool        // the pool is counted in pollers
-	listener listenerState
+	first, last *waiter     // the ends of this process's queue
+	heaviest    int         // no waiter needs more permits than this
+	seat        int         // in the shared queue, or -1
+	recheck     *time.Timer // calls serve while there are waiters
+	isDue       bool        // it is about to
+	isPoller    bool        // the pool is counted in pollers
+	listener    listenerState
 }
 
 var (
 	poolsMu sync.Mutex
-	pools   = map[uint64][]*state{} // those that this process has open, by token; a copy of a file has the same
+	pools   = map[*state]bool{} // those that this process has open
 )
 
 func newState(f *file.File, futex wait.Futex) *state {
@@ -107,6 +108,7 @@ func newHandle(path string, c base.Config, futex wait.Futex) *handle {
 		Interrupt: func() { p.locked(p.dismissOwn) },
 		Release:   p.detach,
 		Destroy:   p.destroy,
+		Share:     p.share,
 		Looked:    p.looked,
 		Died:      func() { newState(p.use.File, futex).ringFirst() }, // Each waiter that leaves rings the next.
 
@@ -137,39 +139,63 @@ func (s *state) locked(do func()) {
 	}
 }
 
-// attach shares this process's state for the pool, and gives up the newly opened
-// file if that state has one already.
+// lockedInTurn is locked, for those who join or leave the queue. They may be thousands, so
+// they line up at a gate. Whoever moves a permit then waits for at most one of them.
+func (s *state) lockedInTurn(do func()) {
+	s.gate.Lock()
+	defer s.gate.Unlock()
+	s.locked(do)
+}
+
+// stateFor returns this process's state for a file, if it has one. The caller holds poolsMu.
+func stateFor(info fs.FileInfo) *state {
+	for s := range pools {
+		if os.SameFile(s.file.Info, info) && s.file.State() == nil { // A truncated file may have been filled again.
+			return s
+		}
+	}
+	return nil
+}
+
+// share spares a further handle the opening of the file. Many at once would each have a
+// descriptor and a flock, which the kernel keeps in a list.
+func (p *handle) share() bool {
+	info, err := file.Sys.Identify(p.use.Path)
+	if err != nil {
+		return false
+	}
+	poolsMu.Lock()
+	defer poolsMu.Unlock()
+	s := stateFor(info)
+	return s != nil && info.Size() >= int64(len(s.file.Mem)) && p.join(s) == nil
+}
+
+// attach makes this process's state for the pool, or gives up the newly opened file if there is one already.
 func (p *handle) attach(futex wait.Futex) (err error) {
 	f := p.use.File
 	poolsMu.Lock()
 	defer poolsMu.Unlock()
-	p.state = nil
-	for _, s := range pools[f.Token] {
-		if os.SameFile(s.file.Info, f.Info) {
-			p.state = s
+	if s := stateFor(f.Info); s != nil {
+		if err = p.join(s); err == nil {
+			f.Release()
 		}
+		return err
 	}
-	isFirst := p.state == nil
-	if isFirst {
-		closeLow := func(low *os.File) { file.Sys.Close(&file.File{FD: low, Info: f.Info}) }
-		if f.FD, err = (system{}).raised(f.FD, closeLow); err != nil {
-			return err
-		}
-		p.state = newState(f, futex)
+	closeLow := func(low *os.File) { file.Sys.Close(&file.File{FD: low, Info: f.Info}) }
+	if f.FD, err = (system{}).raised(f.FD, closeLow); err != nil {
+		return err
 	}
-	p.locked(func() {
+	return p.join(newState(f, futex))
+}
+
+// join makes p one of the state's handles. The caller holds poolsMu.
+func (p *handle) join(s *state) (err error) {
+	p.state = s
+	s.locked(func() {
 		if err = p.addMark(); err == nil {
-			p.handles[p] = true
+			s.handles[p], pools[s], p.use.File = true, true, s.file
 		}
 	})
-	switch {
-	case err != nil:
-	case isFirst:
-		pools[f.Token] = append(pools[f.Token], p.state)
-	default:
-		f.Release()
-		p.use.File = p.file
-	}
 	return err
 }
 
@@ -199,14 +225,8 @@ func (p *handle) leave() (wasLast bool) {
 		delete(p.handles, p)
 		wasLast = len(p.handles) == 0
 	})
-	var others []*state
-	for _, s := range pools[p.file.Token] {
-		if s != p.state || !wasLast {
-			others = append(others, s)
-		}
-	}
-	if pools[p.file.Token] = others; others == nil {
-		delete(pools, p.file.Token)
+	if wasLast {
+		delete(pools, p.state)
 	}
 	return wasLast
 }

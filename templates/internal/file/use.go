@@ -30,7 +30,10 @@ type Contents struct {
 	Destroy      func(why Death) error // calls MarkDead unless the contents are busy, and destroys the system objects
 	DestroyDraft func(*File) error     // destroys the system objects that a killed creator left
 	Died         func()                // wakes the waiters in every process
-	Looked       func(isAtPath bool)   // follows each of the watcher's looks, if it is not nil
+
+	// These may be nil.
+	Share  func() bool         // attaches to the file at the path, if this process has it open already
+	Looked func(isAtPath bool) // follows each of the watcher's looks
 }
 
 // A Use is one use of a shared file, from Open to Close.
@@ -115,6 +118,9 @@ func (u *Use) load() error {
 
 // Open opens an existing file.
 func (u *Use) Open() error {
+	if u.Contents.Share != nil && u.Contents.Share() {
+		return nil
+	}
 	if err := u.load(); err != nil {
 		return err
 	}

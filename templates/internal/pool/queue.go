@@ -1,9 +1,9 @@
 package pool
 
 import (
-	"container/list"
 	"context"
 	"errors"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -42,64 +42,94 @@ const (
 type waiter struct {
 	request
 	ctx   context.Context
-	place *list.Element // nil once it has left the queue
 	moved time.Duration // when the number ahead of it last changed, by wait.Clock
 
-	done   chan struct{} // closed once it has been served or refused
+	isQueued   bool
+	prev, next *waiter
+
+	done   chan struct{} // gets a value once it has been served or refused
 	permit *Permit
 	err    error
 }
+
+// spareWaiters keeps a crowd that retries from keeping the garbage collector busy. A goroutine
+// that was made to help the collector while it held mu would hold up every permit.
+var spareWaiters = sync.Pool{New: func() any { return new(waiter) }}
 
 // hasGivenUp goes by the deadline too. A context is done only once its timer has
 // run, which in a crowd can be long after that.
 func (w *waiter) hasGivenUp() bool { return w.ctx.Err() != nil || wait.SleepLimit(w.ctx, renewal) == 0 }
 
-func (s *state) front() *waiter {
-	if e := s.waiters.Front(); e != nil {
-		return e.Value.(*waiter)
+func (s *state) enqueue(w *waiter) {
+	if w.prev = s.last; s.last == nil {
+		s.first = w
+	} else {
+		s.last.next = w
 	}
-	return nil
+	s.last, w.isQueued = w, true
+	w.pool.handle.waiting++
 }
 
 func (s *state) dequeue(w *waiter) {
-	s.waiters.Remove(w.place)
-	w.place = nil
+	if w.prev == nil {
+		s.first = w.next
+	} else {
+		w.prev.next = w.next
+	}
+	if w.next == nil {
+		s.last = w.prev
+	} else {
+		w.next.prev = w.prev
+	}
+	w.prev, w.next, w.isQueued = nil, nil, false
 	w.pool.handle.waiting--
 }
 
-func (p *Pool) acquire(ctx context.Context, n int) (permit *Permit, err error) {
-	s := p.handle
-	var w *waiter
-	s.locked(func() {
-		if w != nil { // This is the second call, and the waiter has been dismissed.
+// finish ends a wait. The waiter must not be used afterwards, as its goroutine goes on at once.
+func (s *state) finish(w *waiter) {
+	s.dequeue(w)
+	w.done <- struct{}{}
+}
+
+func (p *Pool) acquire(ctx context.Context, n int) (*Permit, error) {
+	s, w := p.handle, spareWaiters.Get().(*waiter)
+	w.request, w.ctx = request{pool: p, n: n}, ctx
+	defer func() {
+		*w = waiter{done: w.done}
+		spareWaiters.Put(w)
+	}()
+	waits := false
+	s.lockedInTurn(func() {
+		if waits { // This is the second call, and the waiter has been dismissed.
 			return
 		}
-		r := request{pool: p, n: n}
-		if permit, err = s.admit(&r); !errors.Is(err, ErrBusy) {
+		if w.permit, w.err = s.admit(&w.request); !errors.Is(w.err, ErrBusy) {
 			return
 		}
 		if wait.InSynctest() {
-			err = wait.ErrInSynctest
+			w.err = wait.ErrInSynctest
 			return
 		}
-		for r.ticket == 0 {
-			r.ticket = s.mem.tickets.Add(1)
+		if w.done == nil { // A channel that was made inside a bubble could not be used again.
+			w.done = make(chan struct{}, 1)
 		}
-		w = &waiter{request: r, ctx: ctx, moved: wait.Clock(), done: make(chan struct{}), err: ErrBusy}
-		w.place = s.waiters.PushBack(w)
-		s.waiting++
-		s.heaviest = larger(s.heaviest, n)
-		if s.waiters.Len() == 1 {
+		for w.ticket == 0 {
+			w.ticket = s.mem.tickets.Add(1)
+		}
+		waits, w.moved, s.heaviest = true, wait.Clock(), larger(s.heaviest, n)
+		if s.enqueue(w); w == s.first {
 			s.serve()
 		}
 	})
-	if w == nil {
-		return permit, err
-	}
-	select {
-	case <-w.done:
-	case <-ctx.Done():
-		s.locked(func() { s.withdraw(w) })
+	if waits {
+		select {
+		case <-w.done:
+		case <-ctx.Done():
+			s.lockedInTurn(func() { s.withdraw(w) })
+			if len(w.done) > 0 { // It was served first.
+				<-w.done
+			}
+		}
 	}
 	if errors.Is(w.err, ErrBusy) {
 		return nil, ctx.Err()
@@ -111,11 +141,11 @@ func (p *Pool) acquire(ctx context.Context, n int) (permit *Permit, err error) {
 // soon does so. It would cost a system call to tell the other processes of each, so that
 // is done for many at once.
 func (s *state) withdraw(w *waiter) {
-	wasFirst := w == s.front()
-	if w.place != nil {
+	wasFirst := w == s.first
+	if w.isQueued {
 		s.dequeue(w)
 	}
-	if s.waiters.Len() == 0 {
+	if s.first == nil {
 		s.serve()
 	} else if wasFirst && !s.isDue {
 		s.isDue = true
@@ -128,19 +158,19 @@ func (s *state) withdraw(w *waiter) {
 // is up delays no one, even if its own goroutine is slow to run.
 func (s *state) serve() {
 	s.isDue = false
-	if s.waiters.Len() > 0 {
+	if s.first != nil {
 		if size := load(&s.mem.size, base.MaxLen); 0 < size && size < s.heaviest {
 			s.dismissWaiters()
 		}
 	}
-	for w := s.front(); w != nil; w = s.front() {
-		if !w.hasGivenUp() {
-			if !s.serveFirst(w) {
-				return
-			}
-			close(w.done)
+	for w := s.first; w != nil; w = s.first {
+		if w.hasGivenUp() {
+			s.dequeue(w)
+		} else if s.serveFirst(w) {
+			s.finish(w)
+		} else {
+			return
 		}
-		s.dequeue(w)
 	}
 	if s.recheck != nil {
 		s.recheck.Stop()
@@ -196,16 +226,15 @@ func (s *state) pauseFor(w *waiter) time.Duration {
 // dismissWaiters ends the waits that can no longer succeed.
 func (s *state) dismissWaiters() {
 	heaviest := 0
-	for e := s.waiters.Front(); e != nil; {
-		w, next := e.Value.(*waiter), e.Next()
+	for w := s.first; w != nil; {
+		next := w.next
 		if err := w.refusal(); err != nil {
 			w.err = err
-			s.dequeue(w)
-			close(w.done)
+			s.finish(w)
 		} else {
 			heaviest = larger(heaviest, w.n)
 		}
-		e = next
+		w = next
 	}
 	s.heaviest = heaviest
 }

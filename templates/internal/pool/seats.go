@@ -5,7 +5,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/semaconf/semaconf/templates/internal/base"
 	"github.com/semaconf/semaconf/templates/internal/file"
 	"github.com/semaconf/semaconf/templates/internal/wait"
 )
@@ -177,7 +176,10 @@ func (s *state) isAnyTaken(seats span) bool {
 }
 
 func (s *state) countWaiting() int {
-	n := base.Min(s.waiters.Len(), 1)
+	n := 0
+	if s.first != nil {
+		n++
+	}
 	for i, used := 0, s.seatsInUse(); i < used; i++ {
 		if i != s.seat && s.mem.seats[i].ticket.Load() != 0 && s.isAnyTaken(span{i, i + 1}) {
 			n++
