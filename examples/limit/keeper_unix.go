@@ -51,14 +51,25 @@ func playHiddenRole() {
 		keep(os.Stdin, pid)
 		os.Exit(0)
 	}
-	// The keeper may outlive the command's use of a pipe or a lock that limit inherited.
-	for fd := 3; fd < 256; fd++ {
-		syscall.CloseOnExec(fd)
-	}
+	withholdDescriptors()
 	if err := startRole("keeper", pid, os.Stdin).Start(); err != nil {
 		_ = json.NewEncoder(os.Stdin).Encode(message{Text: "cannot start the keeper: " + err.Error(), Status: statusError})
 	}
 	os.Exit(0)
+}
+
+// withholdDescriptors keeps from the keeper the pipes and locks that limit inherited,
+// because it may outlive the command's use of them.
+func withholdDescriptors() {
+	for fd := 3; fd < 256; fd++ {
+		syscall.CloseOnExec(fd)
+	}
+	entries, _ := os.ReadDir("/dev/fd") // Not every system lists them all here, hence the loop above.
+	for _, entry := range entries {
+		if fd, err := strconv.Atoi(entry.Name()); err == nil && fd > 2 {
+			syscall.CloseOnExec(fd)
+		}
+	}
 }
 
 func startRole(role string, pid int, socket *os.File) *exec.Cmd {
