@@ -217,4 +217,48 @@ func TestCrossLimitRunsAChildOnWindows(t *testing.T) {
 	testenv.Contains(t, out.Stdout, "0,1")
 	p.Want(127, "wine", "limit.exe", "pool", "--", "no-such-command")
 	p.Want(124, "wine", "limit.exe", "-w", "4", "pool", "--", `.\limit.exe`, "-try", "pool", "--", "cmd", "/c", "exit")
+
+	p.write("../main.go", windowsCommand)
+	p.with("GOOS=windows", "GOARCH=amd64").Run("go", "build", "-o", "command.exe", "..")
+	start := func(t *testing.T, action string) job {
+		return startJob(t, p.Command("wine", "limit.exe", "-w", "4", "pool", "--", `.\command.exe`, action))
+	}
+	t.Run("the command ends if limit is killed", func(t *testing.T) {
+		command := start(t, "kill")
+		command.says("started")
+		command.awaitSilence()
+	})
+	t.Run("a descendant outlives a normal end", func(t *testing.T) {
+		command := start(t, "leave")
+		testenv.Must(t, command.Wait())
+		testenv.Shell{T: t, Dir: p.Dir, Env: p.Env}.Run("wine", "limit.exe", "-timeout", "20s", "pool", "--", "cmd", "/c", "exit")
+		command.echoes()
+	})
+	t.Run("a long list of indexes is left unset", func(t *testing.T) {
+		sh := testenv.Shell{T: t, Dir: p.Dir, Env: p.Env}
+		got := sh.Run("wine", "limit.exe", "-n", "24000", "-w", "24000", "wide", "--", "cmd", "/c", "if not defined LIMIT_INDEXES echo only %LIMIT_INDEX%")
+		testenv.Contains(t, got, "only 0")
+	})
 }
+
+// windowsCommand copies its input to its output. It first kills its parent, or leaves the copying to a child.
+const windowsCommand = `package main
+
+import ("io"; "os"; "os/exec")
+
+func main() {
+	switch os.Args[1] {
+	case "leave":
+		child := exec.Command(os.Args[0], "copy")
+		child.Stdin, child.Stdout = os.Stdin, os.Stdout
+		if err := child.Start(); err != nil { panic(err) }
+		return
+	case "kill":
+		os.Stdout.WriteString("started\n")
+		parent, err := os.FindProcess(os.Getppid())
+		if err != nil { panic(err) }
+		if err := parent.Kill(); err != nil { panic(err) }
+	}
+	io.Copy(os.Stdout, os.Stdin)
+}
+`
