@@ -23,6 +23,9 @@ const (
 
 	// pollShare is added to pollLimit for each other pool that is polled, so that their total cost stays level.
 	pollShare = 500 * time.Microsecond
+
+	// lastMoments is about how long a busy machine takes to run a process that has been woken.
+	lastMoments = 20 * time.Millisecond
 )
 
 // pollers counts the pools whose waiters in this process have no listener.
@@ -41,8 +44,9 @@ const (
 
 type waiter struct {
 	request
-	ctx   context.Context
-	moved time.Duration // when the number ahead of it last changed, by wait.Clock
+	ctx      context.Context
+	deadline time.Time     // the context's, or zero
+	moved    time.Duration // when the number ahead of it last changed, by wait.Clock
 
 	isQueued   bool
 	prev, next *waiter
@@ -94,6 +98,7 @@ func (s *state) finish(w *waiter) {
 func (p *Pool) acquire(ctx context.Context, n int) (*Permit, error) {
 	s, w := p.handle, spareWaiters.Get().(*waiter)
 	w.request, w.ctx = request{pool: p, n: n}, ctx
+	w.deadline, _ = ctx.Deadline()
 	defer func() {
 		*w = waiter{done: w.done}
 		spareWaiters.Put(w)
@@ -184,7 +189,7 @@ func (s *state) serveFirst(w *waiter) bool {
 	if s.recheck == nil {
 		s.recheck = time.AfterFunc(renewal, func() { s.locked(s.serve) })
 	}
-	s.showTicket(w.ticket)
+	s.showTicket(s.ticketToShow())
 	wasAhead := w.ahead
 	if w.permit, w.err = s.admit(&w.request); !errors.Is(w.err, ErrBusy) {
 		return true
@@ -196,6 +201,22 @@ func (s *state) serveFirst(w *waiter) bool {
 	s.setPolling(s.listener != awake && s.listener != asleep)
 	s.recheck.Reset(s.pauseFor(w))
 	return false
+}
+
+// ticketToShow passes over waiters that are about to give up, if there is another. By the
+// time that this process had been woken for one of those it would be gone. In a crowd
+// the processes would then do nothing but pass the turn to each other.
+func (s *state) ticketToShow() uint32 {
+	if s.first.next == nil {
+		return s.first.ticket
+	}
+	soon := time.Now().Add(lastMoments)
+	for w := s.first; w != nil; w = w.next {
+		if w.deadline.IsZero() || w.deadline.After(soon) {
+			return w.ticket
+		}
+	}
+	return s.first.ticket
 }
 
 func (s *state) setPolling(polls bool) {

@@ -64,7 +64,7 @@ func OpenOrCreatePool(path string, c PoolConfig) (*Pool, error) {
 // RemovePool destroys the pool at path. It fails with [ErrBusy] while a permit
 // is held, so that a holder can never run beside those of a new pool at that
 // path. Once it succeeds, waiters and later calls get [ErrRemoved].
-// Only its owner or root may remove a pool.
+// Only its owner or root may remove a pool, unless its file is empty or truncated.
 func RemovePool(path string) error {
 	err := semUnsupported
 	if err == nil {
