@@ -37,7 +37,7 @@ var cNames = map[string]string{
 	"osSyncShared": "1", // Zig lacks the header, so this is unchecked.
 	"sysSemget":    "SYS_semget", "sysSemop": "SYS_semop", "sysSemctlFreeBSD": "SYS___semctl", "sysSemctlNetBSD": "SYS_____semctl50",
 	"semaphoreQueryState": "(SEMAPHORE_ALL_ACCESS & 3 & ~SEMAPHORE_MODIFY_STATE)", "semaphoreModifyState": "SEMAPHORE_MODIFY_STATE",
-	"errTooManyPosts": "ERROR_TOO_MANY_POSTS", "errNoSystemResources": "ERROR_NO_SYSTEM_RESOURCES",
+	"statusAccessDenied": "0xc0000022 /* STATUS_ACCESS_DENIED, whose header clashes with windows.h */", "errTooManyPosts": "ERROR_TOO_MANY_POSTS", "errNoSystemResources": "ERROR_NO_SYSTEM_RESOURCES",
 	"errSharingViolation": "ERROR_SHARING_VIOLATION", "errLockViolation": "ERROR_LOCK_VIOLATION", "errDiskFull": "ERROR_DISK_FULL", "errDeletePending": "ERROR_DELETE_PENDING",
 	"errInvalidHandle": "ERROR_INVALID_HANDLE", "errInvalidName": "ERROR_INVALID_NAME", "errBadPathName": "ERROR_BAD_PATHNAME", "errNameTooLong": "ERROR_FILENAME_EXCED_RANGE",
 	"fileAccessDelete": "DELETE", "fileFlagDeleteOnClose": "FILE_FLAG_DELETE_ON_CLOSE", "fileShareAll": "(FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE)",

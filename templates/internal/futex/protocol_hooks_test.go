@@ -208,7 +208,7 @@ func hookedAwaitBell(s *semaphore, _ context.Context, signal uint32) bool {
 // words. Those that no one in the cast can raise are left out, to save states.
 func newHookedSemaphore(cast []role) *semaphore {
 	s := &semaphore{Semaphore: &set.Semaphore{Set: shipped.set}, slot: new(slot)}
-	s.Handle, s.crowd = s, &crowd{bell: bell{&s.slot.bell, hookedCalls{}}}
+	s.Handle, s.crowd = s, &crowd{bell: bell{word: &s.slot.bell, calls: hookedCalls{}}}
 	replay.shared = map[any]int{&s.slot.count: countWord, &s.slot.signal: signalWord, &s.slot.waiters: waitersWord}
 	if slices.Contains(cast, starving) {
 		replay.shared[&s.slot.starved] = starvedWord

@@ -76,7 +76,9 @@ func compareLayouts() error {
 	}
 	byC := bytes.Clone(forC)
 	clear(forC)
-	if _, err := route.InitUnnamed(forGo, value); err != nil {
+	if _, err := route.InitUnnamed(forGo, value); errors.Is(err, errors.ErrUnsupported) {
+		return disagreement{err}
+	} else if err != nil {
 		return err
 	}
 	if !bytes.Equal(byC, forGo) {

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"runtime"
 	"strings"
@@ -44,6 +45,8 @@ func checkOther(f *file.File) error {
 	switch {
 	case err != nil:
 		return err
+	case set.CheckCopy(f) != nil:
+		return set.CheckCopy(f)
 	case checkReach(f) != nil:
 		return checkReach(f)
 	case f.Kind() == "named":
@@ -58,7 +61,7 @@ func checkOther(f *file.File) error {
 		return base.ErrRemoved
 	case missing && (noShm != nil || !file.Sys.ExcludeUsers(f)):
 		return set.Hidden()
-	case missing, file.Sys.PredatesBoot(f) && file.Sys.ExcludeUsers(f):
+	case missing, f.PredatesBoot() && file.Sys.ExcludeUsers(f):
 		return f.Noun.Gone()
 	}
 	return err
@@ -107,8 +110,10 @@ func countIn(state [8]byte, abi string) *int {
 		n = int(uint32(order.Uint64(state[:])))
 	case strings.Contains(abi, " glibc 32-bit "):
 		n = int(order.Uint32(state[:]) >> 1)
-	case strings.Contains(abi, " musl "): // It marks waiters with a negative count.
-		n = max(int(int32(order.Uint32(state[:]))), 0)
+	case strings.Contains(abi, " musl "): // Sleepers are marked by -1, or since 1.2.4 by the top bit.
+		if word := order.Uint32(state[:]); word != math.MaxUint32 {
+			n = int(word & math.MaxInt32)
+		}
 	default:
 		return nil
 	}
@@ -134,7 +139,8 @@ func removeOther(path, abi string) error {
 }
 
 func destroyOther(f *file.File) error {
-	for i := 0; i < int(f.Len) && f.Kind() == "named" && libraryOf(f) != "" && set.CheckOwner(f) == nil; i++ {
+	isCopy := f.IsCopy()
+	for i := 0; i < int(f.Len) && f.Kind() == "named" && libraryOf(f) != "" && set.CheckOwner(f) == nil && !isCopy; i++ {
 		if err := os.Remove(otherFile(f, i)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
