@@ -62,9 +62,9 @@ type Config struct {
 // delete it only with [Remove].
 //
 // A set lasts until it is removed. A restart of the machine also ends it, except
-// that an unnamed set outside Linux lasts as long as its file. On Windows a set
-// ends when the last process closes it, and an unnamed one on NetBSD when its
-// creator exits.
+// that an unnamed set outside Linux, FreeBSD and macOS lasts as long as its file.
+// On Windows a set ends when the last process closes it, and an unnamed one on
+// NetBSD when its creator exits.
 //
 // Sets and their semaphores are safe for use by many goroutines.
 type Set struct {

@@ -31,10 +31,11 @@ type Sem struct {
 	guard  waiter.Guard
 	closed atomic.Bool
 
-	Object  Object
-	Polls   bool             // the system has no timed wait
-	IsGone  func(error) bool // tells the errors of a semaphore that has been removed, if one can be
-	Release func()           // gives back what opening took, if anything
+	Object        Object
+	Polls         bool             // the system has no timed wait
+	Interruptible bool             // a signal ends TakeWithin
+	IsGone        func(error) bool // tells the errors of a semaphore that has been removed, if one can be
+	Release       func()           // gives back what opening took, if anything
 
 	queue   waiter.Queue
 	closing sync.Mutex
@@ -61,9 +62,17 @@ func (s *Sem) explain(err error) error {
 // Try makes s a waiter.Source.
 func (s *Sem) Try(time.Duration) (bool, error) { return do(s, s.Object.Take) }
 
+func (s *Sem) sleepsLong() bool { return s.Interruptible && waiter.CanInterrupt() }
+
 // Sleep makes s a waiter.Source.
 func (s *Sem) Sleep(ctx context.Context, limit time.Duration) (bool, error) {
-	return do(s, func() (bool, error) { return s.Object.TakeWithin(ctx, limit) })
+	sleep := func(limit time.Duration) (bool, error) { return s.Object.TakeWithin(ctx, limit) }
+	return do(s, func() (bool, error) {
+		if s.sleepsLong() {
+			return s.queue.SleepLong(ctx, limit, s.closed.Load, sleep)
+		}
+		return sleep(limit)
+	})
 }
 
 // Wait goes on until it has taken a count, a call fails, or ctx is done.
@@ -75,11 +84,7 @@ func (s *Sem) Wait(ctx context.Context) (taken bool, err error) {
 		s.guard.LeaveQuickly()
 	}
 	if !taken {
-		longest := waiter.ShortSleep
-		if s.Polls {
-			longest = 0
-		}
-		taken, err = s.queue.Wait(ctx, s, longest)
+		taken, err = s.queue.Wait(ctx, s, waiter.Longest(!s.Polls, s.sleepsLong()))
 	}
 	waiter.RaceAcquire()
 	return taken, err
@@ -116,7 +121,9 @@ func (s *Sem) Close() error {
 	if s.closed.Swap(true) {
 		return fs.ErrClosed
 	}
+	s.queue.Interrupt()
 	s.guard.AwaitCalls()
+	s.queue.EndWatch()
 	if s.Release != nil {
 		s.Release()
 	}

@@ -87,7 +87,7 @@ func (u *Use) destroyDraftObjects(draft string) error {
 	}
 	defer f.Release()
 	// A draft with a second name has been published, so its objects are in use.
-	if Sys.linkCount(f.FD) != 1 || !f.NamesObjects() || f.Maker != f.Owner() {
+	if Sys.linkCount(f.FD) != 1 || !f.NamesObjects() || f.Maker != f.Owner() || f.IsCopy() {
 		return nil
 	}
 	if err := f.checkABI(u.Contents.ABI); err != nil {
@@ -131,6 +131,7 @@ func (f *File) fill(slot []byte) error {
 	for i := uint32(0); i < f.Len; i++ {
 		_, _ = w.Write(slot)
 	}
+	_, _ = w.Write(f.trailer())
 	if err := w.Flush(); err != nil {
 		return Sys.Explain(err)
 	}

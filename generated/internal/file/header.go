@@ -111,3 +111,34 @@ func (h *Header) Kind() string {
 
 // NamesObjects reports whether the system has objects that belong to the file.
 func (h *Header) NamesObjects() bool { return h.Kind() != "unnamed" && h.Kind() != "pool" }
+
+// PredatesBoot reports whether a set seems to be from before the last restart.
+// Only an unnamed set in a file on disk can be: any other vanishes with a restart,
+// and a pool has nothing to lose.
+func (f *File) PredatesBoot() bool {
+	if f.Kind() != "unnamed" || f.Boot[0] == 0 || Sys.isInMemory(f) {
+		return false
+	}
+	id := Sys.bootID()
+	return len(id) > 0 && !bytes.HasPrefix(id, f.Boot[:])
+}
+
+// A file that names objects ends with a trailer, which says what file it was written
+// to. The header has room for that, but earlier builds would then take it for damaged.
+const trailerMagic = "SEMAFILE"
+
+func (f *File) trailer() []byte {
+	device, inode := Sys.fileID(f.Info)
+	if !f.NamesObjects() || inode == 0 {
+		return nil
+	}
+	return binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64([]byte(trailerMagic), device), inode)
+}
+
+// IsCopy reports whether the objects that f names belong to another file.
+func (f *File) IsCopy() bool {
+	want := f.trailer()
+	got := make([]byte, len(want))
+	_, err := f.FD.ReadAt(got, f.Info.Size()-int64(len(got)))
+	return err == nil && bytes.HasPrefix(got, []byte(trailerMagic)) && !bytes.Equal(got, want)
+}

@@ -75,6 +75,9 @@ func (defaults) addUser(*File) error     { return nil }
 func (defaults) ExcludeUsers(*File) bool { return true }
 func (defaults) DropUser(*File)          {}
 
-// There is no boot ID either, so an unnamed set lasts as long as its file.
-func (defaults) PredatesBoot(*File) bool { return false }
-func (defaults) bootID() []byte          { return nil }
+// Only Linux, FreeBSD and macOS have a boot ID. Elsewhere an unnamed set lasts as long as its file.
+func (defaults) bootID() []byte        { return nil }
+func (defaults) isInMemory(*File) bool { return false }
+
+// fileID returns a file's device and inode. Windows needs none, as it destroys no semaphore for a file's sake.
+func (defaults) fileID(fs.FileInfo) (device, inode uint64) { return 0, 0 }

@@ -25,6 +25,11 @@ func (System) User() uint32 { return uint32(os.Geteuid()) }
 // Owner returns the user who owns a file.
 func (System) Owner(info fs.FileInfo) uint32 { return info.Sys().(*syscall.Stat_t).Uid }
 
+func (System) fileID(info fs.FileInfo) (device, inode uint64) {
+	stat := info.Sys().(*syscall.Stat_t)
+	return uint64(stat.Dev), uint64(stat.Ino) //nolint:unconvert // The fields' types differ by port.
+}
+
 func (System) linkCount(fd *os.File) int {
 	info, err := fd.Stat()
 	if err != nil {

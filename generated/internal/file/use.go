@@ -143,7 +143,7 @@ func (u *Use) Open() error {
 
 // join makes this process one of the file's users, unless the file is dead.
 func (u *Use) join() error {
-	if Sys.PredatesBoot(u.File) {
+	if u.File.PredatesBoot() {
 		// After a restart many processes may ask at once whether the file has
 		// users. They take turns, so that none mistakes another for a user.
 		unlock, err := u.File.Lock()
@@ -172,7 +172,7 @@ func (u *Use) checkAlive() error {
 	if err := u.Contents.Check(); err != nil {
 		return err
 	}
-	if u.File.State() == nil && Sys.PredatesBoot(u.File) && Sys.ExcludeUsers(u.File) {
+	if u.File.State() == nil && u.File.PredatesBoot() && Sys.ExcludeUsers(u.File) {
 		return u.File.Noun.Gone()
 	}
 	return u.File.State()

@@ -5,7 +5,6 @@
 package file
 
 import (
-	"bytes"
 	"errors"
 	"os"
 	"runtime"
@@ -37,18 +36,10 @@ func (System) ExcludeUsers(f *File) bool { return !f.flock(syscall.LOCK_EX) }
 
 func (System) DropUser(f *File) { f.flock(syscall.LOCK_UN) }
 
-// PredatesBoot reports whether a set seems to be from before the last restart.
-// Only an unnamed set in a file on disk can be: any other vanishes with a restart,
-// and a pool has nothing to lose.
-func (System) PredatesBoot(f *File) bool {
+func (System) isInMemory(f *File) bool {
 	const tmpfsMagic = 0x01021994 // from linux/magic.h
-	if f.Kind() != "unnamed" || f.Boot[0] == 0 {
-		return false
-	}
 	var stat syscall.Statfs_t
-	inMemory := syscall.Fstatfs(int(f.FD.Fd()), &stat) == nil && stat.Type == tmpfsMagic
-	id := Sys.bootID()
-	return !inMemory && len(id) > 0 && !bytes.HasPrefix(id, f.Boot[:])
+	return syscall.Fstatfs(int(f.FD.Fd()), &stat) == nil && stat.Type == tmpfsMagic
 }
 
 func (System) bootID() []byte {

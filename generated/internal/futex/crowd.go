@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/semaconf/semaconf/generated/internal/base"
 	"github.com/semaconf/semaconf/generated/internal/set"
 	"github.com/semaconf/semaconf/generated/internal/wait"
 )
@@ -18,6 +19,7 @@ import (
 // and more often just after that has found a post.
 const (
 	scanSoonest = time.Millisecond
+	scanShare   = 5 * time.Microsecond   // This is added for each member, so that scans take a small part of the time.
 	scanLatest  = 250 * time.Millisecond // Each return from the kernel keeps Go's monitor thread busy for a while.
 )
 
@@ -96,19 +98,23 @@ func (s *semaphore) listen(heard uint32) {
 			time.Sleep(scanSoonest) // If the call is refused, this loop polls.
 		}
 		c.mu.Lock()
-		before, _ := unpackBell(heard)
-		heard = bell.word.Load()
-		rings, index := unpackBell(heard)
-		switch now := wait.Clock(); {
-		case now >= nextScan, s.Set.State() != nil:
-			if c.scan(s.Set) {
-				lastFind = now
+		now := wait.Clock()
+		isWhole := s.Set.File.Shield(func() {
+			before := heard
+			if heard = bell.word.Load(); !bell.replay(before, heard, c.wake) {
+				c.scan()
 			}
-			nextScan = now + scanSoonest + wait.Pause(now-lastFind, scanLatest-scanSoonest)
-		case rings == before+1:
-			c.wake(index)
-		case rings != before: // There were several rings, and only the last is on record.
-			c.scan(s.Set)
+			if now >= nextScan {
+				if c.scan() {
+					lastFind = now
+				}
+				nextScan = now + scanSoonest + base.Min(time.Duration(len(c.members))*scanShare+(now-lastFind)/4, scanLatest-scanSoonest)
+			}
+		})
+		if !isWhole || s.Set.State() != nil {
+			for index := range c.members {
+				c.wake(index)
+			}
 		}
 	}
 	c.members = nil
@@ -116,10 +122,9 @@ func (s *semaphore) listen(heard uint32) {
 }
 
 // scan wakes each member that has a reason to wake, and reports whether there was one.
-func (c *crowd) scan(s *set.Set) (found bool) {
-	ended := s.State() != nil
+func (c *crowd) scan() (found bool) {
 	for index, m := range c.members {
-		if ended || m.slot.signal.Load() != m.signal || m.slot.count.Load() != 0 {
+		if m.slot.signal.Load() != m.signal || m.slot.count.Load() != 0 {
 			c.wake(index)
 			found = true
 		}

@@ -69,10 +69,12 @@ func (Backend) Find(*file.File, int) error     { return nil }
 func (Backend) Destroy(*file.File, bool) error { return nil }
 
 func (b Backend) bellOf(f *file.File) bell {
+	lines := unsafe.Slice((*line)(unsafe.Pointer(slotOf(f, 0))), base.Min(f.Len, 1+logLength))
+	bell := bell{word: &lines[0].bell, log: lines[1:], calls: b.Calls}
 	if !b.Calls.Available() {
-		return bell{&slotOf(f, 0).bell, poller{b.Calls}}
+		bell.calls = poller{b.Calls}
 	}
-	return bell{&slotOf(f, 0).bell, b.Calls}
+	return bell
 }
 
 func (b Backend) wakeAll(f *file.File) {
@@ -102,9 +104,6 @@ type semaphore struct {
 	slot   *slot
 	crowd  *crowd
 	asleep atomic.Bool // the head of the queue is in TakeWithin
-
-	lastDone <-chan struct{} // the Done channel of the last sleep's context
-	unwatch  func() bool     // ends a lasting watch on that context
 }
 
 func (s *semaphore) Wait(ctx context.Context) error {
@@ -179,16 +178,16 @@ func (s *semaphore) Identity() base.Identity {
 }
 
 func (s *semaphore) Interrupt() {
-	if !s.Set.File.IsTruncated() {
+	s.Set.File.Shield(func() {
 		s.slot.wakeAll(s.crowd.bell, s.Index)
 		s.crowd.bell.ring(s.Index) // The call may be a listener whose crowd has gone.
-	}
+	})
 }
 
-func (s *semaphore) Close() { s.endWatch() }
+func (s *semaphore) Close() {}
 
 func (s *semaphore) TakeWithin(ctx context.Context, limit time.Duration) (bool, error) {
-	if stop := s.watchContext(ctx); stop != nil {
+	if stop := s.Queue.Watch(ctx, s); stop != nil {
 		defer stop()
 	}
 	s.asleep.Store(true)
@@ -239,37 +238,13 @@ func (s *semaphore) sleepWith(ctx context.Context, limit time.Duration, block fu
 	return taken, err
 }
 
-// watchContext arranges for ctx to interrupt the coming sleep, and returns a function
-// that undoes this. Doing so costs a tenth as much as the sleep itself. So when
-// one context is used twice in a row the watch stays, and watchContext returns nil.
-func (s *semaphore) watchContext(ctx context.Context) (stop func() bool) {
-	done := ctx.Done()
-	again := done == s.lastDone
-	if done == nil || again && s.unwatch != nil {
-		return nil
-	}
-	s.endWatch()
-	s.lastDone = done
-	stop = context.AfterFunc(ctx, func() { s.cancelSleep(ctx) })
-	if again {
-		s.unwatch, stop = stop, nil
-	}
-	return stop
-}
-
-func (s *semaphore) endWatch() {
-	if s.unwatch != nil {
-		s.unwatch()
-		s.unwatch = nil
-	}
-}
-
-// cancelSleep ends the sleep of a waiter whose context is done. A futex cannot wake
+// Cancel ends the sleep of a waiter whose context is done. A futex cannot wake
 // one chosen sleeper, so it wakes all. After a deadline the sleep ends by itself.
-func (s *semaphore) cancelSleep(ctx context.Context) {
-	s.Enter()
-	defer s.Leave()
-	if s.Set.IsUsable() && s.asleep.Load() && wait.SleepLimit(ctx, recheck) > 0 {
-		s.slot.wakeAll(s.crowd.bell, s.Index)
-	}
+func (s *semaphore) Cancel(ctx context.Context) {
+	_, _ = set.Do(s.Semaphore, func() (bool, error) { // If the set has ended, so has the sleep.
+		if s.asleep.Load() && wait.SleepLimit(ctx, recheck) > 0 {
+			s.slot.wakeAll(s.crowd.bell, s.Index)
+		}
+		return false, nil
+	})
 }

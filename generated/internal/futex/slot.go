@@ -32,7 +32,7 @@ type slot struct {
 	waiters atomic.Uint32 // waiters, including any that died while they waited
 	crowded atomic.Uint32 // those of them that listen for the bell; see crowd
 	starved atomic.Uint32 // those of them that newcomers must not overtake
-	bell    atomic.Uint32 // used only in a set's first slot
+	bell    atomic.Uint32 // the set's bell in its first slot, and the bell's log in the next
 }
 
 const (
@@ -136,23 +136,56 @@ func (f *slot) ringIfCrowded(bell bell, index int) {
 	}
 }
 
-// A bell is a futex word for a whole set. Its low bits hold the index that
-// was last rung for, and the rest count the rings.
+// A line is a slot and the room after it.
+type line struct {
+	slot
+	_ [file.LineSize - unsafe.Sizeof(slot{})]byte
+}
+
+// A bell is a futex word for a whole set. Its low bits hold the index that was last
+// rung for, and the rest count the rings. Each ring first copies the word into the log,
+// so a listener that has slept through several need not look at its whole crowd.
 type bell struct {
 	word  *atomic.Uint32
+	log   []line
 	calls wait.Futex
 }
 
-const oneRing = 1 << 20 // No index is this high.
+const (
+	oneRing   = 1 << 20 // No index is this high.
+	logLength = 2048    // This is half of the rings that the word can count.
+)
 
-func unpackBell(word uint32) (rings uint32, index int) {
-	return word / oneRing, int(word % oneRing)
+// entry returns the place in the log for a value of the word.
+func (b bell) entry(word uint32) *atomic.Uint32 {
+	return &b.log[int(word/oneRing)%len(b.log)].bell
 }
 
 func (b bell) ring(index int) {
 	update(b.word, func(word uint32) uint32 {
-		rings, _ := unpackBell(word)
-		return (rings+1)*oneRing + uint32(index)
+		if len(b.log) > 0 {
+			b.entry(word).Store(word)
+		}
+		return (word/oneRing+1)*oneRing + uint32(index)
 	})
 	b.calls.Wake(b.word, math.MaxInt32)
+}
+
+// replay calls wake for each ring after the word was heard, up to when it was now.
+// It reports false if some are no longer on record.
+func (b bell) replay(heard, now uint32, wake func(index int)) bool {
+	for word := now; word/oneRing != heard/oneRing; {
+		wake(int(word % oneRing))
+		earlier := word - oneRing
+		if earlier/oneRing == heard/oneRing {
+			break
+		}
+		if len(b.log) == 0 {
+			return false
+		}
+		if word = b.entry(earlier).Load(); word/oneRing != earlier/oneRing {
+			return false
+		}
+	}
+	return true
 }

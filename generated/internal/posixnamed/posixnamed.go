@@ -91,7 +91,7 @@ func (b Backend) Find(f *file.File, i int) error {
 	if errno != 0 {
 		return b.explainMissing(errno)
 	}
-	b.Calls.Close(sem)
+	posixsem.Close(b.Calls, sem)
 	return nil
 }
 
@@ -137,7 +137,7 @@ type handle struct {
 // set would take quadratic time. There the semaphore's file is mapped a second
 // time and glibc's own mapping is closed at once.
 func (b Backend) adopt(sem uintptr, name string) *handle {
-	h := &handle{Sem: posixsem.Sem{Calls: b.Calls, Addr: sem}, name: name, release: func() { b.Calls.Close(sem) }}
+	h := &handle{Sem: posixsem.Sem{Calls: b.Calls, Addr: sem}, name: name, release: func() { posixsem.Close(b.Calls, sem) }}
 	if b.Calls.Library() != "glibc" {
 		return h
 	}

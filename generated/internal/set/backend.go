@@ -44,6 +44,7 @@ type Traits struct {
 
 	StopsAtMax      bool   // Raise refuses to pass MaxValue, so Post need not check
 	TimedWait       bool   // TakeWithin works, so waiters need not poll
+	Interruptible   bool   // a signal ends TakeWithin, and so does destroying the object
 	EndsWithHandles bool   // the objects are destroyed when their last handle is closed
 	StateSize       int    // the bytes of state that a semaphore has outside the kernel
 	Home            string // a file that stands for the place where this thread would look for objects

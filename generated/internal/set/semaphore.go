@@ -24,14 +24,21 @@ type Semaphore struct {
 	Queue  waiter.Queue
 }
 
-// Do runs call unless the set has ended, and keeps the mapping and the handle in place meanwhile.
+// Do runs call unless the set has ended, and keeps the mapping and the handle in place
+// meanwhile. If the file is truncated under it, that is an error too.
 func Do[T any](s *Semaphore, call func() (T, error)) (result T, err error) {
 	s.Enter()
 	defer s.Leave()
-	if !s.Set.IsUsable() {
+	var ran bool
+	s.Set.File.Shield(func() {
+		if s.Set.IsUsable() {
+			result, err = call()
+			ran = true
+		}
+	})
+	if !ran {
 		return result, s.Set.State()
 	}
-	result, err = call()
 	return result, s.explain(err)
 }
 
@@ -59,7 +66,13 @@ func (s *Semaphore) Try(waited time.Duration) (bool, error) {
 
 // Sleep makes s a waiter.Source.
 func (s *Semaphore) Sleep(ctx context.Context, limit time.Duration) (bool, error) {
-	return Do(s, func() (bool, error) { return s.Handle.TakeWithin(ctx, limit) })
+	sleep := func(limit time.Duration) (bool, error) { return s.Handle.TakeWithin(ctx, limit) }
+	return Do(s, func() (bool, error) {
+		if s.Set.traits.Interruptible {
+			return s.Queue.SleepLong(ctx, limit, func() bool { return !s.Set.IsUsable() }, sleep)
+		}
+		return sleep(limit)
+	})
 }
 
 // Wait takes one from the count, once it can.
@@ -67,10 +80,7 @@ func (s *Semaphore) Wait(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if s.Set.traits.TimedWait {
-		return s.WaitOn(ctx, s, waiter.ShortSleep)
-	}
-	return s.WaitOn(ctx, s, 0)
+	return s.WaitOn(ctx, s, waiter.Longest(s.Set.traits.TimedWait, s.Set.traits.Interruptible))
 }
 
 // WaitOn is Wait, through the given source and with sleeps of the given length.

@@ -16,6 +16,7 @@ import (
 	"github.com/semaconf/semaconf/generated/internal/base"
 	"github.com/semaconf/semaconf/generated/internal/file"
 	"github.com/semaconf/semaconf/generated/internal/wait"
+	"github.com/semaconf/semaconf/generated/internal/waiter"
 )
 
 // Noun is what errors call a set.
@@ -55,6 +56,7 @@ type Set struct {
 // New returns a Set that is yet to be opened.
 func New(backend Backend, path string, c base.Config) *Set {
 	s := &Set{backend: backend, traits: backend.Traits()}
+	s.traits.Interruptible = s.traits.Interruptible && waiter.CanInterrupt()
 	s.slotSize = len(s.newSlot(0))
 	s.Init(path, c, file.Contents{
 		Noun:         Noun,
@@ -69,6 +71,7 @@ func New(backend Backend, path string, c base.Config) *Set {
 		Destroy:      s.destroyObjects,
 		DestroyDraft: func(f *file.File) error { return backend.Destroy(f, true) },
 		Died:         s.wakeAll,
+		Looked:       s.looked,
 	})
 	return s
 }
@@ -148,6 +151,14 @@ func (s *Set) interrupt() {
 		if sleeper, ok := s.Sems[i].Handle.(Sleeper); ok {
 			sleeper.Interrupt()
 		}
+		s.Sems[i].Queue.Interrupt()
+	}
+}
+
+// looked ends the long sleeps on a set that has died while its objects remain.
+func (s *Set) looked(isAtPath bool) {
+	if !isAtPath && s.traits.Interruptible && s.State() != nil {
+		s.interrupt()
 	}
 }
 
@@ -160,6 +171,7 @@ func (s *Set) wakeAll() {
 func (s *Set) release() {
 	for i := range s.Sems {
 		s.Sems[i].AwaitCalls()
+		s.Sems[i].Queue.EndWatch()
 	}
 	s.closeHandles()
 	s.File.Release()
@@ -175,6 +187,9 @@ func (s *Set) closeHandles() {
 
 func (s *Set) checkObjects() error {
 	f := s.File
+	if err := CheckCopy(f); err != nil {
+		return err
+	}
 	if err := CheckOwner(f); err != nil && !errors.Is(s.backend.Find(f, 0), base.ErrRemoved) {
 		return err
 	}
@@ -215,7 +230,7 @@ func (s *Set) hasLost(i int) bool {
 
 func (s *Set) destroyObjects(why file.Death) error {
 	s.MarkDead(why)
-	if CheckOwner(s.File) != nil {
+	if CheckOwner(s.File) != nil || s.File.IsCopy() {
 		return nil
 	}
 	return s.backend.Destroy(s.File, false)
@@ -225,6 +240,15 @@ func (s *Set) destroyObjects(why file.Death) error {
 func Hidden() error {
 	return Noun.Mismatch("other processes are using it, but its semaphores cannot be seen from here; " +
 		"System V ones need the same IPC namespace as those processes, and named ones the same /dev/shm")
+}
+
+// CheckCopy returns ErrRemoved for a copy of a set's file, which has no semaphores of its own.
+// If the copy has users, they are earlier builds that share the original's, and it is left to them.
+func CheckCopy(f *file.File) error {
+	if f.IsCopy() && file.Sys.ExcludeUsers(f) {
+		return Noun.Removed(", as far as this file goes: it is a copy, and the semaphores stay with the original")
+	}
+	return nil
 }
 
 // CheckOwner fails if the header names system objects that do not belong to the

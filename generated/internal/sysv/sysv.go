@@ -35,12 +35,13 @@ type Backend struct{ Calls sysvsem.Calls }
 
 func (Backend) Traits() set.Traits {
 	t := set.Traits{
-		ABI:        "sysv",
-		MaxValue:   MaxValue,
-		StopsAtMax: sysvsem.StopsAtMax(),
-		TimedWait:  sysvsem.HasTimedWait(),
-		Home:       "/proc/thread-self/ns/ipc", // This is the calling thread's IPC namespace, where there are such things.
-		IsGone:     sysvsem.IsGone,
+		ABI:           "sysv",
+		MaxValue:      MaxValue,
+		StopsAtMax:    sysvsem.StopsAtMax(),
+		TimedWait:     sysvsem.HasTimedWait(),
+		Interruptible: true,
+		Home:          "/proc/thread-self/ns/ipc", // This is the calling thread's IPC namespace, where there are such things.
+		IsGone:        sysvsem.IsGone,
 	}
 	if !t.TimedWait {
 		t.ABI = "sysv poll"

@@ -33,23 +33,22 @@ type CrowdSource interface {
 	SleepInCrowd(ctx context.Context) (slept, taken bool, err error)
 }
 
-// ShortSleep is the longest sleep in a call that only a post can end early. A post made
-// for that purpose could be taken by some other waiter. So this is how late such a
-// waiter may notice cancellation, Close or Remove.
-const ShortSleep = 25 * time.Millisecond
-
 // pollers counts the goroutines that are polling.
 var pollers atomic.Int32
 
 // A Queue is this process's waiters on one source.
 type Queue struct {
 	turn     chan struct{} // full while a goroutine is at the head of the queue
+	sleeper  atomic.Uint64 // during SleepLong, the number of that call and its thread
 	makeTurn sync.Once
 
 	// Only the goroutine at the head of the queue uses these.
-	LostRace bool          // it has been woken for a count that another then took
-	Began    time.Duration // when its wait began, by wait.Clock
-	yielded  time.Duration // when one last called Gosched
+	LostRace bool            // it has been woken for a count that another then took
+	Began    time.Duration   // when its wait began, by wait.Clock
+	yielded  time.Duration   // when one last called Gosched
+	sleeps   uint32          // the calls of SleepLong so far
+	lastDone <-chan struct{} // the Done channel of the last sleep's context
+	unwatch  func() bool     // ends a lasting watch on that context
 }
 
 // Wait goes on until it has taken a count, the source fails, or ctx is done.
@@ -62,33 +61,36 @@ func (q *Queue) Wait(ctx context.Context, source Source, longest time.Duration) 
 		return false, wait.ErrInSynctest
 	}
 	q.makeTurn.Do(func() { q.turn = make(chan struct{}, 1) })
+	began := wait.Clock()
+	atHead := began
 	select {
 	case q.turn <- struct{}{}: // This is cheaper than the select below.
 	default:
 		select {
 		case q.turn <- struct{}{}:
+			atHead = wait.Clock()
 		case <-ctx.Done():
 			return false, nil
 		}
 	}
 	defer func() { <-q.turn }()
 
-	q.Began, q.LostRace = wait.Clock(), false
+	q.Began, q.LostRace = began, false
 	// To Go's scheduler, a goroutine that only ever blocks in system calls has
 	// been running all along. After 10 ms it steps in, and its monitor thread
 	// goes back to waking every 20 µs, which can double the cost of a wait.
-	if q.Began-q.yielded > 5*time.Millisecond {
-		q.yielded = q.Began
+	if atHead-q.yielded > 5*time.Millisecond {
+		q.yielded = atHead
 		runtime.Gosched()
 	}
 	for !taken && err == nil && ctx.Err() == nil {
-		taken, err = attempt(ctx, source, q.Began, longest)
+		taken, err = attempt(ctx, source, began, atHead, longest)
 	}
 	return taken, err
 }
 
 // attempt waits for a while, in the kernel if it can, and tries to take a count.
-func attempt(ctx context.Context, source Source, began, longest time.Duration) (bool, error) {
+func attempt(ctx context.Context, source Source, began, atHead, longest time.Duration) (bool, error) {
 	var threads chan struct{} // It stays nil, and so never has room, if there is no time to sleep for.
 	if wait.SleepLimit(ctx, longest) > 0 {
 		threads = wait.Threads
@@ -103,8 +105,8 @@ func attempt(ctx context.Context, source Source, began, longest time.Duration) (
 	select {
 	case threads <- struct{}{}:
 	default:
-		waited := wait.Clock() - began
-		if taken, err := source.Try(waited); taken || err != nil || !pauseForThread(ctx, threads, waited) {
+		now := wait.Clock()
+		if taken, err := source.Try(now - began); taken || err != nil || !pauseForThread(ctx, threads, now-atHead) {
 			return taken, err
 		}
 	}

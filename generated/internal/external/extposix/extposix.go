@@ -29,12 +29,17 @@ type unnamed struct {
 	mem []byte
 }
 
+// newSem counts on a signal only with glibc. Other libraries, such as musl, may go back to sleep after one.
+func (r Route) newSem(object external.Object, release func()) *external.Sem {
+	return &external.Sem{Object: object, Polls: !posixsem.HasTimedWait, Interruptible: r.Named.Library() == "glibc", Release: release}
+}
+
 func (r Route) OpenUnnamed(mem []byte) (*external.Sem, error) {
 	start, err := external.SemIn(mem, r.Unnamed.Size())
 	if err != nil {
 		return nil, err
 	}
-	return &external.Sem{Object: &unnamed{posixsem.Sem{Calls: r.Unnamed, Addr: uintptr(start)}, mem}, Polls: !posixsem.HasTimedWait}, nil
+	return r.newSem(&unnamed{posixsem.Sem{Calls: r.Unnamed, Addr: uintptr(start)}, mem}, nil), nil
 }
 
 func (r Route) InitUnnamed(mem []byte, value int) (*external.Sem, error) {
@@ -60,7 +65,7 @@ func (r Route) open(name string, flags int, mode fs.FileMode, value int) (*exter
 	sem, errno := posixsem.Open(r.Named, name, flags, mode, value)
 	switch {
 	case errno == 0:
-		return &external.Sem{Object: &posixsem.Sem{Calls: r.Named, Addr: sem}, Polls: !posixsem.HasTimedWait, Release: func() { r.Named.Close(sem) }}, nil
+		return r.newSem(&posixsem.Sem{Calls: r.Named, Addr: sem}, func() { posixsem.Close(r.Named, sem) }), nil
 	case flags == 0 && (errno == syscall.ENOENT || errno == syscall.EACCES): // These are about the name, and not its folder.
 		return nil, sys.Error("sem_open", errno)
 	}

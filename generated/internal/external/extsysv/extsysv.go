@@ -37,7 +37,7 @@ func (r Route) Open(key uint32, index int) (*external.Sem, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	return &external.Sem{Object: sem, Polls: !sysvsem.HasTimedWait(), IsGone: sysvsem.IsGone}, nil
+	return &external.Sem{Object: sem, Polls: !sysvsem.HasTimedWait(), Interruptible: true, IsGone: sysvsem.IsGone}, nil
 }
 
 type object struct{ sysvsem.Sem }

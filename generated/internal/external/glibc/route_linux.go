@@ -5,11 +5,13 @@
 package glibc
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
 	"math"
 	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"unsafe"
@@ -37,15 +39,44 @@ func (Route) OpenUnnamed(mem []byte) (*external.Sem, error) {
 		return nil, external.Noun.Mismatch("it is not marked as 64-bit glibc marks a shared one: the offset is wrong, sem_init has not run yet "+
 			"or was given a pshared of 0, or it is musl's or a 32-bit program's; for those two, %s", useLibc)
 	}
-	return &external.Sem{Object: g}, nil
+	return &external.Sem{Object: g, Interruptible: true}, nil
 }
 
 func (r Route) InitUnnamed(mem []byte, value int) (*external.Sem, error) {
+	if err := checkMachine(); err != nil {
+		return nil, err
+	}
 	if start, err := external.SemIn(mem, size); err == nil { // Otherwise OpenUnnamed says what is wrong.
 		(*semT)(start).data.Store(uint64(value))
 		(*semT)(start).sharing.Store(shared)
 	}
 	return r.OpenUnnamed(mem)
+}
+
+// checkMachine fails where programs use musl, and so could not share what this route makes.
+// Such a machine may have a stand-in for glibc's loader, so the shell is asked too.
+func checkMachine() error {
+	has := func(pattern string) bool {
+		loaders, _ := filepath.Glob(pattern) // It fails only for a bad pattern.
+		for _, loader := range loaders {
+			if _, err := os.Stat(loader); err == nil {
+				return true
+			}
+		}
+		return false
+	}
+	if !has("/lib/ld-musl-*") {
+		return nil
+	}
+	start := make([]byte, 1024) // A program names its loader just after its headers.
+	if shell, err := os.Open("/bin/sh"); err == nil {
+		_, _ = shell.Read(start) // What cannot be read names nothing.
+		_ = shell.Close()
+	}
+	if !bytes.Contains(start, []byte("/ld-musl-")) && (has("/lib*/ld-linux*") || has("/lib*/ld64.so*") || has("/lib64/ld.so.1")) {
+		return nil
+	}
+	return fmt.Errorf("%w: this machine's programs use musl, and could not share a semaphore that is made as glibc's are; %s", errors.ErrUnsupported, useLibc)
 }
 
 // pathOf returns the file that holds a named semaphore. It fails if the name is only
@@ -98,6 +129,9 @@ func (r Route) mapNamed(fd *os.File) (*external.Sem, error) {
 // CreateNamed links a finished file into place, as glibc does, so no one sees half of it.
 func (r Route) CreateNamed(name string, value int, mode fs.FileMode) (*external.Sem, error) {
 	path, err := pathOf(name)
+	if err == nil {
+		err = checkMachine()
+	}
 	if err != nil {
 		return nil, err
 	}

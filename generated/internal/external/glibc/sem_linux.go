@@ -14,6 +14,7 @@ import (
 	"unsafe"
 
 	"github.com/semaconf/semaconf/generated/internal/base"
+	"github.com/semaconf/semaconf/generated/internal/external"
 	"github.com/semaconf/semaconf/generated/internal/sys/sysfutex"
 )
 
@@ -40,13 +41,29 @@ func (g *semT) CountWord() *atomic.Uint32 {
 	return &(*[2]atomic.Uint32)(unsafe.Pointer(&g.data))[second]
 }
 
+// countIn fails for a count that glibc never writes. That is how musl marks its sleepers.
+func countIn(data uint64) (int, error) {
+	if int32(data) < 0 {
+		return 0, errForeign()
+	}
+	return int(int32(data)), nil
+}
+
+func errForeign() error {
+	return external.Noun.Mismatch("it has a count that glibc never writes, as it does while a musl program waits on it; %s", useLibc)
+}
+
 func (g *semT) Take() (bool, error) {
-	for data := g.data.Load(); uint32(data) != 0; data = g.data.Load() {
+	for {
+		data := g.data.Load()
+		if int32(data) <= 0 {
+			_, err := countIn(data)
+			return false, err
+		}
 		if g.data.CompareAndSwap(data, data-1) {
 			return true, nil
 		}
 	}
-	return false, nil
 }
 
 func (g *semT) TakeWithin(_ context.Context, limit time.Duration) (taken bool, err error) {
@@ -54,10 +71,10 @@ func (g *semT) TakeWithin(_ context.Context, limit time.Duration) (taken bool, e
 		err = sysfutex.Calls{}.Wait(g.CountWord(), 0, limit)
 	}
 	if err == nil {
-		taken, _ = g.Take()
+		taken, err = g.Take()
 	}
 	// A C waiter sleeps with no time limit, so a wake-up that may have been meant for us is passed on.
-	if data := g.data.Add(^uint64(oneSleeper - 1)); !taken && uint32(data) != 0 && data >= oneSleeper {
+	if data := g.data.Add(^uint64(oneSleeper - 1)); !taken && int32(data) > 0 && data >= oneSleeper {
 		sysfutex.Calls{}.Wake(g.CountWord(), 1)
 	}
 	return taken, err
@@ -72,7 +89,10 @@ func (g *semT) Raise() error {
 			return nil
 		}
 	}
+	if _, err := g.Count(); err != nil {
+		return err
+	}
 	return base.ErrOverflow
 }
 
-func (g *semT) Count() (int, error) { return int(uint32(g.data.Load())), nil }
+func (g *semT) Count() (int, error) { return countIn(g.data.Load()) }

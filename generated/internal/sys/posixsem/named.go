@@ -11,11 +11,32 @@ import (
 	"os"
 	"runtime"
 	"strings"
+	"sync"
 	"syscall"
 
 	"github.com/semaconf/semaconf/generated/internal/base"
 	"github.com/semaconf/semaconf/generated/internal/sys"
 )
+
+// On illumos a second sem_open of a name gives the same address, and the first sem_close
+// unmaps it. Solaris and AIX are taken to be alike. So there the opens are counted here.
+var (
+	opensMu sync.Mutex
+	opens   = map[string]map[uintptr]int{"aix": {}, "illumos": {}, "solaris": {}}[runtime.GOOS]
+)
+
+// Close undoes one call of Open.
+func Close(calls NamedCalls, sem uintptr) {
+	if opens != nil {
+		opensMu.Lock()
+		defer opensMu.Unlock()
+		if opens[sem]--; opens[sem] > 0 {
+			return
+		}
+		delete(opens, sem)
+	}
+	calls.Close(sem)
+}
 
 // Open takes only O_CREAT and O_EXCL: the BSDs refuse any other flag.
 func Open(calls NamedCalls, name string, flags int, mode fs.FileMode, value int) (sem uintptr, errno syscall.Errno) {
@@ -25,6 +46,15 @@ func Open(calls NamedCalls, name string, flags int, mode fs.FileMode, value int)
 		defer func() {
 			if errno == 0 {
 				syscall.CloseOnExec(int(sem))
+			}
+		}()
+	}
+	if opens != nil {
+		opensMu.Lock()
+		defer opensMu.Unlock()
+		defer func() {
+			if errno == 0 {
+				opens[sem]++
 			}
 		}()
 	}

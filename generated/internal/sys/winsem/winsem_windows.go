@@ -27,10 +27,12 @@ var (
 	procParseSDDL        = syscall.NewLazyDLL("advapi32.dll").NewProc("ConvertStringSecurityDescriptorToSecurityDescriptorW")
 )
 
-// From winnt.h and winerror.h.
+// From winnt.h, ntstatus.h and winerror.h.
 const (
 	semaphoreQueryState  = 0x0001
 	semaphoreModifyState = 0x0002
+
+	statusAccessDenied = 0xc0000022
 
 	errTooManyPosts      = syscall.Errno(298)
 	errNoSystemResources = syscall.Errno(1450)
@@ -70,7 +72,9 @@ func (s Sem) Count() (int, error) {
 	}
 	var info struct{ count, limit int32 } // SEMAPHORE_BASIC_INFORMATION, class 0
 	status, _, _ := procQuerySemaphore.Call(uintptr(s), 0, uintptr(unsafe.Pointer(&info)), unsafe.Sizeof(info), 0)
-	if uint32(status) != 0 {
+	if uint32(status) == statusAccessDenied {
+		return 0, os.NewSyscallError("NtQuerySemaphore", syscall.ERROR_ACCESS_DENIED)
+	} else if uint32(status) != 0 {
 		return 0, fmt.Errorf("NtQuerySemaphore: status %#x", uint32(status))
 	}
 	return int(info.count), nil
@@ -129,6 +133,9 @@ func Create(security *syscall.SecurityAttributes, name string, value, most int) 
 func Open(name string) (Sem, error) {
 	wideName, _ := syscall.UTF16PtrFromString(name) // It fails only for a name with a NUL in it.
 	h, _, err := procOpenSemaphore.Call(syscall.SYNCHRONIZE|semaphoreQueryState|semaphoreModifyState, 0, uintptr(unsafe.Pointer(wideName)))
+	if h == 0 && errors.Is(err, syscall.ERROR_ACCESS_DENIED) { // Its maker may allow only waiting and posting. Then only Count fails.
+		h, _, err = procOpenSemaphore.Call(syscall.SYNCHRONIZE|semaphoreModifyState, 0, uintptr(unsafe.Pointer(wideName)))
+	}
 	if h == 0 {
 		return 0, os.NewSyscallError("OpenSemaphore", err)
 	}
