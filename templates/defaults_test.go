@@ -17,8 +17,9 @@ import (
 // A method that is misspelt, or whose file is left out, still builds: the default takes its place.
 func TestDefaultsAreHidden(t *testing.T) {
 	const (
-		notOnLinux = " addUser ExcludeUsers DropUser PredatesBoot bootID"
-		unix       = "identify delete"
+		notOnLinux = " addUser ExcludeUsers DropUser isInMemory"
+		unix       = "Identify Delete"
+		noMark     = " openFolder claim disclaim inode"
 	)
 	for _, c := range []struct {
 		pkg, outer string
@@ -26,10 +27,13 @@ func TestDefaultsAreHidden(t *testing.T) {
 		kept       string // the defaults that are right for those systems
 	}{
 		{"file", "System", "linux android", unix},
-		{"file", "System", "aix darwin dragonfly freebsd illumos ios netbsd openbsd solaris", unix + notOnLinux},
-		{"file", "System", "windows", "openOrReuse Close User Owner" + notOnLinux},
-		{"pool", "system", "aix android darwin dragonfly freebsd illumos ios linux netbsd openbsd solaris", ""},
-		{"pool", "system", "windows", "raiseDescriptor exec"},
+		{"file", "System", "darwin freebsd ios", unix + notOnLinux},
+		{"file", "System", "aix dragonfly illumos netbsd openbsd solaris", unix + notOnLinux + " bootID"},
+		{"file", "System", "windows", "openOrReuse Close User Owner fileID bootID" + notOnLinux},
+		{"pool", "system", "linux android", ""},
+		{"pool", "system", "aix darwin dragonfly freebsd illumos ios netbsd openbsd solaris", noMark},
+		{"pool", "system", "windows", "raised exec" + noMark},
+		{"waiter", "system", "linux android", ""},
 		{"sys/libc", "Calls", "aix darwin illumos ios openbsd solaris", ""},
 	} {
 		for goos := range strings.FieldsSeq(c.systems) {

@@ -39,7 +39,8 @@ func TestWideWakeUpsFindFaults(t *testing.T) {
 	}{
 		"the listener wakes no one":  {edit{"close(m.woken)", "_ = m"}, "TestCrowdIsWoken/post"},
 		"no ring":                    {edit{"bell.ring(index)", ""}, "TestCrowdIsWoken/child-post"},
-		"only the last ring counts":  {edit{"if earlier/oneRing == heard/oneRing {", "if true {"}, "TestCrowdHearsSeveralRings"},
+		"only the last ring counts":  {edit{"if (now-oneRing)/oneRing == heard/oneRing {", "if true {"}, "TestCrowdHearsSeveralRings"},
+		"a gap in the log is passed": {edit{"c.wake) {", "c.wake) && false {"}, "TestCrowdHearsRingsThatAreNotLogged"},
 		"Close interrupts no one":    {edit{"u.Contents.Interrupt()", ""}, "TestSleeperIsWoken/Close"},
 		"Close forgets the listener": {edit{"s.crowd.bell.ring(s.Index)", ""}, "TestCrowdIsWoken/cancellation"},
 		"Remove wakes no one":        {edit{"u.Contents.Died()", ""}, "TestSleeperIsWoken/Remove"},

@@ -40,7 +40,8 @@ func wantPasses(t *testing.T, files map[string]string, pkg string, tests ...stri
 func TestWakeUps(t *testing.T) {
 	t.Parallel()
 	wantPasses(t, withoutTimers(t), "futex",
-		"TestSleeperIsWoken", "TestCrowdIsWoken", "TestCrowdHearsSeveralRings", "TestCloseWaitsForTheListener", "TestOnlyAPostCanOvertake")
+		"TestSleeperIsWoken", "TestCrowdIsWoken", "TestCrowdHearsSeveralRings", "TestCrowdHearsRingsThatAreNotLogged",
+		"TestCloseWaitsForTheListener", "TestOnlyAPostCanOvertake")
 }
 
 func TestPoolWakeUps(t *testing.T) {

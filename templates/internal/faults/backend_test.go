@@ -23,6 +23,12 @@ import (
 // TestBackend has the faults that only one back end can meet.
 func TestBackend(t *testing.T) {
 	t.Parallel()
+	if sema.Kind != "unnamed" {
+		t.Run("Copies", testCopies)
+	}
+	if sema.Kind != "unnamed" || sema.Via == "futex" { // A fault inside the C library cannot be caught.
+		t.Run("TruncatedUnderWaiters", testTruncatedUnderWaiters)
+	}
 	switch {
 	case sema.Kind == "sysv":
 		t.Run("ForeignSetAtOurKey", testForeignSetAtOurKey)

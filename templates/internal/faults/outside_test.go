@@ -3,12 +3,14 @@
 package faults
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -145,4 +147,42 @@ func TestLongPath(t *testing.T) {
 		t.Errorf("the system name %q is too long for NetBSD", name)
 	}
 	sematest.Must(t, errors.Join(sema.Remove(path), set.Close()))
+}
+
+// There are more semaphores than threads, and two waiters on each.
+var awaitTruncation = sematest.NewRole("await-truncation", func(path string, _ int) error {
+	set, err := sema.Open(path)
+	if err != nil {
+		return err
+	}
+	done := make(chan error, 2*set.Len())
+	for i := range cap(done) {
+		go func() { done <- set.At(i / 2).Wait(context.Background()) }()
+	}
+	for stacks := make([]byte, 1<<22); ; time.Sleep(time.Millisecond) { // A call that is in WaitOn is past the quick path.
+		if bytes.Count(stacks[:runtime.Stack(stacks, true)], []byte(").WaitOn(")) >= cap(done)-len(done) {
+			break
+		}
+	}
+	fmt.Println("ready")
+	for range cap(done) {
+		if err := <-done; !errors.Is(err, sema.ErrRemoved) {
+			return fmt.Errorf("got error %w from Wait, want ErrRemoved", err)
+		}
+	}
+	return set.Close()
+})
+
+func testTruncatedUnderWaiters(t *testing.T) {
+	testenv.Isolate(t, func(t *testing.T) {
+		for _, percentLeft := range []int{0, 50} {
+			_, path := newTestSet(t, sema.Config{Len: 100})
+			waiters := sematest.StartChild(t, awaitTruncation, path, 0)
+			waiters.Line()
+			whole := testenv.Read(t, path)
+			defer testenv.Write(t, path, whole) // Only a whole file can be removed.
+			sematest.Must(t, os.Truncate(path, int64(len(whole)*percentLeft/100)))
+			waiters.Finish()
+		}
+	})
 }

@@ -139,9 +139,9 @@ func (u *Use) Open() error {
 
 // join makes this process one of the file's users, unless the file is dead.
 func (u *Use) join() error {
-	if u.File.PredatesBoot() {
-		// After a restart many processes may ask at once whether the file has
-		// users. They take turns, so that none mistakes another for a user.
+	if u.File.PredatesBoot() || u.File.IsSurelyCopy() {
+		// Many processes may ask at once whether such a file has users.
+		// They take turns, so that none mistakes another for a user.
 		unlock, err := u.File.Lock()
 		if err != nil {
 			return err

@@ -42,7 +42,7 @@ func startInCrowd(ctx context.Context, t *testing.T, s *semaphore) <-chan error 
 
 func TestCrowdIsWoken(t *testing.T) { testWakeEvents(t, startInCrowd) }
 
-// The bell keeps only the last index that was rung for.
+// The bell itself keeps only the last index that was rung for.
 func TestCrowdHearsSeveralRings(t *testing.T) {
 	set, _ := newWakeSet(t)
 	first, second := startInCrowd(context.Background(), t, set.At(3)), startInCrowd(context.Background(), t, set.At(7))
@@ -60,7 +60,7 @@ func TestRescanFindsASilentPost(t *testing.T) {
 			done, bell := startInCrowd(context.Background(), t, set.At(7)), set.crowd().bell
 			looks := 0
 			sematest.Eventually(t, "the rescan", func() bool {
-				// Each ring waits until the last has been heard, because two together cause a scan.
+				// Each ring waits until the last has been heard, because too many together cause a scan.
 				if ringing && hasSleeper(t, bell.word) {
 					bell.ring(3)
 				}

@@ -5,6 +5,7 @@ package futex
 import (
 	"context"
 	"runtime"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -174,4 +175,39 @@ func TestDeadStarvedWaiterFailsNoWait(t *testing.T) {
 	if s.slot.starved.Load() != 0 {
 		t.Error("the dead waiter's claim was not cleared")
 	}
+}
+
+// A queuedContext reports the first call of Done, which Wait makes as it joins the queue behind another.
+type queuedContext struct {
+	context.Context
+	isQueued atomic.Bool
+}
+
+func (c *queuedContext) Done() <-chan struct{} {
+	c.isQueued.Store(true)
+	return c.Context.Done()
+}
+
+// These waiters never wake by themselves, so a slow machine changes none of their steps.
+func TestPatienceCountsFromTheStartOfEachWait(t *testing.T) {
+	set, _ := newSet(t, base.Config{})
+	s := set.At(0)
+	awaitSleeper := func() { sematest.Eventually(t, "a sleeper", func() bool { return hasSleeper(t, &s.slot.signal) }) }
+	first := inBackground(func() error { return s.WaitOn(context.Background(), s, time.Hour) })
+	awaitSleeper()
+	ctx := &queuedContext{Context: context.Background()}
+	second := inBackground(func() error { return s.WaitOn(ctx, s, time.Hour) })
+	sematest.Eventually(t, "a place in the queue", ctx.isQueued.Load)
+	time.Sleep(patience)
+	sematest.Must(t, s.Post())
+	sematest.Must(t, awaitWakeUp(t, first))
+
+	awaitSleeper()
+	s.slot.wake(set.crowd().bell, 0) // This is a post whose count another has taken.
+	awaitSleeper()
+	if s.slot.starved.Load() != 1 {
+		t.Error("a waiter that had spent its patience in the queue was overtaken, and made no claim")
+	}
+	sematest.Must(t, s.Post())
+	sematest.Must(t, awaitWakeUp(t, second))
 }

@@ -62,7 +62,7 @@ func (r role) call(cast []role) bool {
 		return s.Raise() == nil
 	case canceller:
 		ctx.cancelled.Store(true)
-		s.cancelSleep(ctx)
+		s.Cancel(ctx)
 		return true
 	case starving:
 		s.Queue.Began, s.Queue.LostRace = -time.Hour, true
