@@ -15,10 +15,10 @@ import (
 	sema "github.com/semaconf/semaconf/generated"
 )
 
-// This file shows that a pool's costs follow the job, and not the numbers in it.
+// This file shows that the costs of pools and sets follow the job, and not the numbers in it.
 
 func (c *comparison) scale() error {
-	for _, part := range []func() error{c.weights, c.tenTimes, c.idlePools} {
+	for _, part := range []func() error{c.weights, c.tenTimes, c.idlePools, c.crowds} {
 		if err := part(); err != nil {
 			return err
 		}
@@ -155,4 +155,53 @@ func (c *comparison) idlePools() error {
 	})
 	c.aim("an idle waiter on each of 500 pools, in %", "one core", share, 10)
 	return err
+}
+
+func (c *comparison) crowds() error {
+	costAmong := func(n int) measure {
+		return func() (float64, error) { return c.postInCrowd(n) }
+	}
+	used, err := c.inRounds("posts in a crowd", costAmong(20000), costAmong(2000))
+	if err == nil {
+		c.aim("CPU of a post among waited-on semaphores: 20000", "2000", ratios(used[0], used[1]), 2)
+	}
+	return err
+}
+
+// postInCrowd returns the CPU time of a post and its wake-up, in a set of n semaphores that
+// each have a waiter. Posts come in pairs, so the thread that listens for them all often misses one.
+func (c *comparison) postInCrowd(n int) (cost float64, err error) {
+	path := filepath.Join(c.dir, "crowd")
+	set, err := sema.Create(path, sema.Config{Len: n})
+	if err != nil {
+		return 0, err
+	}
+	var waiters sync.WaitGroup
+	defer waiters.Wait()
+	defer func() { err = errors.Join(err, set.Close(), sema.Remove(path)) }()
+	served := make(chan error, n+2)
+	for i := range n {
+		waiters.Go(func() {
+			for err := error(nil); err == nil; served <- err {
+				err = set.At(i).Wait(c.ctx)
+			}
+		})
+	}
+	next := 0
+	postPair := func(func()) error {
+		next = (next + 1) % (n / 2)
+		if err := errors.Join(set.At(next).Post(), set.At(next+n/2).Post()); err != nil {
+			return err
+		}
+		return errors.Join(<-served, <-served)
+	}
+	for range n / 2 { // After this, every waiter has started.
+		if err := postPair(nil); err != nil {
+			return 0, err
+		}
+	}
+	runtime.GC()
+	before := cpuTime()
+	pairs, err := takeTurns(postPair, 0, c.options.Length)
+	return float64(cpuTime()-before) / float64(2*pairs), err
 }

@@ -33,6 +33,9 @@ var quirks = []struct{ name, systems, source string }{
 	{"/dev/fd has 64 fixed entries", "openbsd netbsd", "OpenBSD etc/MAKEDEV.common; NetBSD etc/MAKEDEV.tmpl"},
 	{"sem_init gives EPERM", "openbsd", "lib/librthread/rthread_sem.c"},
 	{"sem_init shares nothing", "dragonfly", "lib/libthread_xu/thread/thr_sem.c"},
+	{"sem_open counts no opens", "illumos solaris aix", "illumos lib/libc/port/rt/sem.c; the other two are closed, and taken to be alike"},
+	{"kern.boot_id is 16 bytes", "freebsd", "sys/kern/kern_mib.c"},
+	{"kern.bootsessionuuid is text", "darwin", "XNU bsd/kern/kern_sysctl.c"},
 }
 
 // These are given to a rig by name, for one case each.
@@ -87,6 +90,7 @@ func rig(t *testing.T, goos string, b port.Backend, has ...string) string {
 	}
 	files := asIfFor(t, goos, has)
 	files["../testdata/rig/system.go"] = fmt.Sprintf("package rig\n\nconst goos = %q\n\nvar quirks = %#v\n", goos, has)
+	files["../testdata/rig/boot/system.go"] = fmt.Sprintf("package boot\n\nvar quirks = %#v\n", has)
 
 	backend, poolFutex := rigBackends[b.Kind], "nil"
 	if b == futex {
@@ -126,6 +130,12 @@ func asIfFor(t *testing.T, goos string, has []string) map[string]string {
 	if slices.Contains(has, "sem_init gives ENOSYS") {
 		change("sema/sema_external_defaults.go", "[]externalRefusal{", fmt.Sprintf(`[]externalRefusal{{"unnamed", "%s/%s", "no sem_init"},`, goos, port.Host().Arch))
 	}
+	if hasBootID(goos) {
+		change("file/users_linux.go", "bootID()", "linuxBootID()")
+		change("file/users_linux.go", "isInMemory(", "linuxIsInMemory(")
+		change("file/boot_bsd.go", "darwin || freebsd", "linux")
+		change("file/boot_bsd.go", `"syscall"`, fmt.Sprintf("syscall %q", source.Module+"/"+rigDir+"/boot"))
+	}
 	devFD := "/dev/fd"
 	if slices.Contains(has, "/dev/fd has 64 fixed entries") {
 		devFD = t.TempDir()
@@ -139,6 +149,11 @@ func asIfFor(t *testing.T, goos string, has []string) map[string]string {
 	}
 	return files
 }
+
+// isClosedSource reports whether a system's only quirk is one that it is taken to share with illumos.
+func isClosedSource(goos string) bool { return goos == "solaris" || goos == "aix" }
+
+func hasBootID(goos string) bool { return goos == "darwin" || goos == "freebsd" }
 
 // futexOverRig sends the calls in a system's futex file to the rig's kernel or C library.
 func futexOverRig(code string) string {
@@ -182,7 +197,16 @@ func underRig(t *testing.T, policy config.Policy, goos string, b port.Backend, h
 		testenv.Contains(t, goTest("-run=^TestChildInheritsNoSemaphore$", "./"+rigDir), "--- PASS: ")
 		return
 	}
-	// Externals do not depend on the back end, and only Darwin's have quirks.
+	if b.Kind == port.Named {
+		testenv.Contains(t, goTest("-run=OutlivesASecondOpen$", "./"+rigDir), "--- PASS: TestSet", "--- PASS: TestExternal")
+	}
+	if isClosedSource(goos) { // The rest would repeat illumos.
+		return
+	}
+	if b == futex && hasBootID(goos) {
+		testenv.Contains(t, goTest("./"+rigDir+"/boot"), "--- PASS: TestRestartFreesATakenCount")
+	}
+	// Externals do not depend on the back end, and only Darwin's have other quirks.
 	testenv.Contains(t, goTest("-run=^TestSema", "-skip=^TestSemaExternal", "./"+source.Top), "--- PASS: TestSemaGuardsCounter")
 	if b.Kind == port.SysV {
 		testenv.Contains(t, goTest("-run=^TestKeyInUse$", "./"+rigDir), "--- PASS: ")
@@ -192,14 +216,16 @@ func underRig(t *testing.T, policy config.Policy, goos string, b port.Backend, h
 func TestRigs(t *testing.T) {
 	settings, err := config.LoadSettings("testdata")
 	testenv.Must(t, err)
-	for _, goos := range []string{"darwin", "openbsd", "netbsd", "dragonfly", "freebsd", "illumos"} {
+	for _, goos := range []string{"darwin", "openbsd", "netbsd", "dragonfly", "freebsd", "illumos", "solaris", "aix"} {
 		p := port.Port{OS: goos, Arch: "amd64"}
 		policy := settings.Policy(p)
 		for _, b := range p.Backends() {
 			verdict := policy.Expect[b].Value
 			report := []string{fmt.Sprintf("verdict %q", verdict)}
 			switch {
-			case b.Kind == port.SysV && b != p.Routes(port.SysV)[0]:
+			case b.Kind == port.Named && (goos == "illumos" || isClosedSource(goos)):
+				report = []string{`verdict "works"`} // The table has no verdict for all of these.
+			case isClosedSource(goos), b.Kind == port.SysV && b != p.Routes(port.SysV)[0]:
 				continue
 			case b.Kind == port.SysV: // The routes differ only below the rig.
 				b.Via = "syscall"

@@ -104,8 +104,12 @@ func (u *Use) load() error {
 		return err
 	}
 	size := HeaderSize + int64(f.Len)*int64(len(u.Contents.NewSlot(0)))
-	if err = f.checkABI(u.Contents.ABI); err == nil && f.Info.Size() < size {
-		err = f.Noun.Damaged(fmt.Sprintf("the file is truncated: it has %d bytes, not %d", f.Info.Size(), size))
+	whole := size
+	if f.Info.Size() > size { // Earlier builds wrote no trailer, but none writes a part of one.
+		whole += int64(len(f.trailer()))
+	}
+	if err = f.checkABI(u.Contents.ABI); err == nil && f.Info.Size() < whole {
+		err = f.Noun.Damaged(fmt.Sprintf("the file is truncated: it has %d bytes, not %d", f.Info.Size(), whole))
 	} else if err == nil {
 		err = f.mapMemory(size)
 	}

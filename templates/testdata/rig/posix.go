@@ -64,6 +64,9 @@ type Named struct {
 }
 
 func (n Named) Open(name []byte, flags int, mode uint32, value int) (uintptr, syscall.Errno) {
+	if has("sem_open counts no opens") {
+		return n.openUncounted(name, flags, mode, value)
+	}
 	if !has("a sem_t is an inherited descriptor") {
 		return n.host.Open(name, flags, mode, value)
 	}
@@ -80,7 +83,22 @@ func (n Named) Open(name []byte, flags int, mode uint32, value int) (uintptr, sy
 	return uintptr(fd), 0
 }
 
+// mapped holds each sem_t that openUncounted has returned, until it is closed.
+var mapped sync.Map
+
+// openUncounted takes back the host's count of a second open, so the first Close unmaps the semaphore.
+func (n Named) openUncounted(name []byte, flags int, mode uint32, value int) (uintptr, syscall.Errno) {
+	sem, errno := n.host.Open(name, flags, mode, value)
+	if errno == 0 {
+		if _, again := mapped.LoadOrStore(sem, true); again {
+			n.host.Close(sem)
+		}
+	}
+	return sem, errno
+}
+
 func (n Named) Close(sem uintptr) {
+	mapped.Delete(sem)
 	n.host.Close(semOf(sem))
 	if _, is := descriptors.LoadAndDelete(sem); is {
 		syscall.Close(int(sem))
