@@ -31,6 +31,7 @@ var cNames = map[string]string{
 	"GetVal": "GETVAL", "SetVal": "SETVAL", "SetAll": "SETALL", "ipc64": "IPC_64",
 	"OwnerOffset": "OWNER_OFFSET", "Size": "sizeof(sem_t)",
 	"ipcCallSemop": "SEMOP", "ipcCallSemget": "SEMGET", "ipcCallSemctl": "SEMCTL", "ipcCallSemtimedop": "SEMTIMEDOP",
+	"getFolderLock": "F_OFD_GETLK", "setFolderLock": "F_OFD_SETLK",
 	"tmpfsMagic": "TMPFS_MAGIC", "opWait": "FUTEX_WAIT", "opWake": "FUTEX_WAKE",
 	"sysUmtxOp": "SYS__umtx_op", "umtxOpWake": "UMTX_OP_WAKE", "umtxOpWaitUint": "UMTX_OP_WAIT_UINT", "clockMonotonic": "CLOCK_MONOTONIC",
 	"sysFutex": "SYS___futex", "sysSchedYield": "SYS_sched_yield", "osClockAbsolute": "OS_CLOCK_MACH_ABSOLUTE_TIME",
@@ -46,7 +47,8 @@ var cNames = map[string]string{
 // ownConstant matches those that are semaconf's own choice, with their packages. Any
 // constant that is neither here nor in cNames fails the test, so none can go unchecked.
 var ownConstant = regexp.MustCompile(`^(\w+\.(sem)?Max(Len|Value)|file\.(format|HeaderSize|deathOffset|sum|LineSize|Removed|Gone|truncated|LockByte)|` +
-	`futex\.(armed|dead|oneRing|interrupt|spinLooks)|set\.(poll\w+|ClaimSize|margin|rounding)|pool\.(seats|lease|few|rung)|sysv\.maxSpan)$`)
+	`futex\.(armed|dead|oneRing|logLength|interrupt|spinLooks)|set\.(poll\w+|ClaimSize|margin|rounding)|sysv\.maxSpan|` +
+	`pool\.(seats|lease|few|rung|markRange|alike|absent|awake|asleep|refused|stranded))$`)
 
 // glibcConstant matches those that describe the inside of glibc's sem_t, which no header shows.
 // TestGlibcLayout checks them against the library itself.
@@ -211,7 +213,7 @@ var headers = map[string]string{
 	"darwin":  bsdHeaders + statFits + "#include <os/clock.h>\n#define OWNER_OFFSET offsetof(struct semid_ds, sem_perm.uid)\n",
 	"netbsd":  bsdHeaders + statFits + "#include <sys/syscall.h>\n#include <sys/futex.h>\n#define OWNER_OFFSET offsetof(struct semid_ds, sem_perm.uid)\n",
 	"freebsd": bsdHeaders + statFits + "#include <sys/syscall.h>\n#include <sys/umtx.h>\n#define OWNER_OFFSET offsetof(struct semid_ds, sem_perm.cuid)\n",
-	"linux":   "#include <linux/sem.h>\n#include <linux/futex.h>\n#include <linux/magic.h>\n#define OWNER_OFFSET offsetof(struct semid64_ds, sem_perm.uid)\n",
+	"linux":   "#include <linux/fcntl.h>\n#include <linux/sem.h>\n#include <linux/futex.h>\n#include <linux/magic.h>\n#define OWNER_OFFSET offsetof(struct semid64_ds, sem_perm.uid)\n",
 	"windows": "#include <windows.h>\n",
 }
 
