@@ -14,7 +14,7 @@ import (
 func TestExternalWithC(t *testing.T) {
 	for name, c := range map[string]struct{ cc, interop, wantRun string }{
 		"glibc-direct": {"gcc", config.InteropDefault, "TestPeerPython"},
-		"glibc-cgo":    {"gcc", config.InteropLibc, "TestPeerKey"},
+		"glibc-cgo":    {"gcc", config.InteropLibc, "TestPeerOrder/named"},
 		"musl-cgo":     {"musl-gcc", config.InteropLibc, "TestPeerKey"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -28,6 +28,9 @@ func TestExternalWithC(t *testing.T) {
 				}
 				sh = sh.With("SEMA_PEER=" + build(c.cc))
 				v, tags := variants()["unnamed-futex"], []string{"sema_peer"}
+				if c.cc == "musl-gcc" {
+					tags = append(tags, "sema_peer_musl")
+				}
 				if c.interop == config.InteropLibc {
 					v.interop, v.cc = c.interop, c.cc
 				} else {

@@ -4,10 +4,15 @@ package peers
 
 import (
 	"bytes"
+	"context"
+	"errors"
+	"fmt"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/semaconf/semaconf/templates/internal/sema"
@@ -92,5 +97,114 @@ func TestPeerLeavesOneFile(t *testing.T) {
 	}
 	if info, err := os.Stat(files[0]); err != nil || info.Mode() != 0o666 {
 		t.Errorf("got %v, %v, want mode 0666 whatever the umask", info, err)
+	}
+}
+
+// A lateContext is slow to tell of its end: it never calls what context.AfterFunc gives it.
+type lateContext struct{ context.Context }
+
+func (lateContext) Value(any) any { return nil }
+
+func (lateContext) AfterFunc(func()) (stop func() bool) { return func() bool { return true } }
+
+// The one post wakes a Go waiter that has been cancelled. Nothing else will wake the C waiter behind it.
+func TestPeerWakeUpIsPassedOn(t *testing.T) {
+	s := newShared(t, "named")
+	ctx, cancel := context.WithCancel(context.Background())
+	leaver, behind := s.asleep(1, s.goWaiter(lateContext{ctx})), s.asleep(2, s.cWaiter())
+	cancel()
+	sematest.Must(t, s.Post())
+	wantEnd(t, leaver, context.Canceled)
+	wantEnd(t, behind, nil)
+}
+
+// musl takes this sem_t for a private one, so its post wakes no other process.
+// A poster that is killed half-way leaves the same.
+func TestPeerPostThatWakesNoOne(t *testing.T) {
+	s := newShared(t, "unnamed")
+	done := s.asleep(1, s.goWaiter(context.Background()))
+	sematest.Must(t, startPeer(t, "SEMA_PEER_MUSL", s.args...).do("post", 1, 1))
+	wantEnd(t, done, nil)
+}
+
+func TestPeerMuslWaiter(t *testing.T) {
+	p := newPlace(t, "unnamed")
+	e := p.mustCreate(t, 0)
+	s := sharedAt(t, "unnamed", p, e)
+	asleep := s.asleep(1, s.goWaiter(context.Background()))
+
+	musl := exec.Command(os.Getenv("SEMA_PEER_MUSL"), s.args...)
+	musl.Stdin = strings.NewReader("wait 1\n")
+	sematest.Must(t, musl.Start())
+	defer func() { _, _ = musl.Process.Kill(), musl.Wait() }() // Nothing can wake it.
+	sematest.Eventually(t, "musl's mark", func() bool { n, err := e.Value(); return n != 0 || err != nil })
+
+	for name, call := range map[string]func() error{
+		"Value":   func() error { _, err := e.Value(); return err },
+		"TryWait": func() error { _, err := e.TryWait(); return err },
+		"Wait":    func() error { return e.Wait(sematest.Context(t)) },
+		"Post":    e.Post,
+	} {
+		sematest.WantErr(t, name, call(), sema.ErrMismatch)
+	}
+	wantRefusal(t, p.name, "--interop=libc", p.open)
+	wantEnd(t, asleep, sema.ErrMismatch)
+}
+
+// createInRoot makes a semaphore of each kind under another root, and prints what came of it.
+var createInRoot = sematest.NewRole("create-in-root", func(root string, _ int) error {
+	if err := syscall.Chroot(root); err != nil {
+		return err
+	}
+	mem := make([]byte, 32)
+	_, namedErr := sema.CreateNamed("/made", 1, 0)
+	_, unnamedErr := sema.InitUnnamed(mem, 1)
+	for _, err := range []error{namedErr, unnamedErr} {
+		if err != nil && (!errors.Is(err, errors.ErrUnsupported) || !strings.Contains(err.Error(), "--interop=libc")) {
+			return err
+		}
+	}
+	files, err := os.ReadDir("/dev/shm")
+	fmt.Println(namedErr == nil, unnamedErr == nil, len(files) > 0, !bytes.Equal(mem, make([]byte, len(mem))))
+	return err
+})
+
+func TestMain(m *testing.M) {
+	sematest.RunRole()
+	m.Run()
+}
+
+// The peers stand in for each machine's shell, as they name their own loaders.
+func TestPeerMuslMachine(t *testing.T) {
+	const musl, glibc = "lib/ld-musl-x86_64.so.1", "lib64/ld-linux-x86-64.so.2"
+	for name, c := range map[string]struct {
+		shell   string
+		loaders []string
+		creates bool
+	}{
+		"only musl":               {"SEMA_PEER_MUSL", []string{musl}, false},
+		"musl with no shell":      {"", []string{musl}, false},
+		"musl with a glibc shim":  {"SEMA_PEER_MUSL", []string{musl, glibc}, false},
+		"glibc with musl's tools": {"SEMA_PEER", []string{musl, glibc}, true},
+		"no C library":            {"", nil, true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			root := t.TempDir()
+			for _, dir := range []string{"bin", "lib", "lib64", "dev/shm"} {
+				sematest.Must(t, os.MkdirAll(filepath.Join(root, dir), 0o700))
+			}
+			for _, loader := range c.loaders {
+				sematest.Must(t, os.WriteFile(filepath.Join(root, loader), nil, 0o600))
+			}
+			if c.shell != "" {
+				program, err := os.ReadFile(os.Getenv(c.shell))
+				sematest.Must(t, errors.Join(err, os.WriteFile(filepath.Join(root, "bin/sh"), program, 0o600)))
+			}
+			child := sematest.StartChild(t, createInRoot, root, 0)
+			if got, want := child.Line(), fmt.Sprint(c.creates, c.creates, c.creates, c.creates); got != want {
+				t.Errorf("CreateNamed worked, InitUnnamed worked, a file was made, the memory was written: got %s, want %s", got, want)
+			}
+			child.Finish()
+		})
 	}
 }

@@ -136,7 +136,7 @@ func wantBlocked(t *testing.T, call func() error) <-chan error {
 }
 
 // wantWakeUp requires post to end a sleep that is too long to end by itself.
-// Wait would not show that, because it looks again every 25 ms.
+// Wait would not show that, because it looks at the count now and then.
 func wantWakeUp(t *testing.T, e *sema.External, post func()) {
 	t.Helper()
 	ctx := sematest.Context(t)

@@ -315,7 +315,7 @@ func semWantBlocked(t *testing.T, call func() error) <-chan error {
 }
 
 // semWantWakeUp requires post to end a sleep that is too long to end by itself.
-// Wait would not show that, because it looks again every 25 ms.
+// Wait would not show that, because it looks at the count now and then.
 func semWantWakeUp(t *testing.T, e *External, post func()) {
 	t.Helper()
 	ctx := sematest.Context(t)
