@@ -60,10 +60,11 @@ func (c *comparison) externals() error {
 		return strconv.ParseFloat(strings.TrimSpace(string(out)), 64)
 	}
 	trips, err := c.inRounds("Go and C", fromC, as("", "external-ping"))
-	if err == nil {
-		c.aim("ping-pong between Go and C", "C and C", ratios(trips[0], trips[1]), 1.2)
+	if err != nil {
+		return err
 	}
-	return err
+	c.aim("ping-pong between Go and C", "C and C", ratios(trips[0], trips[1]), 1.2)
+	return c.besideC()
 }
 
 // postThenWait returns a role that posts to one semaphore and waits on another, or

@@ -102,6 +102,7 @@ var roles = map[string]role{
 	"set-retries":    withTaker(openSetTaker(4), retryInCrowd),
 	"external-alone": postThenWait("-pong", "-pong", 2000),
 	"external-ping":  postThenWait("-ping", "-pong", 1),
+	"set-cancel":     cancelOnSet,
 	"remove-set":     removeSet,
 }
 

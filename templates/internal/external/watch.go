@@ -1,8 +1,10 @@
 package external
 
 import (
+	"errors"
 	"time"
 
+	"github.com/semaconf/semaconf/templates/internal/base"
 	"github.com/semaconf/semaconf/templates/internal/wait"
 )
 
@@ -19,7 +21,8 @@ func (s *Sem) lookLater(sawCount bool) {
 	}
 }
 
-// look ends the sleep if two looks in a row have found a count. One may only be on its way to another waiter.
+// look ends the sleep if musl has marked the count, or if two looks in a row have found
+// it positive. One look could meet a count that is on its way to another waiter.
 func (s *Sem) look(sawCount bool) {
 	s.watched.Store(false)
 	if s.waits.Load() == 0 {
@@ -27,7 +30,7 @@ func (s *Sem) look(sawCount bool) {
 	}
 	n, err := s.Value()
 	s.lookLater(n > 0)
-	if err != nil || n > 0 && sawCount {
+	if errors.Is(err, base.ErrMismatch) || n > 0 && sawCount {
 		s.queue.Interrupt()
 	}
 }
