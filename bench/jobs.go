@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -72,9 +73,17 @@ func (c *comparison) buildChildren(name, flags string) error {
 	for _, file := range shipped {
 		replace[file] = "" // This hides the file.
 	}
+	var made []string // Cgo runs in its package's folder, which an overlay does not provide.
+	defer func() {
+		for _, folder := range slices.Backward(made) {
+			_ = os.Remove(folder) // An empty folder that stays does no harm.
+		}
+	}()
 	err = errors.Join(err, filepath.WalkDir(out, func(file string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() {
-			replace[generated+strings.TrimPrefix(file, out)] = file
+		if place := generated + strings.TrimPrefix(file, out); err == nil && !entry.IsDir() {
+			replace[place] = file
+		} else if err == nil && os.Mkdir(place, 0o777) == nil {
+			made = append(made, place)
 		}
 		return err
 	}))
