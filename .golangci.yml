@@ -24,7 +24,7 @@ linters:
         linters: [revive]
         text: '^exported: exported method System\.\w+ should have comment'
       # A default that this system's file hides is for the builds that lack such a file.
-      - path: ^templates/internal/(file/system|pool/pool|sys/libc/libc)\.go
+      - path: ^templates/internal/(file/system|pool/pool|sys/libc/libc|waiter/interrupt)\.go
         linters: [unused]
         text: '^(func|field|type) defaults\b'
 
