@@ -153,7 +153,7 @@ func TestCrossFutexIsEarned(t *testing.T) {
 			continue // The rule is the same for all, and each costs a kit.
 		}
 		p.semaconf(0, "kit -o ../kit --target "+target)
-		if !strings.Contains(p.read("../kit"), "unnamed-futex") {
+		if !strings.Contains(p.read("../kit"), "/internal/futex.Backend.Create") { // A stripped program keeps the names of its functions.
 			t.Errorf("the kit for %s has no futex probe", target)
 		}
 		testenv.Contains(t, p.semaconf(0, "explain "+target).Stdout, "Would be used once")
