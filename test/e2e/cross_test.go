@@ -22,7 +22,7 @@ func TestCrossLockHoldsRealResults(t *testing.T) {
 	testenv.Isolate(t, func(t *testing.T) {
 		committed := filepath.Join(testenv.Root(), "generated", "semaconf.lock")
 		p := newProject(t).with(testenv.Wine(t)...).with("CC_FOR_linux_arm64=" + testenv.Need(t, "aarch64-linux-gnu-gcc"))
-		const generate = "generate --tests --permits --interop --no-probe"
+		const generate = "generate --permits --interop --no-probe" // These are the flags in generated/doc.go.
 		p.semaconf(0, generate)
 		o := p.semaconf(0, "probe --target all --write")
 		testenv.Contains(t, o.Stderr, "/47] probed linux/s390x")
@@ -33,7 +33,8 @@ func TestCrossLockHoldsRealResults(t *testing.T) {
 		}
 		// Results from real kernels take the place of qemu-user's, and must agree with them.
 		emulator := regexp.MustCompile(`runner=(qemu-\w+|kernel-exec)`)
-		if diff := cmp.Diff(emulator.ReplaceAllString(testenv.Read(t, committed), ""), emulator.ReplaceAllString(p.read("semaconf.lock"), "")); diff != "" {
+		lines := func(lock string) []string { return strings.Split(emulator.ReplaceAllString(lock, ""), "\n") }
+		if diff := cmp.Diff(lines(testenv.Read(t, committed)), lines(p.read("semaconf.lock"))); diff != "" {
 			t.Errorf("the lock is not what the probes find (-lock +found); if that is right, run \"make record\":\n%s", diff)
 		}
 		p.semaconf(0, "kit --target windows/amd64 -o ../kit.exe")
