@@ -52,6 +52,8 @@ func TestInstall(t *testing.T) {
 		sh.T = t
 		git, origin := testenv.Need(t, "git"), filepath.Join(dir, "origin")
 		testenv.Must(t, zip.Unzip(origin, version, archive.Name()))
+		// In a worktree, .git is a file, which the zip keeps. It would lead git to commit in the real repository.
+		testenv.Must(t, os.RemoveAll(filepath.Join(origin, ".git")))
 		sh.Run("sh", "-ec", `cd "$0"; git init -q; git add -A; git -c user.name=test -c user.email=test@example.invalid commit -qm test`, origin)
 		sh.Run(git, "clone", "-q", "file://"+origin, "clone")
 		sh.With("GOBIN="+filepath.Join(dir, "bin")).Run("go", "-C", "clone", "install", "./cmd/semaconf")
