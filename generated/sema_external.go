@@ -83,8 +83,9 @@ func SysVKey(path string, id byte) (uint32, error) {
 
 // Wait takes one from the count, blocking until it can or until ctx is done,
 // when it returns ctx.Err(). An error means that nothing was taken.
-// On Linux it keeps its place among other programs' waiters, except through musl. There, and on
-// other systems, cancellation and Close may take 25 ms to reach it, or about 40 ms on Windows.
+// On Linux it keeps its place among other programs' waiters, except on a POSIX semaphore through a
+// C library other than glibc. There, and on other systems, cancellation and Close may take 25 ms
+// to reach it, or about 40 ms on Windows.
 func (e *External) Wait(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err

@@ -39,6 +39,8 @@ type Sem struct {
 
 	queue   waiter.Queue
 	closing sync.Mutex
+	waits   atomic.Int32 // the calls of Wait that may be in a long sleep
+	watched atomic.Bool  // a look is due
 }
 
 // do runs call, and keeps Close from finishing meanwhile.
@@ -84,10 +86,19 @@ func (s *Sem) Wait(ctx context.Context) (taken bool, err error) {
 		s.guard.LeaveQuickly()
 	}
 	if !taken {
-		taken, err = s.queue.Wait(ctx, s, waiter.Longest(!s.Polls, s.sleepsLong()))
+		taken, err = s.waitInQueue(ctx)
 	}
 	waiter.RaceAcquire()
 	return taken, err
+}
+
+func (s *Sem) waitInQueue(ctx context.Context) (bool, error) {
+	if s.sleepsLong() {
+		s.waits.Add(1)
+		defer s.waits.Add(-1)
+		s.lookLater(false)
+	}
+	return s.queue.Wait(ctx, s, waiter.Longest(!s.Polls, s.sleepsLong()))
 }
 
 // TryWait takes one from the count unless it is zero.

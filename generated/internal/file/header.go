@@ -135,10 +135,25 @@ func (f *File) trailer() []byte {
 	return binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64([]byte(trailerMagic), device), inode)
 }
 
-// IsCopy reports whether the objects that f names belong to another file.
+// IsCopy reports whether the objects that f names may belong to another file, and so must not be destroyed.
 func (f *File) IsCopy() bool {
+	sameDevice, sameInode := f.compareTrailer()
+	return !sameDevice || !sameInode
+}
+
+// IsSurelyCopy is IsCopy, but takes no device as proof, as a stacked mount can give one file a second.
+func (f *File) IsSurelyCopy() bool {
+	_, sameInode := f.compareTrailer()
+	return !sameInode
+}
+
+// compareTrailer finds no difference in a file that has no trailer.
+func (f *File) compareTrailer() (sameDevice, sameInode bool) {
 	want := f.trailer()
 	got := make([]byte, len(want))
-	_, err := f.FD.ReadAt(got, f.Info.Size()-int64(len(got)))
-	return err == nil && bytes.HasPrefix(got, []byte(trailerMagic)) && !bytes.Equal(got, want)
+	if _, err := f.FD.ReadAt(got, f.Info.Size()-int64(len(got))); err != nil || !bytes.HasPrefix(got, []byte(trailerMagic)) {
+		return true, true
+	}
+	const inodeOffset = len(trailerMagic) + 8
+	return bytes.Equal(got[:inodeOffset], want[:inodeOffset]), bytes.Equal(got[inodeOffset:], want[inodeOffset:])
 }

@@ -108,8 +108,12 @@ func (u *Use) load() error {
 		return err
 	}
 	size := HeaderSize + int64(f.Len)*int64(len(u.Contents.NewSlot(0)))
-	if err = f.checkABI(u.Contents.ABI); err == nil && f.Info.Size() < size {
-		err = f.Noun.Damaged(fmt.Sprintf("the file is truncated: it has %d bytes, not %d", f.Info.Size(), size))
+	whole := size
+	if f.Info.Size() > size { // Earlier builds wrote no trailer, but none writes a part of one.
+		whole += int64(len(f.trailer()))
+	}
+	if err = f.checkABI(u.Contents.ABI); err == nil && f.Info.Size() < whole {
+		err = f.Noun.Damaged(fmt.Sprintf("the file is truncated: it has %d bytes, not %d", f.Info.Size(), whole))
 	} else if err == nil {
 		err = f.mapMemory(size)
 	}
@@ -143,9 +147,9 @@ func (u *Use) Open() error {
 
 // join makes this process one of the file's users, unless the file is dead.
 func (u *Use) join() error {
-	if u.File.PredatesBoot() {
-		// After a restart many processes may ask at once whether the file has
-		// users. They take turns, so that none mistakes another for a user.
+	if u.File.PredatesBoot() || u.File.IsSurelyCopy() {
+		// Many processes may ask at once whether such a file has users.
+		// They take turns, so that none mistakes another for a user.
 		unlock, err := u.File.Lock()
 		if err != nil {
 			return err

@@ -94,9 +94,12 @@ func (s *semaphore) listen(heard uint32) {
 	for len(c.members) > 0 {
 		c.mu.Unlock()
 		runtime.Gosched() // A member that has been woken can run on this thread at once.
-		if limit := nextScan - wait.Clock(); limit > 0 && bell.calls.Wait(bell.word, heard, limit) != nil {
-			time.Sleep(scanSoonest) // If the call is refused, this loop polls.
-		}
+		// Without a futex, the wait reads the word itself.
+		s.Set.File.Shield(func() {
+			if limit := nextScan - wait.Clock(); limit > 0 && bell.calls.Wait(bell.word, heard, limit) != nil {
+				time.Sleep(scanSoonest) // If the call is refused, this loop polls.
+			}
+		})
 		c.mu.Lock()
 		now := wait.Clock()
 		isWhole := s.Set.File.Shield(func() {

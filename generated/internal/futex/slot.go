@@ -171,21 +171,21 @@ func (b bell) ring(index int) {
 	b.calls.Wake(b.word, math.MaxInt32)
 }
 
-// replay calls wake for each ring after the word was heard, up to when it was now.
-// It reports false if some are no longer on record.
+// replay calls wake for each ring after the word was heard, up to when it was now. It
+// reports false unless the log leads back to just the word that was heard: the log may
+// have been overwritten, the count may have gone round, and earlier builds keep no log.
 func (b bell) replay(heard, now uint32, wake func(index int)) bool {
-	for word := now; word/oneRing != heard/oneRing; {
+	if (now-oneRing)/oneRing == heard/oneRing { // A single ring needs no log.
+		wake(int(now % oneRing))
+		return true
+	}
+	word := now
+	for word/oneRing != heard/oneRing && len(b.log) > 0 {
 		wake(int(word % oneRing))
 		earlier := word - oneRing
-		if earlier/oneRing == heard/oneRing {
-			break
-		}
-		if len(b.log) == 0 {
-			return false
-		}
 		if word = b.entry(earlier).Load(); word/oneRing != earlier/oneRing {
 			return false
 		}
 	}
-	return true
+	return word == heard
 }

@@ -245,7 +245,7 @@ func Hidden() error {
 // CheckCopy returns ErrRemoved for a copy of a set's file, which has no semaphores of its own.
 // If the copy has users, they are earlier builds that share the original's, and it is left to them.
 func CheckCopy(f *file.File) error {
-	if f.IsCopy() && file.Sys.ExcludeUsers(f) {
+	if f.IsSurelyCopy() && file.Sys.ExcludeUsers(f) {
 		return Noun.Removed(", as far as this file goes: it is a copy, and the semaphores stay with the original")
 	}
 	return nil

@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/semaconf/semaconf/generated/internal/base"
 	"github.com/semaconf/semaconf/generated/internal/wait"
 )
 
@@ -79,14 +80,17 @@ func CanInterrupt() bool { return system{}.interruptSignal() != nil }
 // and Interrupt can end it. Before that it asks hasEnded, in case Interrupt has just come.
 func (q *Queue) SleepLong(ctx context.Context, limit time.Duration, hasEnded func() bool, sleep func(time.Duration) (bool, error)) (bool, error) {
 	// The last threads must pass from one waiter to the next, or those that have none would starve.
-	if limit > shortSleep && (wait.AreThreadsScarce() || signal.Ignored(system{}.interruptSignal())) {
-		return sleep(shortSleep)
+	if wait.AreThreadsScarce() {
+		limit = base.Min(limit, shortSleep)
+	}
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	if signal.Ignored(system{}.interruptSignal()) || (system{}).blocksInterrupts() {
+		return sleep(base.Min(limit, shortSleep))
 	}
 	if stop := q.Watch(ctx, q); stop != nil {
 		defer stop()
 	}
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
 	q.sleeps++
 	q.sleeper.Store(uint64(q.sleeps)<<32 | uint64(system{}.thread()))
 	defer q.sleeper.Store(0)
@@ -96,20 +100,27 @@ func (q *Queue) SleepLong(ctx context.Context, limit time.Duration, hasEnded fun
 	return sleep(limit)
 }
 
-// Cancel is Interrupt. After a deadline the sleep ends by itself.
-func (q *Queue) Cancel(ctx context.Context) {
-	if wait.SleepLimit(ctx, longSleep) > 0 {
-		q.Interrupt()
-	}
-}
+// Cancel is Interrupt. It is needed after a deadline too, as sem_timedwait goes by a clock that can be set back.
+func (q *Queue) Cancel(context.Context) { q.Interrupt() }
 
 // Interrupt ends the call of SleepLong that is in progress, if there is one.
 // A signal may come before the thread is asleep, so it is repeated until the call is over.
 func (q *Queue) Interrupt() {
 	began := wait.Clock()
 	for sleeper := q.sleeper.Load(); sleeper != 0 && q.sleeper.Load() == sleeper; {
+		catchInterrupts()
 		system{}.interrupt(uint32(sleeper))
 		time.Sleep(wait.Pause(wait.Clock()-began, shortSleep))
+	}
+}
+
+// catchInterrupts undoes a signal.Ignore that came during a sleep, which nothing could
+// otherwise end. Go's handler then discards the signal, so the program still gets none.
+func catchInterrupts() {
+	if interrupt := (system{}).interruptSignal(); signal.Ignored(interrupt) {
+		caught := make(chan os.Signal, 1)
+		signal.Notify(caught, interrupt)
+		signal.Stop(caught)
 	}
 }
 
@@ -119,5 +130,6 @@ type system struct{ defaults }
 type defaults struct{}
 
 func (defaults) interruptSignal() os.Signal { return nil }
+func (defaults) blocksInterrupts() bool     { return false }
 func (defaults) thread() uint32             { return 0 }
 func (defaults) interrupt(uint32)           {}

@@ -66,11 +66,11 @@ func (g *semT) Take() (bool, error) {
 	}
 }
 
-func (g *semT) TakeWithin(_ context.Context, limit time.Duration) (taken bool, err error) {
+func (g *semT) TakeWithin(ctx context.Context, limit time.Duration) (taken bool, err error) {
 	if uint32(g.data.Add(oneSleeper)) == 0 {
 		err = sysfutex.Calls{}.Wait(g.CountWord(), 0, limit)
 	}
-	if err == nil {
+	if err == nil && ctx.Err() == nil {
 		taken, err = g.Take()
 	}
 	// A C waiter sleeps with no time limit, so a wake-up that may have been meant for us is passed on.
