@@ -46,7 +46,7 @@ var cNames = map[string]string{
 
 // ownConstant matches those that are semaconf's own choice, with their packages. Any
 // constant that is neither here nor in cNames fails the test, so none can go unchecked.
-var ownConstant = regexp.MustCompile(`^(\w+\.(sem)?Max(Len|Value)|file\.(format|HeaderSize|deathOffset|sum|LineSize|Removed|Gone|truncated|LockByte)|` +
+var ownConstant = regexp.MustCompile(`^(\w+\.(sem)?Max(Len|Value)|file\.(format|HeaderSize|deathOffset|inodeOffset|sum|LineSize|Removed|Gone|truncated|LockByte)|` +
 	`futex\.(armed|dead|oneRing|logLength|interrupt|spinLooks)|set\.(poll\w+|ClaimSize|margin|rounding)|sysv\.maxSpan|` +
 	`pool\.(seats|lease|few|rung|markRange|alike|absent|awake|asleep|refused|stranded))$`)
 
