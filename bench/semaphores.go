@@ -37,7 +37,7 @@ func (c *comparison) semaphores() error {
 	if err != nil {
 		return err
 	}
-	commands, done, err := scratch.HostPrograms(c.ctx, "workload")
+	commands, done, err := scratch.Workloads(c.ctx)
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,8 @@
 //   - internal/program has the probe and the other programs that use them;
 //   - internal/faults and internal/peers are test suites that are not part of the output.
 //
+// This package itself links the back ends that need no cgo into semaconf. It has no API for other programs.
+//
 // In place, the top folder selects the default back end. The tests here run the suites
 // on each back end in internal/port/backend.go, by overlaying that selection with the
 // files that semaconf would generate:

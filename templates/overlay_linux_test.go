@@ -24,7 +24,7 @@ func overlayFor(t testing.TB, b port.Backend, interop string) overlay {
 	t.Helper()
 	settings, err := config.ParseSettings("", "")
 	testenv.Must(t, err)
-	testenv.Must(t, settings.SetFlags(config.Flags{Targets: []string{"host"}, Permits: true, Interop: interop}))
+	testenv.Must(t, settings.SetFlags(config.Flags{Targets: []string{"host"}, Permits: config.On, Interop: interop}))
 	choice := config.Choose(port.Host(), settings, &config.Lock{})
 	choice.Backend, choice.Cgo = b, port.Host().NeedsCgo(b)
 	files, err := gen.NewLayout([]config.Choice{choice}, settings).Files(gen.Place{Package: "sema", ImportPath: source.Module + "/templates", Internal: "internal"})

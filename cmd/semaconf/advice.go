@@ -5,7 +5,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime/debug"
-	"slices"
 	"strings"
 
 	"github.com/semaconf/semaconf/internal/config"
@@ -57,21 +56,4 @@ func (a *app) regenerate(l *config.Lock) string {
 		return a.command("generate")
 	}
 	return a.command("generate", l.Flags.Args()...)
-}
-
-// wayBack says how to give the package the plan's flags that it had, so that they last.
-func (a *app) wayBack(flags config.Flags, s *config.Settings) string {
-	d, hasLine := gen.FindDirective(a.dir)
-	line, _ := parseDirective(d, s) // The flags of a line that does not work are not worth keeping.
-	switch {
-	case !hasLine:
-		return "run: " + a.command("generate", flags.Args()...)
-	case slices.Equal(line.Plan().Args(), flags.Args()):
-		return "run: " + a.command("generate")
-	case filepath.Dir(d.File) != a.dir:
-		return "put them on the go:generate line at " + d.String() + ", and run: " + a.command("generate")
-	}
-	flags.Strict = line.Strict
-	line.Flags = flags
-	return "run: " + a.command("init", line.args()...)
 }

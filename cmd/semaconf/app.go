@@ -18,6 +18,7 @@ import (
 	"github.com/semaconf/semaconf/internal/probe"
 	"github.com/semaconf/semaconf/internal/scratch"
 	"github.com/semaconf/semaconf/internal/text"
+	"github.com/semaconf/semaconf/templates"
 )
 
 // An app is what the commands share: the console, and the generated package's folder.
@@ -31,9 +32,8 @@ func (a *app) shared(c kit.Command) *cobra.Command {
 	flags := flag.NewFlagSet(c.Use, flag.ContinueOnError)
 	run := c.Declare(flags)
 	host := kit.Host{
-		Console: a.Console, Probe: probeHost, Programs: scratch.HostPrograms,
-		Plan: func() (kit.Plan, error) { return a.planFor(port.Host()) },
-		Self: func() ([]string, error) { self, err := os.Executable(); return []string{self}, err },
+		Console: a.Console, Kit: templates.Linked(false), Probe: probeHost, Workloads: scratch.Workloads,
+		Planned: func() (kit.Plan, error) { return a.planFor(port.Host()) },
 	}
 	cmd := &cobra.Command{
 		Use: c.Use, Short: c.Short, Long: c.Long, Example: c.Example,

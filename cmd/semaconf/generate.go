@@ -3,9 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"io"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -13,6 +10,7 @@ import (
 	"github.com/semaconf/semaconf/internal/config"
 	"github.com/semaconf/semaconf/internal/gen"
 	"github.com/semaconf/semaconf/internal/kit"
+	"github.com/semaconf/semaconf/internal/port"
 )
 
 func generateCommand(a *app) *cobra.Command {
@@ -26,19 +24,18 @@ It probes this machine whenever it is a target. The first run records what it
 finds in the lock; later runs only verify it. Other ports go by the lock, or
 else by the built-in table. GOOS and GOARCH have no effect: use --target.
 
-Given none of --target, --prefer, --require, --via, --tests, --sets, --permits
-and --interop, it takes them from the package's go:generate line.`,
+Of --target, --prefer, --require, --via, --tests, --sets, --permits and
+--interop, it takes those that you leave out from the package's go:generate
+line. --permits=false and its kin turn one off, and --prefer= clears one.`,
 		Example: `  semaconf generate
   semaconf generate --out internal/sema --target linux,darwin,windows/amd64
   semaconf generate --target linux --require sysv --tests`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			return cmp.Or(o.CheckWords(args), cobra.NoArgs(cmd, args))
 		},
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			if !config.NamesPlan(cmd.Flags()) {
-				if err := a.followLine(&o); err != nil {
-					return err
-				}
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if o.Flags, err = a.planFlags(config.TypedIn(cmd.Flags(), o.Flags)); err != nil {
+				return err
 			}
 			return a.generate(cmd.Context(), o, nil)
 		},
@@ -61,55 +58,10 @@ func (o *generateOptions) declare(flags *pflag.FlagSet) {
 	flags.BoolVar(&o.NoProbe, "no-probe", false, "do not probe this machine")
 }
 
-// args returns the options as they would be typed.
-func (o generateOptions) args() []string {
-	args := o.Args()
-	if name := strings.TrimSpace(o.Package); name != "" {
-		args = append(args, "--package="+name)
-	}
-	if o.NoProbe {
-		args = append(args, "--no-probe")
-	}
-	return args
-}
-
-// parseDirective returns the options on a go:generate line, in their plain forms.
-func parseDirective(d gen.Directive, s *config.Settings) (o generateOptions, err error) {
-	flags := pflag.NewFlagSet("generate", pflag.ContinueOnError)
-	flags.SetOutput(io.Discard)
-	flags.String("out", "", "")
-	o.declare(flags)
-	if err = flags.Parse(d.Args); err == nil && flags.NArg() > 0 {
-		err = cmp.Or(o.CheckWords(flags.Args()), fmt.Errorf("unknown argument %q", flags.Arg(0)))
-	} else if err == nil {
-		o.Flags, err = s.CheckFlags(o.Flags)
-	}
-	if err != nil {
-		return o, fmt.Errorf("the go:generate line at %s will not work: %w", d, err)
-	}
-	return o, nil
-}
-
-// followLine gives o the plan's flags from the package's go:generate line, if it has one.
-func (a *app) followLine(o *generateOptions) error {
-	d, hasLine := gen.FindDirective(a.dir)
-	if !hasLine {
-		return nil
-	}
-	s, err := config.LoadSettings(a.dir)
-	if err != nil {
-		return err
-	}
-	line, err := parseDirective(d, s)
-	line.Strict = o.Strict
-	o.Flags = line.Flags
-	return err
-}
-
 // generate probes the host, plans every target and writes the package.
 // If more is not nil, it returns further changes to make at the same time.
-func (a *app) generate(ctx context.Context, o generateOptions, more func(*config.Lock) ([]gen.Change, error)) error {
-	s, l, _, err := a.loadWith(o)
+func (a *app) generate(ctx context.Context, o generateOptions, more func(*config.Settings, *config.Lock) ([]gen.Change, error)) error {
+	s, l, err := a.loadWith(o)
 	if err != nil {
 		return err
 	}
@@ -121,11 +73,12 @@ func (a *app) generate(ctx context.Context, o generateOptions, more func(*config
 		return err
 	}
 	var choices []config.Choice
-	var before earlier
+	var before map[port.Port]port.Backend
 	changes, err := gen.Update(ctx, a.dir, func() (changes []gen.Change, err error) {
-		if s, l, before, err = a.loadWith(o); err != nil {
+		if s, l, err = a.loadWith(o); err != nil {
 			return nil, err
 		}
+		before = gen.Written(a.dir)
 		a.recordProbed(probed, o, l)
 		if choices, err = config.Plan(s, l); err != nil {
 			return nil, kit.No("the settings cannot be met, so nothing was changed:\n%v", err)
@@ -134,7 +87,7 @@ func (a *app) generate(ctx context.Context, o generateOptions, more func(*config
 		if changes = layout.Retire(a.dir, l.Package, changes); err != nil || more == nil {
 			return changes, err
 		}
-		others, err := more(l)
+		others, err := more(s, l)
 		return append(changes, others...), err
 	})
 	if err == nil {
@@ -146,17 +99,16 @@ func (a *app) generate(ctx context.Context, o generateOptions, more func(*config
 }
 
 // loadWith reads the settings and the lock, and applies generate's flags to both.
-func (a *app) loadWith(o generateOptions) (s *config.Settings, l *config.Lock, before earlier, err error) {
+func (a *app) loadWith(o generateOptions) (s *config.Settings, l *config.Lock, err error) {
 	if s, l, err = a.load(config.LoadMergedLock); err != nil {
-		return nil, nil, before, err
+		return nil, nil, err
 	}
 	if err := cmp.Or(l.CheckRevision(a.dir), s.SetFlags(o.Flags)); err != nil {
-		return nil, nil, before, err
+		return nil, nil, err
 	}
-	before = earlier{l.Flags, gen.Written(a.dir)}
 	l.Flags, l.Revision = s.Flags.Plan(), config.Revision
 	l.Package, err = gen.PackageName(a.dir, o.Package, l.Package)
-	return s, l, before, err
+	return s, l, err
 }
 
 // changes renders the plan and compares it with the folder. It is all that

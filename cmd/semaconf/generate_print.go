@@ -13,12 +13,6 @@ import (
 	"github.com/semaconf/semaconf/internal/text"
 )
 
-// earlier is what the folder held before generate ran.
-type earlier struct {
-	flags    config.Flags
-	backends map[port.Port]port.Backend
-}
-
 // summarise says what was chosen, and how far that can be trusted.
 func (a *app) summarise(choices []config.Choice, s *config.Settings) {
 	others, which := map[string]int{}, text.Count(len(choices), "port")
@@ -62,18 +56,14 @@ func (a *app) summarise(choices []config.Choice, s *config.Settings) {
 }
 
 // announce says what has changed that the user may not have meant to change.
-func (a *app) announce(before earlier, choices []config.Choice, s *config.Settings, l *config.Lock) {
-	if len(before.backends) == 0 && l.Package == "main" {
+func (a *app) announce(before map[port.Port]port.Backend, choices []config.Choice, s *config.Settings, l *config.Lock) {
+	if len(before) == 0 && l.Package == "main" {
 		a.Warnf("the output is now part of package main; to give it a package of its own, delete these files and run `semaconf init`")
-	}
-	dropped := slices.DeleteFunc(before.flags.Args(), func(old string) bool { return l.Flags.Arg(config.FlagName(old)) != "" })
-	if len(dropped) > 0 {
-		a.Warnf("dropped the recorded flags %s, as this run was not given them; to go back, %s", strings.Join(dropped, " "), a.wayBack(before.flags, s))
 	}
 	for _, rift := range config.Rifts(choices) {
 		a.Warnf("%s", rift)
 	}
-	if a.printSwitches(before.backends, choices, s) {
+	if a.printSwitches(before, choices, s) {
 		a.Printf("%s", text.Wrap("    ", "The back end has changed. Running programs on those ports must all restart, and their old sets must be removed first, with `"+program()+" remove PATH`."))
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/semaconf/semaconf/internal/probe"
 	"github.com/semaconf/semaconf/internal/scratch"
 	"github.com/semaconf/semaconf/internal/source"
+	"github.com/semaconf/semaconf/templates"
 )
 
 // probeForGenerate probes this machine if it is a target, and fails if that contradicts the plan.
@@ -27,6 +28,9 @@ func (a *app) probeForGenerate(ctx context.Context, o generateOptions, s *config
 			return nil, nil
 		}
 		opts.Only = []port.Backend{planned}
+	}
+	if !o.forInit { // Init compiles them all, since the user's toolchain is part of what it tests.
+		opts.Linked, _ = templates.Linked(opts.Permits).Probes() // If semaconf cannot start itself again, they are built.
 	}
 	a.Status("probing %s", port.Host())
 	probed, err := scratch.Probe(ctx, port.Host(), opts)

@@ -91,7 +91,7 @@ func (a *app) reportImport(file string, claims, taken []config.Claim, s *config.
 		}
 		outcome, recorded := importOutcome(c, taken)
 		rows = append(rows, []string{"", c.Target, c.Backend().String(), a.Paint(string(c.Verdict)), text.Fit(26, outcome)})
-		if !recorded {
+		if !recorded && c.Detail != kit.LeftOut {
 			lost = append(lost, c.Backend().String()+" on "+c.Target)
 		}
 		a.warnIfContradicts(c.Result, s)
@@ -107,6 +107,8 @@ func (a *app) reportImport(file string, claims, taken []config.Claim, s *config.
 
 func importOutcome(c config.Claim, taken []config.Claim) (outcome string, recorded bool) {
 	switch {
+	case c.Detail == kit.LeftOut:
+		return "not in that kit", false
 	case !c.Verdict.Conclusive():
 		return "not recorded: inconclusive", false
 	case !slices.ContainsFunc(taken, func(t config.Claim) bool {

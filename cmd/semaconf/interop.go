@@ -29,7 +29,7 @@ func (a *app) interopPorts(o probeOptions, s *config.Settings, targets []port.Po
 	}
 	flags, err := s.CheckFlags(config.Flags{Interop: o.Interop})
 	direct := directPorts(flags.Interop, targets)
-	if flags.Interop != "" && len(direct) == 0 {
+	if flags.Interop != "" && flags.Interop != string(config.Off) && len(direct) == 0 {
 		a.Notef("--interop has nothing to check: only 64-bit Linux, without --interop=libc, relies on glibc's layout")
 	}
 	return direct, err
@@ -37,7 +37,7 @@ func (a *app) interopPorts(o probeOptions, s *config.Settings, targets []port.Po
 
 // checkInteropFirst is the check that "init" makes on this machine, before it writes anything.
 func (a *app) checkInteropFirst(ctx context.Context, o generateOptions) error {
-	s, _, _, err := a.loadWith(o)
+	s, _, err := a.loadWith(o)
 	if err != nil || o.NoProbe || !slices.Contains(s.Targets(), port.Host()) {
 		return err
 	}

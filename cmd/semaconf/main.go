@@ -31,15 +31,17 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/semaconf/semaconf/internal/doctor"
 	"github.com/semaconf/semaconf/internal/kit"
 	"github.com/semaconf/semaconf/internal/probe"
 	"github.com/semaconf/semaconf/internal/scratch"
 	"github.com/semaconf/semaconf/internal/text"
+	"github.com/semaconf/semaconf/templates"
 )
 
 func main() {
-	doctor.ServeTrial(os.Args[1:])
+	for _, permits := range []bool{false, true} {
+		templates.Linked(permits).Serve(os.Args[1:])
+	}
 	scratch.ServeCC(os.Args[1:])
 	console := text.NewConsole(func(f *os.File) bool { return term.IsTerminal(int(f.Fd())) })
 	if width, _, err := term.GetSize(int(os.Stderr.Fd())); err == nil && width > 0 {

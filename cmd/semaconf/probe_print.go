@@ -39,8 +39,14 @@ func (a *app) printResults(byPort [][]probe.Result) {
 	if n := len(slices.Compact(noRunner)); n > 0 {
 		a.Printf("%s", text.Wrap("", fmt.Sprintf("Skipped %s that nothing here can run. Name a runner with --exec, or use `semaconf kit`.", text.Count(n, "port"))))
 	}
-	if n := len(slices.Compact(noCompiler)); n > 0 {
-		a.Printf("%s", text.Wrap("", fmt.Sprintf("Skipped libc on %s with no C compiler: name one in CC_FOR_$GOOS_$GOARCH.", text.Count(n, "port"))))
+	if noCompiler = slices.Compact(noCompiler); len(noCompiler) > 0 {
+		a.Printf("%s", text.Wrap("", fmt.Sprintf("Skipped libc on %s with no C compiler: name one in CC_FOR_$GOOS_$GOARCH.", text.Count(len(noCompiler), "port"))))
+		for _, target := range noCompiler {
+			p, _ := port.Parse(target)
+			if setting := toolchain.For(p).Suggestion(); setting != "" {
+				a.Printf("    %s\n", setting)
+			}
+		}
 	}
 	a.Printf("%s", a.grid(byPort))
 }

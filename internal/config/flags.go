@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"strconv"
@@ -22,8 +23,8 @@ type Flags struct {
 	Via     string
 	Strict  bool
 	Tests   bool
-	NoSets  bool
-	Permits bool
+	Sets    Switch
+	Permits Switch
 	Interop string
 }
 
@@ -37,25 +38,37 @@ func (f *Flags) FlagSet() *pflag.FlagSet {
 	set.StringVar(&f.Via, "via", f.Via, "`libc` goes through the C library wherever a port can")
 	set.BoolVar(&f.Strict, "strict", f.Strict, "fail unless every target's choice rests on a recorded probe")
 	set.BoolVar(&f.Tests, "tests", f.Tests, "also write the conformance suite, for go test")
-	set.VarPF((*negation)(&f.NoSets), "sets", "", "write Set and Semaphore; --sets=false leaves only what --permits and --interop add").NoOptDefVal = "true"
-	set.BoolVar(&f.Permits, "permits", f.Permits, "also write Pool and Permit, which let at most N holders run at once")
+	set.VarPF(&f.Sets, "sets", "", "write Set and Semaphore; --sets=false leaves only what --permits and --interop add").NoOptDefVal = "true"
+	set.VarPF(&f.Permits, "permits", "", "also write Pool and Permit, which let at most N holders run at once").NoOptDefVal = "true"
 	set.StringVar(&f.Interop, "interop", f.Interop, "also write External, for other programs' semaphores; the `MODE` libc reaches them through the C library")
 	set.Lookup("interop").NoOptDefVal = InteropDefault
 	return set
 }
 
-// A negation is a flag that is true by default, and is stored as its opposite.
-type negation bool
+// A Switch is a flag that is On or Off, or is empty to leave the matter to the settings.
+type Switch string
 
-func (n *negation) String() string   { return strconv.FormatBool(!bool(*n)) }
-func (n *negation) Type() string     { return "bool" }
-func (n *negation) IsBoolFlag() bool { return true }
+// These are the values of a Switch that has been given.
+const (
+	On  Switch = "true"
+	Off Switch = "false"
+)
 
-func (n *negation) Set(word string) error {
-	on, err := strconv.ParseBool(word)
-	*n = negation(!on)
+func (s *Switch) String() string { return string(*s) }
+
+// Type makes pflag's help show no value.
+func (s *Switch) Type() string { return "bool" }
+
+// Set takes what a boolean flag does, or nothing.
+func (s *Switch) Set(word string) error {
+	on, err := strconv.ParseBool(cmp.Or(word, "false"))
+	if *s = Switch(strconv.FormatBool(on)); word == "" {
+		*s = ""
+	}
 	return err
 }
+
+func (s Switch) or(setting bool) bool { return s == On || s == "" && setting }
 
 // DeclareKinds adds --prefer and --require to set.
 func (f *Flags) DeclareKinds(set *pflag.FlagSet) {
@@ -77,14 +90,6 @@ func (s *Settings) OverrideKinds(f Flags) error {
 func (f Flags) Plan() Flags {
 	f.Strict = false
 	return f
-}
-
-// NamesPlan reports whether any of the plan's flags was given among those parsed.
-func NamesPlan(parsed *pflag.FlagSet) (named bool) {
-	new(Flags).FlagSet().VisitAll(func(flag *pflag.Flag) {
-		named = named || flag.Name != "strict" && parsed.Changed(flag.Name)
-	})
-	return named
 }
 
 // Args returns the flags as they would be typed, one word each.
@@ -154,12 +159,22 @@ func (s *Settings) CheckFlags(f Flags) (Flags, error) {
 	if f.Interop != "" {
 		f.Interop, err = parseInterop(f.Interop)
 		check("interop", err)
+		if f.Interop == "" && s.user.interop != "" {
+			f.Interop = string(Off)
+		}
+	}
+	// A flag that asks for the default is kept only if the settings say otherwise.
+	if f.Sets == On && !s.user.noSets {
+		f.Sets = ""
+	}
+	if f.Permits == Off && !s.user.permits {
+		f.Permits = ""
 	}
 	return f, errors.Join(errs...)
 }
 
 // Sets reports whether the output is to have sets.
-func (s *Settings) Sets() bool { return !s.Flags.NoSets && !s.user.noSets }
+func (s *Settings) Sets() bool { return s.Flags.Sets.or(!s.user.noSets) }
 
 // Permits reports whether the output is to have pools.
-func (s *Settings) Permits() bool { return s.Flags.Permits || s.user.permits }
+func (s *Settings) Permits() bool { return s.Flags.Permits.or(s.user.permits) }

@@ -18,7 +18,12 @@ const (
 )
 
 // Interop returns the mode in which the output is to have External, or "" if it is not to.
-func (s *Settings) Interop() string { return cmp.Or(s.Flags.Interop, s.user.interop) }
+func (s *Settings) Interop() string {
+	if s.Flags.Interop == string(Off) {
+		return ""
+	}
+	return cmp.Or(s.Flags.Interop, s.user.interop)
+}
 
 // parseInterop returns a mode, or "" for a word that means off.
 func parseInterop(word string) (string, error) {

@@ -29,6 +29,7 @@ type Settings struct {
 	Flags Flags
 
 	builtIn, user *file
+	stock         []port.Port // those of the built-in file
 }
 
 // LoadSettings reads the built-in file, and the one in dir if there is one.
@@ -64,6 +65,9 @@ func Misnamed(dir string) (paths []string) {
 	return paths
 }
 
+// IsAdded reports whether p is a port that only the user's file declares.
+func (s *Settings) IsAdded(p port.Port) bool { return !slices.Contains(s.stock, p) }
+
 // Header returns the comment that is to begin each source file, with a blank line after it.
 func (s *Settings) Header() string { return s.user.header }
 
@@ -77,6 +81,7 @@ func ParseSettings(name, content string) (*Settings, error) {
 	if s.builtIn, s.Ports, err = parseFile("built-in "+SettingsName, DecodeText(data), nil); err != nil {
 		return nil, err
 	}
+	s.stock = slices.Clone(s.Ports)
 	if s.user, s.Ports, err = parseFile(name, content, s.Ports); err != nil {
 		return nil, err
 	}

@@ -17,18 +17,13 @@ import (
 
 var futex = port.Backend{Kind: port.Unnamed, Via: "futex"}
 
-// Probes returns the command that starts each back end's probe, and a function
-// to call when those are no longer needed.
-type Probes func() (commands map[port.Backend][]string, done func(), err error)
-
-// WakeTrial returns a function for Request.TryWake.
-func WakeTrial(ctx context.Context, probes Probes) func(dir string) probe.Result {
+// WakeTrial returns a function for Request.TryWake. The probes are the commands that start each back end's.
+func WakeTrial(ctx context.Context, probes func() (map[port.Backend][]string, error)) func(dir string) probe.Result {
 	return func(dir string) probe.Result {
-		commands, done, err := probes()
+		commands, err := probes()
 		if err != nil {
 			return probe.Result{Verdict: probe.Skipped, Detail: err.Error()}
 		}
-		defer done()
 		if commands[futex] == nil {
 			return probe.Result{Verdict: probe.Skipped, Detail: "the futex's probe was not built"}
 		}

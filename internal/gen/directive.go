@@ -26,6 +26,8 @@ type Directive struct {
 	Line    int
 	Command []string // the words up to and including "generate", as written
 	Args    []string // the words after it, with variables expanded
+
+	written []string // the same words, as written
 }
 
 func (d Directive) String() string { return fmt.Sprintf("%s:%d", d.File, d.Line) }
@@ -103,17 +105,38 @@ func readDirectives(file string) (all []Directive) {
 			words = append(words, os.Expand(word, func(name string) string { return cmp.Or(variables[name], os.Getenv(name)) }))
 		}
 		if at := slices.Index(words, "generate"); at > 0 && semaconfWord.MatchString(words[at-1]) {
-			all = append(all, Directive{file, i + 1, written[:at+1], words[at+1:]})
+			all = append(all, Directive{file, i + 1, written[:at+1], words[at+1:], written[at+1:]})
 		}
 	}
 	return all
 }
 
-// Rewrite returns the change that gives the directive other arguments, if they differ.
-func (d Directive) Rewrite(args []string) ([]Change, error) {
+// Rewrite returns the change that gives the named flags, such as "--target", the values
+// that they have in flags. The rest of the line stays as it was written.
+func (d Directive) Rewrite(names []string, flags config.Flags) ([]Change, error) {
+	var args []string
+	missing := slices.Clone(names)
+	for i := 0; i < len(d.Args); i++ {
+		name := config.FlagName(d.Args[i])
+		if !slices.Contains(names, name) {
+			args = append(args, d.written[i])
+			continue
+		}
+		if name == d.Args[i] && flags.FlagSet().Lookup(name[2:]).NoOptDefVal == "" {
+			i++ // The next word is its value.
+		}
+		if at := slices.Index(missing, name); at >= 0 {
+			args, missing = append(args, flags.Arg(name)), slices.Delete(missing, at, at+1)
+		}
+	}
+	for _, name := range missing {
+		args = append(args, flags.Arg(name))
+	}
+	args = slices.DeleteFunc(args, func(word string) bool { return word == "" })
+
 	old, err := os.ReadFile(d.File)
 	lines := strings.Split(string(old), "\n")
-	if err != nil || d.Line > len(lines) || slices.Equal(args, d.Args) {
+	if err != nil || d.Line > len(lines) || slices.Equal(args, d.written) {
 		return nil, err
 	}
 	line := lines[d.Line-1]

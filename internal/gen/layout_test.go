@@ -34,7 +34,7 @@ func TestExactlyOneBackend(t *testing.T) {
 		s, _ := config.ParseSettings("", "")
 		flags := config.Flags{
 			Prefer: rapid.SliceOfN(rapid.SampledFrom(port.Kinds), 0, 2).Draw(t, "prefer"),
-			Tests:  true, Permits: rapid.Bool().Draw(t, "permits"),
+			Tests:  true, Permits: rapid.SampledFrom([]config.Switch{"", config.On}).Draw(t, "permits"),
 			Via:     rapid.SampledFrom([]string{"", port.Libc}).Draw(t, "via"),
 			Interop: rapid.SampledFrom([]string{"", config.InteropDefault, config.InteropLibc}).Draw(t, "interop"),
 		}
@@ -114,7 +114,7 @@ func render(t *testing.T, flags config.Flags) (Layout, map[string]File) {
 func eachPlan(t *testing.T, test func(t *testing.T, l Layout, files map[string]File)) {
 	for name, flags := range map[string]config.Flags{
 		"no back end": {Targets: []string{"js"}},
-		"no sets":     {NoSets: true},
+		"no sets":     {Sets: config.Off},
 		"linux":       {Targets: []string{"linux/amd64"}},
 		"defaults":    {},
 		"sysv":        {Prefer: []string{port.SysV}},
@@ -123,7 +123,7 @@ func eachPlan(t *testing.T, test func(t *testing.T, l Layout, files map[string]F
 		"named":       {Prefer: []string{port.Named}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			flags.Tests, flags.Permits, flags.Interop = true, true, config.InteropLibc
+			flags.Tests, flags.Permits, flags.Interop = true, config.On, config.InteropLibc
 			l, files := render(t, flags)
 			test(t, l, files)
 		})
@@ -190,7 +190,7 @@ func TestOnlyWhatTheTargetsBuildIsWritten(t *testing.T) {
 		"windows": {config.Flags{Targets: []string{"windows"}}, `unix\.go|_linux\.go|internal/(futex|sysv|posix)`},
 		"darwin":  {config.Flags{Targets: []string{"darwin"}}, `_(aix|openbsd|solaris)\.|internal/(futex|posix)`},
 		"pools": {
-			config.Flags{Targets: []string{"linux", "darwin", "windows"}, NoSets: true, Permits: true},
+			config.Flags{Targets: []string{"linux", "darwin", "windows"}, Sets: config.Off, Permits: config.On},
 			`\.s$|go:linkname|internal/(set|futex|sysv|win32|waiter)\b|\ntype (Set|Semaphore|Config) struct \{\n\t(owner|impl|Len +int +//)`,
 		},
 	} {

@@ -38,7 +38,7 @@ func declareBench(flags *flag.FlagSet) func(context.Context, Host, []string) err
 				host.Warnf("leaving out %s: %s (%s)", r.Backend(), r.Verdict, r.Detail)
 			}
 		}
-		commands, done, err := host.Programs(ctx, "workload")
+		commands, done, err := host.Workloads(ctx)
 		if err != nil {
 			return err
 		}

@@ -29,16 +29,15 @@ type Command struct {
 }
 
 // A Host is what a Command needs from the program that it is part of.
-// The tool builds its probes when they are wanted; a kit has them built in.
 type Host struct {
 	*text.Console
-	Plan  func() (Plan, error)
-	Self  func() ([]string, error) // returns the command that starts this program again
-	Probe func(context.Context) ([]probe.Result, error)
+	Kit     // what the program has built in
+	Planned func() (Plan, error)
 
-	// Programs returns the command that starts "probe", "workload" or "operator"
-	// for each back end, and a function to call when those are no longer needed.
-	Programs func(ctx context.Context, name string) (commands map[port.Backend][]string, done func(), err error)
+	// These two cover every back end. The tool builds programs for them, and a kit has its own.
+	// Workloads also returns a function to call when its commands are no longer needed.
+	Probe     func(context.Context) ([]probe.Result, error)
+	Workloads func(context.Context) (commands map[port.Backend][]string, done func(), err error)
 }
 
 // A Plan is what the settings and the lock say of one port.

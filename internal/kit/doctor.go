@@ -37,14 +37,16 @@ func declareDoctor(flags *flag.FlagSet) func(context.Context, Host, []string) er
 	asJSON := flags.Bool("json", false, "print JSON")
 	return func(ctx context.Context, host Host, _ []string) error {
 		if req.Kind == "" {
-			plan, err := host.Plan()
+			plan, err := host.Planned()
 			if err != nil {
 				return err
 			}
 			req.Default = plan.Kind
 		}
-		req.Self, _ = host.Self() // If it cannot start itself again, doctor goes by the limits alone.
-		req.TryWake = doctor.WakeTrial(ctx, func() (map[port.Backend][]string, func(), error) { return host.Programs(ctx, "probe") })
+		if host.Self != nil {
+			req.Self, _ = host.Self() // If it cannot start itself again, doctor goes by the limits alone.
+		}
+		req.TryWake = doctor.WakeTrial(ctx, host.Probes)
 		report, err := doctor.Examine(req)
 		switch {
 		case ctx.Err() != nil:

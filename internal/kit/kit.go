@@ -16,40 +16,50 @@ import (
 	"github.com/semaconf/semaconf/internal/text"
 )
 
-// A Kit is what was built into the program.
+// A Kit is what was built into a program: a kit, or semaconf itself.
 type Kit struct {
 	Plan     Plan
 	Backends []Backend
+	Permits  bool // the probes test pools too
+	Operator Operator
 	Self     func() ([]string, error) // returns the command that starts this program again
 }
 
 // A Backend is one back end's programs.
 type Backend struct {
-	Kind, Via                 string
-	Link                      []string
-	Digest                    string
-	Probe, Workload, Operator func(selector, args []string)
+	Kind, Via       string
+	Link            []string
+	Digest          string
+	Probe, Workload func(selector, args []string)
 }
 
 func (b Backend) backend() port.Backend { return port.Backend{Kind: b.Kind, Via: b.Via} }
 
 // selector returns the arguments that make the kit run one of b's programs.
 // The kit starts itself with them, so that each back end has a process of its own.
-func (b Backend) selector(program string) []string {
+func (k Kit) selector(b Backend, program string) []string {
+	if k.Permits {
+		program += "-permits"
+	}
 	return []string{"_" + program, b.Kind + "/" + b.Via}
+}
+
+// Serve runs one of a back end's programs and exits, if args start with its selector.
+func (k Kit) Serve(args []string) {
+	doctor.ServeTrial(args)
+	for _, b := range k.Backends {
+		for program, main := range map[string]func(_, _ []string){"probe": b.Probe, "workload": b.Workload} {
+			if selector := k.selector(b, program); main != nil && len(args) >= 2 && slices.Equal(args[:2], selector) {
+				main(selector, args[2:])
+				os.Exit(0)
+			}
+		}
+	}
 }
 
 // Main runs the kit and returns its exit status.
 func (k Kit) Main(args []string) int {
-	doctor.ServeTrial(args)
-	for _, b := range k.Backends {
-		for program, main := range map[string]func(_, _ []string){"probe": b.Probe, "workload": b.Workload, "operator": b.Operator} {
-			if selector := b.selector(program); len(args) >= 2 && slices.Equal(args[:2], selector) {
-				main(selector, args[2:])
-				return 0
-			}
-		}
-	}
+	k.Serve(args)
 	ctx, stop := probe.StopContext()
 	defer stop()
 	console := text.NewConsole(func(f *os.File) bool {
@@ -85,11 +95,14 @@ func (k Kit) run(ctx context.Context, console *text.Console, args []string) erro
 		return fmt.Errorf("unknown command or argument %q; see --help", args[0])
 	}
 	return run(ctx, Host{
-		Console:  console,
-		Plan:     func() (Plan, error) { return k.Plan, nil },
-		Self:     k.Self,
-		Probe:    func(ctx context.Context) ([]probe.Result, error) { return k.probe(ctx, console.Notef, ProbeFlags{}) },
-		Programs: k.programs,
+		Console: console,
+		Kit:     k,
+		Planned: func() (Plan, error) { return k.Plan, nil },
+		Probe:   func(ctx context.Context) ([]probe.Result, error) { return k.probe(ctx, console.Notef, ProbeFlags{}) },
+		Workloads: func(context.Context) (map[port.Backend][]string, func(), error) {
+			commands, err := k.commands("workload")
+			return commands, func() {}, err
+		},
 	}, args)
 }
 
@@ -106,14 +119,17 @@ func parse(flags *flag.FlagSet, args []string) (plain []string, err error) {
 	return append(plain, literal...), err
 }
 
-func (k Kit) programs(_ context.Context, name string) (map[port.Backend][]string, func(), error) {
-	self, err := k.Self()
-	if err != nil {
-		return nil, nil, fmt.Errorf("cannot find this program's own file, to run it again: %w", err)
-	}
+// Probes returns the command that starts each back end's probe.
+func (k Kit) Probes() (map[port.Backend][]string, error) { return k.commands("probe") }
+
+func (k Kit) commands(program string) (map[port.Backend][]string, error) {
 	commands := map[port.Backend][]string{}
 	for _, b := range k.Backends {
-		commands[b.backend()] = slices.Concat(self, b.selector(name))
+		self, err := k.Self()
+		if err != nil {
+			return nil, fmt.Errorf("cannot find this program's own file, to run it again: %w", err)
+		}
+		commands[b.backend()] = slices.Concat(self, k.selector(b, program))
 	}
-	return commands, func() {}, nil
+	return commands, nil
 }

@@ -79,12 +79,15 @@ func (k Kit) probeCommand() Command {
 	return Command{Use: "probe", Short: `Probe this machine, and print a result for "semaconf import" (the default)`, Declare: declare}
 }
 
+// LeftOut is the Detail of a result for a back end that the kit was built without.
+const LeftOut = "it is not in this kit"
+
 // probe tries one back end at a time, as the machine's limits may be tiny.
 func (k Kit) probe(ctx context.Context, report func(string, ...any), f ProbeFlags) (all []probe.Result, err error) {
 	if f.Timeout < 0 {
 		return nil, fmt.Errorf("--timeout %v is negative", f.Timeout)
 	}
-	commands, _, err := k.programs(ctx, "probe")
+	commands, err := k.Probes()
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +98,7 @@ func (k Kit) probe(ctx context.Context, report func(string, ...any), f ProbeFlag
 			r = probe.Job{Result: r, Command: commands[b], Timeout: cmp.Or(f.Timeout, 30*time.Second)}.Supervise(ctx)
 		} else {
 			r.Verdict, r.Step = probe.Skipped, "build"
-			r.Detail, r.Remedy = "it is not in this kit", "build the kit with --cgo and a C compiler for the port"
+			r.Detail, r.Remedy = LeftOut, "build the kit with --cgo and a C compiler for the port"
 		}
 		if ctx.Err() != nil {
 			return nil, ctx.Err()

@@ -20,12 +20,12 @@ func CheckInterop(ctx context.Context, p port.Port, opts ProbeOptions) (probe.In
 	}
 	module, err := Open(p)
 	if err != nil {
-		return probe.Interop{Result: buildFailure(job.Result, module, err)}, nil
+		return probe.Interop{Result: buildFailure(job.Result, err)}, nil
 	}
 	defer module.Close()
 	module.withCurrentCC(ctx, func() { err = module.buildInterop(ctx) })
 	if err != nil {
-		return probe.Interop{Result: buildFailure(job.Result, module, err)}, ctx.Err()
+		return probe.Interop{Result: buildFailure(job.Result, err)}, ctx.Err()
 	}
 	job.Env = probe.RunnerEnv(job.Command, module.CC())
 	job.Command = slices.Concat(job.Command, []string{module.binary(interopProgram)})

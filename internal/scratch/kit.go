@@ -17,15 +17,13 @@ const (
 	kitImport = "\t\"" + source.Module + "/internal/kit\"\n"
 
 	kitMainText = `func main() {
-	os.Exit(kit.Kit{Plan: %#v, Self: harness.SelfCommand, Backends: []kit.Backend{
+	builds := []program.Build{
+%s	}
+	os.Exit(kit.Kit{Plan: %#v, Permits: %t, Self: harness.SelfCommand, Operator: operator.Operator(builds), Backends: []kit.Backend{
 %s	}}.Main(os.Args[1:]))
 }
-
-func bind(main func(program.Build, []string, []string), b program.Build) func(selector, args []string) {
-	return func(selector, args []string) { main(b, selector, args) }
-}
 `
-	kitBackendText = "\t\t{Kind: %q, Via: %q, Link: %#v, Digest: %q, Probe: bind(probe.Main, %s), Workload: bind(workload.Main, %[5]s), Operator: bind(operator.Main, %[5]s)},\n"
+	kitBackendText = "\t\t{Kind: %q, Via: %q, Link: %#v, Digest: %q, Probe: builds[%d].Bind(probe.Main), Workload: builds[%[5]d].Bind(workload.Main)},\n"
 )
 
 // Kit builds and returns one program with every back end that needs no cgo.
@@ -35,14 +33,15 @@ func (m *Module) Kit(ctx context.Context, plan kit.Plan, cgo bool) ([]byte, erro
 	if err != nil {
 		return nil, err
 	}
-	var backends strings.Builder
+	var builds, backends strings.Builder
 	var links []string
-	for _, p := range programs {
-		fmt.Fprintf(&backends, kitBackendText, p.Backend.Kind, p.Backend.Via, p.Link, source.Digest(m.Port, p.Backend, m.Permits), m.buildCode(p.Backend))
+	for i, p := range programs {
+		fmt.Fprintf(&builds, "\t\t%s,\n", m.buildCode(p.Backend))
+		fmt.Fprintf(&backends, kitBackendText, p.Backend.Kind, p.Backend.Via, p.Link, source.Digest(m.Port, p.Backend, m.Permits), i)
 		links = append(links, p.linkDirs()...)
 	}
 	t := tree{}
-	main := m.addMain(t, "kit", kitImport, fmt.Sprintf(kitMainText, plan, &backends), links...)
+	main := m.addMain(t, "kit", kitImport, fmt.Sprintf(kitMainText, &builds, plan, m.Permits, &backends), links...)
 	var binary []byte
 	err = m.withTree(ctx, t, func() (err error) {
 		if err = m.goBuild(ctx, mode, main); err == nil {
@@ -64,14 +63,14 @@ func (m *Module) kitPrograms(ctx context.Context, cgo bool) (programs []Program,
 			}
 		}
 	} else if !m.MayHaveCC() {
-		return nil, mode, fmt.Errorf("this kit needs a C compiler for %s; name one in %s", m.Port, m.CCEnv())
+		return nil, mode, fmt.Errorf("this kit needs cgo; %s", m.Advice())
 	} else if mode, err = m.checkCC(ctx); err != nil {
 		return nil, mode, cmp.Or(m.checkGo(ctx), err)
 	} else {
 		programs = slices.DeleteFunc(m.Programs(ctx, ProbeProgram), func(p Program) bool { return p.Err != nil })
 	}
 	if len(programs) == 0 && !cgo && len(m.Port.Backends()) > 0 {
-		return nil, mode, fmt.Errorf("every back end needs cgo on %s; pass --cgo, and name a C compiler in %s", m.Port, m.CCEnv())
+		return nil, mode, fmt.Errorf("every back end needs cgo on %s; pass --cgo, and %s", m.Port, m.Advice())
 	} else if len(programs) == 0 {
 		return nil, mode, errors.New("no back end builds for " + m.Port.String() + ", so a kit would have nothing to probe")
 	}

@@ -27,6 +27,9 @@ type ProbeOptions struct {
 	Permits  bool
 	Only     []port.Backend // the back ends to probe, if not all of the port's
 
+	// Linked has the commands that start the probes which need not be built.
+	Linked map[port.Backend][]string
+
 	c *CBuild // what builds the probes, if not the port's compiler with no flags
 }
 
@@ -87,33 +90,59 @@ func probeBackends(ctx context.Context, p port.Port, opts ProbeOptions) (results
 	if !hasRunner {
 		return forEachBackend(p, opts, base), nil
 	}
-	module, err := opts.open(p)
-	if err != nil {
-		return forEachBackend(p, opts, buildFailure(base, module, err)), nil
-	}
-	defer module.Close()
-	module.Permits, module.Backends = opts.Permits, opts.backends(p)
 	results = forEachBackend(p, opts, base)
-	programs := module.Programs(ctx, ProbeProgram)
-	var cc []string
-	if slices.ContainsFunc(module.Backends, module.needsCC) {
-		cc = module.CC()
-	}
-	env := probe.RunnerEnv(job.Command, cc)
 	var wg sync.WaitGroup
-	for i, program := range programs {
-		if results[i].Link = program.Link; program.Err != nil {
-			results[i] = buildFailure(results[i], module, program.Err)
-			if errors.Is(program.Err, ErrNoGo) {
-				noGo = program.Err
-			}
-			continue
+	start := func(r *probe.Result, command, env []string) {
+		j := probe.Job{Result: *r, Command: slices.Concat(job.Command, command), Env: env, Timeout: job.Timeout}
+		wg.Go(func() { *r = j.Supervise(ctx) })
+	}
+	var unbuilt []*probe.Result
+	for i, r := range results {
+		if command := opts.Linked[r.Backend()]; command != nil {
+			start(&results[i], command, nil)
+		} else {
+			unbuilt = append(unbuilt, &results[i])
 		}
-		j := probe.Job{Result: results[i], Command: slices.Concat(job.Command, program.Command), Env: env, Timeout: job.Timeout}
-		wg.Go(func() { results[i] = j.Supervise(ctx) })
+	}
+	if len(unbuilt) > 0 {
+		module, err := opts.open(p)
+		if err == nil {
+			defer module.Close()
+			module.Permits = opts.Permits
+			noGo = module.buildProbes(ctx, unbuilt, job.Command, start)
+		} else {
+			for _, r := range unbuilt {
+				*r = buildFailure(*r, err)
+			}
+		}
 	}
 	wg.Wait()
 	return results, noGo
+}
+
+// buildProbes builds a probe for each of the results. It starts each one that builds, and fills in the others.
+func (m *Module) buildProbes(ctx context.Context, results []*probe.Result, runner []string, start func(r *probe.Result, command, env []string)) (noGo error) {
+	m.Backends = nil
+	for _, r := range results {
+		m.Backends = append(m.Backends, r.Backend())
+	}
+	programs := m.Programs(ctx, ProbeProgram)
+	var cc []string
+	if slices.ContainsFunc(m.Backends, m.needsCC) {
+		cc = m.CC()
+	}
+	env := probe.RunnerEnv(runner, cc)
+	for i, program := range programs {
+		if results[i].Link = program.Link; program.Err == nil {
+			start(results[i], program.Command, env)
+			continue
+		}
+		*results[i] = buildFailure(*results[i], program.Err)
+		if errors.Is(program.Err, ErrNoGo) {
+			noGo = program.Err
+		}
+	}
+	return noGo
 }
 
 func notStarted(p port.Port) probe.Result {
@@ -151,7 +180,7 @@ func forEachBackend(p port.Port, opts ProbeOptions, r probe.Result) (results []p
 	return results
 }
 
-func buildFailure(r probe.Result, module *Module, err error) probe.Result {
+func buildFailure(r probe.Result, err error) probe.Result {
 	r.Step, r.Detail = "build", text.Clip(goNoise.ReplaceAllString(err.Error(), ""), 500)
 	switch {
 	case errors.Is(err, ErrNoSymbol):
@@ -160,7 +189,8 @@ func buildFailure(r probe.Result, module *Module, err error) probe.Result {
 	case errors.Is(err, ErrNoGo):
 		r.Remedy = "see that `go build` works here; or use `semaconf kit` from a machine that has it"
 	case errors.Is(err, ErrNoCompiler):
-		r.Remedy = "install a C compiler, or name one in " + module.CCEnv() + " or CC; no default needs one"
+		p, _ := port.Parse(r.Target)
+		r.Remedy = "no default needs this back end; " + toolchain.For(p).Advice()
 	default:
 		r.Remedy = "check that the go command is on PATH and can build for " + r.Target
 	}

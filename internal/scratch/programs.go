@@ -206,16 +206,15 @@ func (m *Module) buildWithLinkFlags(ctx context.Context, template string, mode c
 	return fmt.Errorf("%w: %s, with or without -pthread and -lrt", ErrNoSymbol, symbol)
 }
 
-// HostPrograms builds the template program called name, such as "workload",
-// for this machine. It returns the command for each back end that built, and a
-// function to call when the commands are no longer needed.
-func HostPrograms(ctx context.Context, name string) (commands map[port.Backend][]string, done func(), err error) {
+// Workloads builds the benchmark's worker for this machine. It returns the command for each
+// back end that built, and a function to call when the commands are no longer needed.
+func Workloads(ctx context.Context) (commands map[port.Backend][]string, done func(), err error) {
 	module, err := Open(port.Host())
 	if err != nil {
 		return nil, nil, err
 	}
 	commands = map[port.Backend][]string{}
-	for _, program := range module.Programs(ctx, name) {
+	for _, program := range module.Programs(ctx, "workload") {
 		if program.Err == nil {
 			commands[program.Backend] = program.Command
 		}

@@ -36,6 +36,11 @@ func (b Build) Remove(path string) error { return set.Sets{Backend: b.Backend}.R
 // ABI returns what two builds must agree on to share a set.
 func (b Build) ABI() string { return set.New(b.Backend, "", base.Config{}).Contents.ABI }
 
+// Bind gives a program's main function its build.
+func (b Build) Bind(main func(b Build, selector, args []string)) func(selector, args []string) {
+	return func(selector, args []string) { main(b, selector, args) }
+}
+
 func concrete(opened base.Set, err error) (*set.Set, error) {
 	s, _ := opened.(*set.Set)
 	return s, err

@@ -11,7 +11,6 @@ import (
 
 	"github.com/semaconf/semaconf/templates/internal/base"
 	"github.com/semaconf/semaconf/templates/internal/file"
-	"github.com/semaconf/semaconf/templates/internal/pool"
 	"github.com/semaconf/semaconf/templates/internal/program"
 	"github.com/semaconf/semaconf/templates/internal/set"
 )
@@ -43,22 +42,6 @@ type semaphoreDescription struct {
 	Offset  int64  `json:"offset,omitempty"`
 }
 
-// abiAt returns the ABI of the set or pool at path, and whether it is a pool.
-func abiAt(path string) (abi string, isPool bool) {
-	f, err := file.Read(set.Noun, path, os.O_RDONLY)
-	if err != nil {
-		return "", false
-	}
-	defer f.Release()
-	return f.ABI(), f.Kind() == "pool"
-}
-
-// isOtherBackends reports whether path holds a set that b cannot use.
-func isOtherBackends(b program.Build, path string) bool {
-	abi, isPool := abiAt(path)
-	return abi != "" && !isPool && abi != b.ABI()
-}
-
 // isMarkedDead reads the header's last word.
 func isMarkedDead(f *file.File) (bool, error) {
 	var word [4]byte
@@ -67,7 +50,7 @@ func isMarkedDead(f *file.File) (bool, error) {
 }
 
 // describe describes the set or pool at path.
-func describe(b program.Build, path string) (*description, error) {
+func (o Operator) describe(path string) (*description, error) {
 	f, err := file.Read(set.Noun, path, os.O_RDONLY)
 	if err != nil {
 		return nil, base.PathError("semaphore inspect", path, err)
@@ -84,8 +67,8 @@ func describe(b program.Build, path string) (*description, error) {
 	for i := range d.Semaphores {
 		d.Semaphores[i].Index = i
 	}
-	if f.ABI() == b.ABI() {
-		err = describeOwn(b, f, d.Semaphores)
+	if b := o.find(f); b != nil {
+		err = describeOwn(*b, f, d.Semaphores)
 	} else {
 		err = describeOther(f, d.Semaphores)
 	}
@@ -142,15 +125,4 @@ func withoutNotExist(err error) error {
 		return joined.Unwrap()[1]
 	}
 	return err
-}
-
-// remove removes a pool, or a set of any back end.
-func remove(b program.Build, path string) error {
-	switch abi, isPool := abiAt(path); {
-	case isPool:
-		return base.PathError("pool remove", path, pool.Remove(path, b.PoolFutex))
-	case abi != "" && abi != b.ABI():
-		return base.PathError("semaphore remove", path, removeOther(path, abi))
-	}
-	return base.PathError("semaphore remove", path, b.Remove(path))
 }

@@ -8,7 +8,9 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,50 +19,6 @@ import (
 	"github.com/semaconf/semaconf/templates/internal/file"
 	"github.com/semaconf/semaconf/templates/internal/pool"
 )
-
-// rangesShown is how many ranges of indexes a holder's line lists. The JSON lists every index.
-const rangesShown = 8
-
-// holderLines returns a line for each process, in the order of their lowest indexes.
-// Processes that cannot be seen from here share one line.
-func holderLines(holders []holder) (lines []string) {
-	var pids []int
-	held := map[int][]int{}
-	for _, h := range holders {
-		if held[h.PID] == nil {
-			pids = append(pids, h.PID)
-		}
-		held[h.PID] = append(held[h.PID], h.Index)
-	}
-	for _, pid := range pids {
-		name := "-"
-		if pid != 0 {
-			name = strconv.Itoa(pid)
-		}
-		lines = append(lines, fmt.Sprintf("%s\t%d\t%s", name, len(held[pid]), shortRanges(held[pid])))
-	}
-	return lines
-}
-
-// shortRanges writes ascending indexes in the form "0-3,7".
-func shortRanges(indexes []int) string {
-	var ranges []string
-	for len(indexes) > 0 && len(ranges) < rangesShown {
-		n := 1
-		for n < len(indexes) && indexes[n] == indexes[0]+n {
-			n++
-		}
-		text := strconv.Itoa(indexes[0])
-		if n > 1 {
-			text += "-" + strconv.Itoa(indexes[n-1])
-		}
-		ranges, indexes = append(ranges, text), indexes[n:]
-	}
-	if len(indexes) > 0 {
-		return fmt.Sprintf("%s and %d more, which --json shows", strings.Join(ranges, ","), len(indexes))
-	}
-	return strings.Join(ranges, ",")
-}
 
 // A PoolDescription is the part of a description that only a pool has.
 // It is exported only so that package json can reach through it.
@@ -72,8 +30,9 @@ type PoolDescription struct {
 
 // A holder is a permit that is held. PID is 0 if the process cannot be seen from here.
 type holder struct {
-	Index int `json:"index"`
-	PID   int `json:"pid,omitempty"`
+	Index   int    `json:"index"`
+	PID     int    `json:"pid,omitempty"`
+	Command string `json:"command,omitempty"`
 }
 
 func describePool(f *file.File, d *description) error {
@@ -81,7 +40,7 @@ func describePool(f *file.File, d *description) error {
 	holders, pids := []holder{}, permitPIDs(f.Info)
 	status, err := pool.Inspect(f, func(start, end, pid int) {
 		for index := start; index < end; index++ {
-			holders = append(holders, holder{index, max(pid, pids[index], 0)})
+			holders = append(holders, holder{Index: index, PID: max(pid, pids[index], 0)})
 		}
 	})
 	if errors.Is(err, io.EOF) {
@@ -95,8 +54,24 @@ func describePool(f *file.File, d *description) error {
 		d.State, d.Why = "dead", "it was marked as removed, but its file was not deleted"
 	}
 	slices.SortFunc(holders, func(a, b holder) int { return a.Index - b.Index })
+	commands := map[int]string{0: ""}
+	for i, h := range holders {
+		if _, known := commands[h.PID]; !known {
+			commands[h.PID] = commandOf(h.PID)
+		}
+		holders[i].Command = commands[h.PID]
+	}
 	d.PoolDescription = &PoolDescription{Size: status.Size, Waiting: status.Waiting, Holders: holders}
 	return nil
+}
+
+// commandOf returns the name of a process's program, or "" if the system does not show it.
+func commandOf(pid int) string {
+	name, err := os.ReadFile(fmt.Sprintf("/proc/%d/comm", pid))
+	if err != nil && runtime.GOOS != "linux" {
+		name, _ = exec.Command("ps", "-o", "comm=", "-p", strconv.Itoa(pid)).Output()
+	}
+	return strings.TrimSpace(string(name))
 }
 
 // permitPIDs finds the holder of each permit through Linux's /proc. A lock that

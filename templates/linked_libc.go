@@ -1,0 +1,19 @@
+//go:build solaris || aix
+
+package templates
+
+import (
+	"github.com/semaconf/semaconf/templates/internal/posixnamed"
+	"github.com/semaconf/semaconf/templates/internal/posixunnamed"
+	"github.com/semaconf/semaconf/templates/internal/program"
+	"github.com/semaconf/semaconf/templates/internal/sys/libc"
+	"github.com/semaconf/semaconf/templates/internal/sysv"
+)
+
+func linkedBuilds() []program.Build {
+	return []program.Build{
+		{Kind: "unnamed", Via: "libc", Backend: posixunnamed.Backend{Calls: libc.Calls{}}},
+		{Kind: "sysv", Via: "libc", Backend: sysv.Backend{Calls: libc.Calls{}}},
+		{Kind: "named", Via: "libc", Backend: posixnamed.Backend{Calls: libc.Calls{}}},
+	}
+}
