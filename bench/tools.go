@@ -39,10 +39,10 @@ func (c *comparison) tools() error {
 		{name: "CMake, first configure", command: []string{"cmake", peers}},
 		{name: "Meson, first setup", command: []string{"meson", "setup", ".", peers}},
 		{name: "Autoconf's configure script", command: []string{filepath.Join(peers, "configure")}},
-		{name: "semaconf generate, warm", command: []string{semaconf, "generate"}, warmDir: module, aim: 0.25},
 		// A new cache folder has the probes built again, but not the standard library.
-		{name: "semaconf generate, with a lock and an empty probe cache", command: []string{"sh", "-c", `SEMACONF_CACHE=$PWD/.cache exec "$0" generate --out "$1"`, semaconf, module}, aim: 2},
-		{name: "semaconf generate, first", command: []string{"sh", "-c", `SEMACONF_CACHE=$PWD/.cache exec "$0" generate`, semaconf}},
+		{name: "semaconf generate, with a lock and an empty probe cache", command: []string{"sh", "-c", `SEMACONF_CACHE=$PWD/.cache exec "$0" generate --out "$1"`, semaconf, module}, aim: 0.15},
+		{name: "semaconf generate, first", command: []string{"sh", "-c", `printf 'module sema\n\ngo 1.21\n' > go.mod && SEMACONF_CACHE=$PWD/.cache exec "$0" generate`, semaconf}, aim: 3},
+		{name: "semaconf check", command: []string{semaconf, "check"}, warmDir: module, aim: 1.2},
 	}
 	for round := range c.options.Rounds {
 		c.console.Notef("tools: round %d of %d", round+1, c.options.Rounds)

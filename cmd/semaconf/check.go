@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -22,9 +24,12 @@ func checkCommand(a *app) *cobra.Command {
 		Use:   "check [./...]",
 		Short: "Show that the output is up to date, and type-checks",
 		Long: `Check compares the output with what generate would write, proves that each port
-selects the planned files, and type-checks them with your own files for each
-target. It takes the plan's flags from the lock, and fails if the go:generate
-line has others. It writes nothing. With ./... it checks every such package.`,
+selects the planned files, and type-checks the package for this machine. It
+type-checks other ports if the package has code of yours, if your settings add
+them, or if --target names them.
+
+It takes the plan's flags from the lock, and fails if the go:generate line has
+others. It writes nothing. With ./... it checks every such package.`,
 		Example: `  semaconf check ./...
   semaconf check --out internal/sema
   semaconf check --strict --target linux`,
@@ -88,11 +93,11 @@ func (a *app) checkDirective(s *config.Settings) error {
 	if !found {
 		return nil
 	}
-	o, err := parseDirective(d, s)
+	flags, err := lineFlags(d, s, config.Typed{})
 	if err != nil {
 		return kit.No("%v", err)
 	}
-	if line, used := o.Plan().Args(), s.Flags.Args(); !slices.Equal(line, used) {
+	if line, used := flags.Args(), s.Flags.Args(); !slices.Equal(line, used) {
 		return kit.No("the go:generate line at %s has the flags %q, but the output was generated with %q; change the line, or run: %s",
 			d, strings.Join(line, " "), strings.Join(used, " "), a.command("generate"))
 	}
@@ -116,6 +121,10 @@ func (a *app) check(ctx context.Context, o checkOptions) error {
 	generated := gen.Generated(a.dir)
 	if l.Package == "" && len(generated) == 0 {
 		return kit.No("nothing has been generated in %s; run: %s", a.dir, a.regenerate(l))
+	}
+	if _, err := os.Stat(filepath.Join(a.dir, config.LockName)); err != nil {
+		return kit.No("%s is missing. If it was never committed, a rule such as *.lock in .gitignore may hide it: where it was generated, "+
+			"run `git add --force %s`. If it is lost, run: %s", filepath.Join(a.dir, config.LockName), text.Shell(filepath.Join(a.dir, config.LockName)), a.regenerate(l))
 	}
 	if err := a.checkDirective(s); err != nil {
 		return err
@@ -148,8 +157,18 @@ func (a *app) check(ctx context.Context, o checkOptions) error {
 	if others := slices.DeleteFunc(slices.Clone(targets), func(p port.Port) bool { return slices.Contains(s.Targets(), p) }); len(others) > 0 {
 		a.Printf("%s", text.Wrap("", "not among the package's targets, so given the fallback, which cannot open a set: "+port.List(others, s.Ports)))
 	}
-	if err := a.checkTypes(ctx, generated, targets, s.Ports); err != nil || !o.Strict {
+	typed := targets
+	if len(o.Targets) == 0 && !gen.HasOwnCode(a.dir, l.Package) {
+		typed = worthTypeChecking(targets, s)
+	}
+	if err := a.checkTypes(ctx, generated, typed, s.Ports); err != nil {
 		return err
+	}
+	if len(typed) < len(targets) {
+		a.Printf("%s", text.Wrap("    ", "Left out: "+text.Count(len(targets)-len(typed), "port")+" where all the code is semaconf's. Name any with --target."))
+	}
+	if !o.Strict {
+		return nil
 	}
 	return a.checkEvidence(targets, s, l)
 }
@@ -175,32 +194,6 @@ func (a *app) printDiff(changes []gen.Change, whole bool) {
 	if len(lines) > screenful {
 		a.Printf("... and %s more; --diff prints them all\n", text.Count(len(lines)-screenful, "line"))
 	}
-}
-
-// checkEvidence fails unless each target's back end has been probed with today's code.
-func (a *app) checkEvidence(targets []port.Port, s *config.Settings, l *config.Lock) error {
-	choices, err := config.PlanFor(targets, s, l)
-	if err != nil {
-		return err
-	}
-	weak := port.Groups{All: s.Ports}
-	for _, c := range choices {
-		if c.Outdated {
-			weak.Add("outdated", c.Port)
-		} else if c.Evidence == config.Assumed && c.Backend.Kind != port.None {
-			weak.Add(config.Assumed, c.Port)
-		}
-	}
-	if len(weak.Messages) == 0 {
-		a.Printf("checking that each back end has been probed with today's code... yes\n")
-		return nil
-	}
-	a.Printf("checking that each back end has been probed with today's code... no\n")
-	var flaws []string
-	for _, flaw := range weak.Messages {
-		flaws = append(flaws, flaw+" for "+weak.Ports(flaw))
-	}
-	return kit.No("--strict, but the evidence is %s; import a kit's result, or run `%s`", strings.Join(flaws, ", and "), a.command("probe", "--target=PORT", "--write"))
 }
 
 func (a *app) checkSelection(layout gen.Layout, generated []string, all []port.Port) error {

@@ -5,17 +5,26 @@ import (
 	"fmt"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/semaconf/semaconf/internal/config"
 	"github.com/semaconf/semaconf/internal/gen"
 	"github.com/semaconf/semaconf/internal/kit"
 	"github.com/semaconf/semaconf/internal/port"
 	"github.com/semaconf/semaconf/internal/text"
 )
+
+// worthTypeChecking returns the targets that can tell something new of a package with no code of its own. Semaconf's
+// tests cover the built-in ports. So one of them, the host if it can be, is enough to try the user's module and Go.
+func worthTypeChecking(targets []port.Port, s *config.Settings) []port.Port {
+	one := max(slices.Index(targets, port.Host()), 0)
+	return slices.DeleteFunc(slices.Clone(targets), func(p port.Port) bool { return p != targets[one] && !s.IsAdded(p) })
+}
 
 // checkTypes type-checks the package for each of the targets, which are among all.
 func (a *app) checkTypes(ctx context.Context, generated []string, targets, all []port.Port) error {
@@ -62,7 +71,11 @@ func (a *app) checkTypes(ctx context.Context, generated []string, targets, all [
 	case len(unchecked.Messages) > 0:
 		answer = "yes, but only with cgo off"
 	}
-	a.Printf("checking that the package type-checks on %s... %s\n", text.Count(len(targets), "port"), answer)
+	which := port.List(targets, all)
+	if len(targets) == len(all) {
+		which = "all " + text.Count(len(all), "port")
+	}
+	a.Printf("%s", text.Wrap("", "checking that the package type-checks on "+which+"... "+answer))
 	for _, problem := range problems.Messages {
 		a.Printf("%s\n%s", text.Lines(problem), text.Wrap("    ", "on "+problems.Ports(problem)))
 	}

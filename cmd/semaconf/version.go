@@ -1,27 +1,40 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"runtime"
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
+
+	"github.com/semaconf/semaconf/internal/config"
 )
 
 func versionCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:     "version",
-		Short:   "Print semaconf's version",
+		Short:   "Print semaconf's version, its commit, and the revision of its output",
 		Example: "  semaconf version",
 		Args:    cobra.NoArgs,
 		Run:     func(*cobra.Command, []string) { a.Printf("semaconf %s\n", version()) },
 	}
 }
 
+// version names the commit only if the go command recorded it, which it does not for "go run" or with -buildvcs=false.
 func version() string {
-	module := "(devel)"
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		module = info.Main.Version
+	module, build := "(devel)", map[string]string{}
+	if info, ok := debug.ReadBuildInfo(); ok {
+		module = cmp.Or(info.Main.Version, module)
+		for _, setting := range info.Settings {
+			build[setting.Key] = setting.Value
+		}
 	}
-	return fmt.Sprintf("%s %s %s/%s", module, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	lines := fmt.Sprintf("%s %s %s/%s\n", module, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	if commit := build["vcs.revision"]; commit != "" && build["vcs.modified"] == "true" {
+		lines += "commit " + commit + ", with changes\n"
+	} else if commit != "" {
+		lines += "commit " + commit + "\n"
+	}
+	return fmt.Sprintf("%soutput revision %d", lines, config.Revision)
 }

@@ -97,6 +97,9 @@ func (m machine) examine(req Request) (Report, error) {
 		if n <= maxLen && slices.ContainsFunc(res.limits(int64(n)), Limit.short) {
 			r.Commands = append(r.Commands, res.remedy(int64(n))...)
 		}
+		if s, isSysV := res.(sysv); isSysV {
+			r.Warnings = append(r.Warnings, s.stranded(int64(n))...)
+		}
 	}
 	if n > maxLen {
 		r.Warnings = append(r.Warnings, fmt.Sprintf("One set holds at most %d semaphores, whatever the system allows. Use several.", maxLen))

@@ -8,8 +8,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/semaconf/semaconf/internal/port"
+	"github.com/semaconf/semaconf/internal/text"
 )
 
 const noLimit = math.MaxInt32
@@ -19,6 +21,7 @@ type sysv struct {
 	port               port.Port
 	msl, mns, opm, mni int64
 	usedSets, usedSems int64
+	idleSets           int64 // counted only on Linux
 }
 
 var sysctlPrefix = map[string]string{
@@ -71,6 +74,9 @@ func (m machine) readLinuxSysV() (sysv, error) {
 		if row, err := numbers(4, line, nil); err == nil { // The columns are key, ID, mode and size.
 			s.usedSets, s.usedSems = s.usedSets+1, s.usedSems+row[3]
 		}
+		if row, err := numbers(9, line, nil); err == nil && time.Since(time.Unix(row[8], 0)) > time.Hour { // This is the last semop.
+			s.idleSets++
+		}
 	}
 	return s, err
 }
@@ -121,6 +127,19 @@ func (s sysv) limits(n int64) (limits []Limit) {
 		}
 	}
 	return limits
+}
+
+// stranded advises looking for sets that no program wants, if others' sets are what leaves no room for n.
+func (s sysv) stranded(n int64) []string {
+	if _, mns, mni := s.needed(n); s.usedSets == 0 || mns <= s.mns && mni <= s.mni {
+		return nil
+	}
+	advice := "Deleting a set's file with rm, instead of `semaconf remove`, strands its semaphores. " +
+		"`ipcs -s -t` lists each set with its last use, and `ipcrm -s ID` removes one that no program wants."
+	if s.port.HasTag("linux") {
+		advice = fmt.Sprintf("In the last hour no process has waited on or posted to %d of the %s in use. ", s.idleSets, text.Count(int(s.usedSets), "set")) + advice
+	}
+	return []string{advice}
 }
 
 func (s sysv) remedy(n int64) (commands []string) {

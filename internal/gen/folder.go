@@ -2,6 +2,7 @@ package gen
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/aymanbagabas/go-udiff"
 
@@ -42,14 +44,13 @@ func Changes(dir string, files []File, whole bool) (changes []Change, err error)
 	var errs []error
 	wanted := map[string]bool{}
 	for _, f := range files {
-		if err := checkFolders(dir, f.Name, wanted); err != nil {
-			return nil, err
-		}
 		wanted[f.Name] = true
 		old, ours, err := read(dir, f.Name)
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
 			changes = append(changes, Change{Name: f.Name, New: f.Data})
+		case errors.Is(err, syscall.ENOTDIR):
+			return nil, cmp.Or(checkLinks(dir, f.Name), err)
 		case err != nil:
 			errs = append(errs, err)
 		case !ours:
@@ -65,18 +66,6 @@ func Changes(dir string, files []File, whole bool) (changes []Change, err error)
 		}
 	}
 	return changes, errors.Join(errs...)
-}
-
-// checkFolders fails if a folder on the way to a file is a link or a file, as nothing
-// is written through those. It passes over the folders in checked, and adds to them.
-func checkFolders(dir, name string, checked map[string]bool) error {
-	for name = path.Dir(name); name != "." && !checked[name]; name = path.Dir(name) {
-		checked[name] = true
-		if info, err := os.Lstat(filepath.Join(dir, name)); err == nil && !info.IsDir() {
-			return fmt.Errorf("%s is a link or a file, and the output needs a folder there; move it, or choose another folder with --out", filepath.Join(dir, name))
-		}
-	}
-	return nil
 }
 
 // Generated lists the source files in dir and below it that are semaconf's, even if damaged.
@@ -159,11 +148,12 @@ func isUsersPackage(dir, sub string) (hasGo bool) {
 }
 
 // read returns a file's content with plain line ends, as git may have changed them.
+// It follows a link, as the go command does.
 // The file is ours to replace if it has the mark. It is also ours if it is empty
 // or stops within the mark, which is what a crash can leave.
 func read(dir, name string) (data []byte, ours bool, err error) {
 	file := filepath.Join(dir, name)
-	if info, err := os.Lstat(file); err != nil || !info.Mode().IsRegular() {
+	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
 		return nil, false, err
 	}
 	// The start is enough: no generated file is longer than that.

@@ -7,6 +7,7 @@ import (
 	"go/parser"
 	"go/token"
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -94,7 +95,7 @@ func (c *Checker) load(ctx context.Context, tools toolchain.Toolchain, cgo bool,
 	}
 	cfg.Env, cfg.Fset = append(cfg.Env, tools.Env(cgo)...), c.fset
 	cfg.ParseFile = func(_ *token.FileSet, name string, src []byte) (*ast.File, error) {
-		parse, _ := c.parsed.LoadOrStore(name, sync.OnceValues(func() (*ast.File, error) { return c.parse(name, src, home) }))
+		parse, _ := c.parsed.LoadOrStore(name, sync.OnceValues(func() (*ast.File, error) { return c.parse(name, src, cfg.Dir, home) }))
 		return parse.(func() (*ast.File, error))()
 	}
 	roots, err := packages.Load(cfg, ".")
@@ -112,12 +113,17 @@ func (c *Checker) load(ctx context.Context, tools toolchain.Toolchain, cgo bool,
 			case pkg.Name == "main" && e.Kind == packages.ListError && !cgo && tools.Port.LinksOnlyWithCgo():
 				// The go command refuses to link a program here, which says nothing about its types.
 			case e.Kind == packages.TypeError && slices.Contains(roots, pkg) && len(excused) > 0 && excused[c.nameAt(pkg.Syntax, e.Pos)]:
-			case e.Kind == packages.ListError || slices.Contains(roots, pkg):
+			case e.Kind == packages.ListError || slices.Contains(roots, pkg) || c.isGenerated(pkg, roots):
 				problems = append(problems, strings.TrimPrefix(strings.ReplaceAll(e.Error(), cfg.Dir+string(filepath.Separator), ""), "-: "))
 			}
 		}
 	})
 	return problems, compilerWorks, nil
+}
+
+// isGenerated reports whether pkg is one of the generated packages below the root.
+func (c *Checker) isGenerated(pkg *packages.Package, roots []*packages.Package) bool {
+	return slices.ContainsFunc(c.generated, func(name string) bool { return pkg.PkgPath == roots[0].PkgPath+"/"+path.Dir(name) })
 }
 
 // nameAt returns the identifier at a position such as "doc.go:5:36", if there is one.
@@ -178,8 +184,12 @@ func (c *Checker) declarations(name string, withMethods bool) (ids []*ast.Ident)
 	return ids
 }
 
-func (c *Checker) parse(name string, src []byte, home os.FileInfo) (*ast.File, error) {
+// parse drops the bodies of functions, except in the package and in the generated ones below it.
+func (c *Checker) parse(name string, src []byte, homePath string, home os.FileInfo) (*ast.File, error) {
 	f, err := parser.ParseFile(c.fset, name, src, parser.AllErrors|parser.SkipObjectResolution)
+	if below, _ := filepath.Rel(homePath, name); slices.Contains(c.generated, filepath.ToSlash(below)) {
+		return f, err
+	}
 	// What cgo makes of a file is in the build cache, under a name with no ".go".
 	if dir, _ := os.Stat(filepath.Dir(name)); f != nil && !os.SameFile(dir, home) && strings.HasSuffix(name, ".go") {
 		for _, decl := range f.Decls {

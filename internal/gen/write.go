@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -32,6 +33,11 @@ func Update(ctx context.Context, dir string, prepare func() ([]Change, error)) (
 	if err != nil || len(changes) == 0 && notBusy != nil && len(temps(dir)) == 0 {
 		return nil, err
 	}
+	for _, c := range changes {
+		if err := checkLinks(dir, c.Name); err != nil && !c.Program {
+			return nil, err
+		}
+	}
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return nil, err
 	}
@@ -44,6 +50,18 @@ func Update(ctx context.Context, dir string, prepare func() ([]Change, error)) (
 		return nil, err
 	}
 	return changes, apply(dir, changes)
+}
+
+// checkLinks fails if a file is a link, or if a folder on the way to it is a link or a file.
+func checkLinks(dir, name string) error {
+	for at := name; at != "."; at = path.Dir(at) {
+		if info, err := os.Lstat(filepath.Join(dir, at)); err == nil && at != name && !info.IsDir() {
+			return fmt.Errorf("%s is a link or a file, and the output needs a folder there; move it, or choose another folder with --out", filepath.Join(dir, at))
+		} else if err == nil && info.Mode()&fs.ModeSymlink != 0 {
+			return fmt.Errorf("%s is a link, and semaconf writes through none, so nothing was changed; work on the real files, or delete the link", filepath.Join(dir, at))
+		}
+	}
+	return nil
 }
 
 // apply writes every file in full before it renames any into place, so a full
