@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -107,6 +108,11 @@ func (a *app) checkDirective(s *config.Settings) error {
 // check shows that the output is fresh, that each port selects the planned
 // files, and that the package type-checks for the targets. It writes nothing.
 func (a *app) check(ctx context.Context, o checkOptions) error {
+	generated, lock := gen.Generated(a.dir), filepath.Join(a.dir, config.LockName)
+	if _, err := os.Stat(lock); errors.Is(err, fs.ErrNotExist) && len(generated) > 0 {
+		return kit.No("%s is missing. If it was never committed, a rule such as *.lock in .gitignore may hide it: where it was generated, "+
+			"run `git add --force %s`. If it is lost, run: %s", lock, text.Shell(lock), a.command("generate"))
+	}
 	s, l, err := a.loadAsGenerated()
 	if err != nil {
 		return err
@@ -118,13 +124,8 @@ func (a *app) check(ctx context.Context, o checkOptions) error {
 	if err != nil {
 		return err
 	}
-	generated := gen.Generated(a.dir)
 	if l.Package == "" && len(generated) == 0 {
 		return kit.No("nothing has been generated in %s; run: %s", a.dir, a.regenerate(l))
-	}
-	if _, err := os.Stat(filepath.Join(a.dir, config.LockName)); err != nil {
-		return kit.No("%s is missing. If it was never committed, a rule such as *.lock in .gitignore may hide it: where it was generated, "+
-			"run `git add --force %s`. If it is lost, run: %s", filepath.Join(a.dir, config.LockName), text.Shell(filepath.Join(a.dir, config.LockName)), a.regenerate(l))
 	}
 	if err := a.checkDirective(s); err != nil {
 		return err
@@ -158,7 +159,7 @@ func (a *app) check(ctx context.Context, o checkOptions) error {
 		a.Printf("%s", text.Wrap("", "not among the package's targets, so given the fallback, which cannot open a set: "+port.List(others, s.Ports)))
 	}
 	typed := targets
-	if len(o.Targets) == 0 && !gen.HasOwnCode(a.dir, l.Package) {
+	if len(o.Targets) == 0 && !gen.HasOwnCode(a.dir, l.Package, generated) {
 		typed = worthTypeChecking(targets, s)
 	}
 	if err := a.checkTypes(ctx, generated, typed, s.Ports); err != nil {

@@ -75,7 +75,7 @@ func (a *app) checkTypes(ctx context.Context, generated []string, targets, all [
 	if len(targets) == len(all) {
 		which = "all " + text.Count(len(all), "port")
 	}
-	a.Printf("%s", text.Wrap("", "checking that the package type-checks on "+which+"... "+answer))
+	a.Printf("%s %s\n", text.Fit(text.Screen-1-len(answer), "checking that the package type-checks on "+which+"..."), answer)
 	for _, problem := range problems.Messages {
 		a.Printf("%s\n%s", text.Lines(problem), text.Wrap("    ", "on "+problems.Ports(problem)))
 	}

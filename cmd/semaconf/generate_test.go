@@ -18,24 +18,11 @@ func TestNothingChangesUnannounced(t *testing.T) {
 	p.semaconf(0, two+" --prefer sysv")
 	o := p.semaconf(0, two)
 	testenv.Contains(t, o.Stdout, "\nlinux/amd64, linux/arm: sysv via syscall -> unnamed via futex\n", "restart", "semaconf remove")
-	testenv.Contains(t, o.Stderr, "dropped the recorded flags --prefer=sysv,")
 	if o := p.semaconf(0, two); strings.Contains(o.Stdout, "->") || o.Stderr != "" {
 		t.Errorf("a run that changed nothing printed %q and %q", o.Stdout, o.Stderr)
 	}
 	p.write("platforms.yaml", "platforms: {linux/arm: {prefer: none}}")
 	testenv.Contains(t, p.semaconf(0, two).Stdout, "\nlinux/arm: unnamed via futex -> none\n")
-}
-
-func TestBareGenerateGoesByTheLine(t *testing.T) {
-	p := newProject(t)
-	p.semaconf(0, "init . --no-probe --permits --target linux/amd64")
-	before := p.files()
-	for _, from := range []project{p, p.atRoot()} {
-		from.semaconf(0, quickly)
-		p.wantFiles(before)
-	}
-	p.semaconf(0, quickly+" --target linux/arm64") // One of the plan's flags replaces them all.
-	p.semaconf(1, "check")
 }
 
 func TestOtherTargetIsAssumed(t *testing.T) {

@@ -39,10 +39,7 @@ import (
 )
 
 func main() {
-	for _, permits := range []bool{false, true} {
-		templates.Linked(permits).Serve(os.Args[1:])
-	}
-	scratch.ServeCC(os.Args[1:])
+	serve(os.Args[1:])
 	console := text.NewConsole(func(f *os.File) bool { return term.IsTerminal(int(f.Fd())) })
 	if width, _, err := term.GetSize(int(os.Stderr.Fd())); err == nil && width > 0 {
 		console.Width = width
@@ -52,6 +49,14 @@ func main() {
 	status := run(ctx, os.Args[1:], console)
 	stop()
 	os.Exit(status)
+}
+
+// serve does a job and exits, if semaconf has started itself again as a probe or as a C compiler.
+func serve(args []string) {
+	for _, permits := range []bool{false, true} {
+		templates.Linked(permits).Serve(args)
+	}
+	scratch.ServeCC(args)
 }
 
 // run carries out one command line, and returns the exit status.

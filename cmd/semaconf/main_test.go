@@ -18,6 +18,12 @@ import (
 // files. They change its folder, so none is parallel. Those that need a process of
 // its own, a probe or a built program are in test/e2e.
 
+// A command may start its own program again, and here that is the test.
+func TestMain(m *testing.M) {
+	serve(os.Args[1:])
+	m.Run()
+}
+
 const quickly = "generate --no-probe"
 
 var host = port.Host().String()
@@ -105,7 +111,7 @@ func TestMisuse(t *testing.T) {
 		"probe --timeout -1s":                  "negative",
 		"probe --exec 'open":                   "unterminated",
 		"table --format yaml":                  "json",
-		"inspect":                              "one set",
+		"inspect":                              "at least one",
 		"remove":                               "at least one",
 		"init a b":                             "at most 1",
 		"probe --json --format sh":             "different things",

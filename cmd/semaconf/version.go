@@ -14,7 +14,7 @@ import (
 func versionCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:     "version",
-		Short:   "Print semaconf's version, its commit, and the revision of its output",
+		Short:   "Print semaconf's version and commit, and its output's revision",
 		Example: "  semaconf version",
 		Args:    cobra.NoArgs,
 		Run:     func(*cobra.Command, []string) { a.Printf("semaconf %s\n", version()) },

@@ -137,7 +137,7 @@ func (s sysv) stranded(n int64) []string {
 	advice := "Deleting a set's file with rm, instead of `semaconf remove`, strands its semaphores. " +
 		"`ipcs -s -t` lists each set with its last use, and `ipcrm -s ID` removes one that no program wants."
 	if s.port.HasTag("linux") {
-		advice = fmt.Sprintf("In the last hour no process has waited on or posted to %d of the %s in use. ", s.idleSets, text.Count(int(s.usedSets), "set")) + advice
+		advice = fmt.Sprintf("In the last hour no process has taken from or posted to %d of the %s in use. ", s.idleSets, text.Count(int(s.usedSets), "set")) + advice
 	}
 	return []string{advice}
 }

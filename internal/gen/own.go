@@ -4,22 +4,40 @@ import (
 	"go/parser"
 	"go/token"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 )
 
-// otherSources are the endings of the files beside Go's that the go command builds.
-var otherSources = strings.Fields(".c .cc .cpp .cxx .m .f .F .f90 .for .s .S .sx .swig .swigcxx")
+// sourceEndings are those of the files that the go command builds.
+var sourceEndings = strings.Fields(".go .c .cc .cpp .cxx .m .f .F .f90 .for .s .S .sx .swig .swigcxx")
 
-// HasOwnCode reports whether the package called pkg has more in dir than what is
-// generated. A file that has only comments and the package's clause does not count.
-func HasOwnCode(dir, pkg string) bool {
-	hasCode := func(name string) bool {
-		f, err := parser.ParseFile(token.NewFileSet(), filepath.Join(dir, name), nil, parser.SkipObjectResolution)
-		return err != nil || len(f.Decls) > 0 || f.Name.Name != pkg
+// HasOwnCode reports whether the package called pkg in dir, or one that is generated below it, has
+// more than the generated files. A file that has only comments and pkg's clause does not count.
+func HasOwnCode(dir, pkg string, generated []string) bool {
+	for _, sub := range foldersOf(generated) {
+		entries, _ := os.ReadDir(filepath.Join(dir, sub)) // A folder that is not there has none.
+		for _, entry := range entries {
+			name := path.Join(sub, entry.Name())
+			if !slices.Contains(sourceEndings, path.Ext(name)) || strings.ContainsAny(entry.Name()[:1], "._") || slices.Contains(generated, name) {
+				continue
+			}
+			f, err := parser.ParseFile(token.NewFileSet(), filepath.Join(dir, name), nil, parser.SkipObjectResolution)
+			if err != nil || len(f.Decls) > 0 || f.Name.Name != pkg || sub != "." {
+				return true
+			}
+		}
 	}
-	entries, _ := os.ReadDir(dir) // A folder that is not there has none.
-	return slices.ContainsFunc(userFiles(dir), hasCode) ||
-		slices.ContainsFunc(entries, func(e os.DirEntry) bool { return slices.Contains(otherSources, filepath.Ext(e.Name())) })
+	return false
+}
+
+// foldersOf returns the top folder, and the others that hold the named files.
+func foldersOf(names []string) []string {
+	folders := []string{"."}
+	for _, name := range names {
+		folders = append(folders, path.Dir(name))
+	}
+	slices.Sort(folders)
+	return slices.Compact(folders)
 }

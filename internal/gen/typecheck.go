@@ -89,13 +89,17 @@ func (c *Checker) Outgrown() bool { return c.outgrown.Load() }
 // load type-checks the package once, and passes over errors about the excused names.
 func (c *Checker) load(ctx context.Context, tools toolchain.Toolchain, cgo bool, excused map[string]bool) (problems []string, compilerWorks bool, err error) {
 	cfg := loadConfig(ctx, c.dir, packages.NeedName|packages.NeedImports|packages.NeedDeps|packages.NeedTypes|packages.NeedSyntax|packages.NeedTypesSizes)
-	home, err := os.Stat(cfg.Dir)
-	if err != nil {
-		return nil, false, err
+	var homes []os.FileInfo
+	for _, sub := range foldersOf(c.generated) {
+		home, err := os.Stat(filepath.Join(cfg.Dir, sub))
+		if err != nil {
+			return nil, false, err
+		}
+		homes = append(homes, home)
 	}
 	cfg.Env, cfg.Fset = append(cfg.Env, tools.Env(cgo)...), c.fset
 	cfg.ParseFile = func(_ *token.FileSet, name string, src []byte) (*ast.File, error) {
-		parse, _ := c.parsed.LoadOrStore(name, sync.OnceValues(func() (*ast.File, error) { return c.parse(name, src, cfg.Dir, home) }))
+		parse, _ := c.parsed.LoadOrStore(name, sync.OnceValues(func() (*ast.File, error) { return c.parse(name, src, homes) }))
 		return parse.(func() (*ast.File, error))()
 	}
 	roots, err := packages.Load(cfg, ".")
@@ -184,14 +188,13 @@ func (c *Checker) declarations(name string, withMethods bool) (ids []*ast.Ident)
 	return ids
 }
 
-// parse drops the bodies of functions, except in the package and in the generated ones below it.
-func (c *Checker) parse(name string, src []byte, homePath string, home os.FileInfo) (*ast.File, error) {
+// parse drops the bodies of functions, except in homes: the folders of the package and of the generated ones below it.
+func (c *Checker) parse(name string, src []byte, homes []os.FileInfo) (*ast.File, error) {
 	f, err := parser.ParseFile(c.fset, name, src, parser.AllErrors|parser.SkipObjectResolution)
-	if below, _ := filepath.Rel(homePath, name); slices.Contains(c.generated, filepath.ToSlash(below)) {
-		return f, err
-	}
+	dir, _ := os.Stat(filepath.Dir(name))
+	atHome := slices.ContainsFunc(homes, func(home os.FileInfo) bool { return os.SameFile(dir, home) })
 	// What cgo makes of a file is in the build cache, under a name with no ".go".
-	if dir, _ := os.Stat(filepath.Dir(name)); f != nil && !os.SameFile(dir, home) && strings.HasSuffix(name, ".go") {
+	if f != nil && !atHome && strings.HasSuffix(name, ".go") {
 		for _, decl := range f.Decls {
 			if fn, ok := decl.(*ast.FuncDecl); ok {
 				fn.Body = nil
