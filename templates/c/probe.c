@@ -1,0 +1,865 @@
+/*
+ * This program finds out whether one kind of semaphore really wakes another
+ * process. Define that kind's USE_..._SEMAPHORES name when you compile it.
+ *
+ *     probe [SECONDS]    probe, for at most that long
+ *     probe clean        only clear up after probes that were killed
+ *
+ * It prints each step before trying it, and its verdict last. "works",
+ * "unsupported" and "broken" are about the system. "blocked", like no verdict
+ * at all, means that it could not tell.
+ */
+
+/* The build's feature macros are for its own sources, and could hide calls. */
+#undef _ANSI_SOURCE
+#undef _C99_SOURCE
+#undef _C11_SOURCE
+#undef _POSIX_SOURCE
+#undef _POSIX_C_SOURCE
+#undef _XOPEN_SOURCE
+#undef _ALL_SOURCE
+#define _ALL_SOURCE 1
+#undef _BSD_SOURCE
+#define _BSD_SOURCE 1
+#undef _CRT_SECURE_NO_WARNINGS
+#define _CRT_SECURE_NO_WARNINGS 1
+#undef _DEFAULT_SOURCE
+#define _DEFAULT_SOURCE 1
+#undef _GNU_SOURCE
+#define _GNU_SOURCE 1
+#undef _NETBSD_SOURCE
+#define _NETBSD_SOURCE 1
+#undef __EXTENSIONS__
+#define __EXTENSIONS__ 1
+
+#include "semaphores.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#if defined(SEMACONF_PLAN)
+
+/* A build system reads this string from the program, without running it. */
+int main(void) { return puts("semaconf-plan:" SEMAPHORE_PLAN ":") < 0; }
+
+#else
+
+enum verdict { UNDECIDED, WORKS, UNSUPPORTED, BROKEN, BLOCKED };
+
+/* This many sleeps must each be ended by the other process's post. */
+#define ROUNDS 3
+
+/* say prints one line of the report, with no character that needs escaping. */
+static void say(const char *key, const char *value) {
+	printf("semaconf-probe %s \"", key);
+	for (; *value; value++)
+		putchar(*value < ' ' || *value > '~' || strchr("\"\\", *value) ? '?' : *value);
+	printf("\"\n");
+	fflush(stdout);
+}
+
+static void introduce(const char *backend, const char *emulator) {
+	say("port", "c");
+	say("backend", backend);
+	if (emulator)
+		say("emulator", emulator);
+}
+
+/* conclude ends the report, and returns the exit status. */
+static int conclude(enum verdict verdict, const char *step, const char *cause, const char *detail) {
+	static const char *const names[] = {"blocked", "works", "unsupported", "broken", "blocked"};
+
+	if (verdict != WORKS) {
+		say("errno", cause);
+		say("detail", detail);
+		printf("semaconf-probe cause \"%s at %s\"\n", *cause ? cause : "stopped", step);
+	}
+	say("verdict", names[verdict]);
+	return verdict != WORKS;
+}
+
+#if defined(_WIN32) != defined(USE_WIN32_SEMAPHORES)
+#error "this system does not have that kind of semaphore"
+#elif defined(_WIN32)
+
+/*
+ * Windows. Every wait here has a time limit, and a semaphore ends with its
+ * last handle, so there is nothing to supervise or to clear up.
+ */
+#include <windows.h>
+
+static const char *step_name;
+
+static void step(const char *name) { say("step", step_name = name); }
+
+static void stop(enum verdict verdict, const char *cause, const char *detail) {
+	say("clean", "done");
+	exit(conclude(verdict, step_name, cause, detail));
+}
+
+static void check(int ok, const char *call) {
+	DWORD error = GetLastError();
+	char cause[16];
+
+	if (!ok) {
+		sprintf(cause, "E%lu", (unsigned long)error);
+		stop(error == ERROR_CALL_NOT_IMPLEMENTED ? UNSUPPORTED : BLOCKED, cause, call);
+	}
+}
+
+static int take(HANDLE sem, DWORD milliseconds) {
+	DWORD result = WaitForSingleObject(sem, milliseconds);
+
+	check(result != WAIT_FAILED, "WaitForSingleObject failed");
+	return result == WAIT_OBJECT_0;
+}
+
+/* The peer pauses before each post, so that the other process has blocked. */
+static int serve_peer(const char *name) {
+	HANDLE sem = OpenSemaphoreA(SEMAPHORE_MODIFY_STATE, FALSE, name);
+	int round;
+
+	for (round = 0; round < ROUNDS; round++) {
+		Sleep(10);
+		if (!sem || !ReleaseSemaphore(sem, 1, NULL))
+			return 1;
+	}
+	return 0;
+}
+
+static HANDLE start_peer(const char *name) {
+	static wchar_t self[32768];
+	static STARTUPINFOW startup;
+	wchar_t command[128] = L"probe peer ";
+	PROCESS_INFORMATION peer;
+
+	startup.cb = sizeof startup;
+	check(GetModuleFileNameW(NULL, self, 32768) != 0, "GetModuleFileName failed");
+	check(MultiByteToWideChar(CP_UTF8, 0, name, -1, command + wcslen(command), 64), "MultiByteToWideChar failed");
+	check(CreateProcessW(self, command, NULL, NULL, FALSE, 0, NULL, NULL, &startup, &peer), "cannot start a second process");
+	CloseHandle(peer.hThread);
+	return peer.hProcess;
+}
+
+int main(int argc, char **argv) {
+	DWORD each = (DWORD)(argc == 2 && atoi(argv[1]) > 0 ? atoi(argv[1]) : 10) * 1000 / (ROUNDS + 1), status;
+	const char *emulator = getenv("SEMACONF_EMULATOR");
+	HANDLE sem, peer;
+	char name[64];
+	int round;
+
+	if (argc == 3)
+		return serve_peer(argv[2]);
+	if (argc == 2 && strcmp(argv[1], "clean") == 0) {
+		say("clean", "done");
+		return 0;
+	}
+	if (GetProcAddress(GetModuleHandleA("ntdll.dll"), "wine_get_version"))
+		emulator = "wine";
+	introduce("win32/kernel32", emulator);
+
+	step("create");
+	sprintf(name, "semaconf-probe-%lu", (unsigned long)GetCurrentProcessId());
+	sem = CreateSemaphoreA(NULL, 0, ROUNDS, name);
+	check(sem != NULL, "CreateSemaphore failed");
+	step("try-at-zero");
+	if (take(sem, 0))
+		stop(BROKEN, "", "a wait at zero succeeded");
+
+	step("wake");
+	peer = start_peer(name);
+	round = 0;
+	while (round < ROUNDS && take(sem, each))
+		round++;
+	if (!take(peer, each)) {
+		TerminateProcess(peer, 1);
+		stop(BLOCKED, "ETIMEDOUT", "a second process did not finish");
+	}
+	if (!GetExitCodeProcess(peer, &status) || status != 0)
+		stop(BLOCKED, "", "a second process could not post");
+	if (round < ROUNDS && take(sem, 0))
+		stop(BLOCKED, "ETIMEDOUT", "a second process was too slow");
+	if (round < ROUNDS)
+		stop(BROKEN, "ETIMEDOUT", "another process posted, but the waiter slept on");
+	stop(WORKS, "", "");
+	return 0;
+}
+
+#else
+
+/*
+ * Unix. A call may hang or be fatal, so there are three processes. The worker
+ * makes the calls, and its peer posts. The supervisor keeps the deadline,
+ * prints the report and clears up.
+ */
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/stat.h>
+#include <sys/time.h>
+#include <sys/types.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+/* A report goes from peer to worker, or from worker to supervisor. Its strings are constants. */
+struct report {
+	enum verdict verdict;
+	int error, signal;
+	int made; /* the system has made the semaphore */
+	const char *step, *detail;
+	double sent;
+};
+
+static struct report latest;
+static int reports = -1; /* where this process sends them */
+
+static double now(void) {
+	struct timeval t;
+
+	gettimeofday(&t, NULL);
+	return (double)t.tv_sec + (double)t.tv_usec / 1000000;
+}
+
+/* If no one listens any more, the worker still goes on to remove the semaphore. */
+static void send_report(void) {
+	latest.sent = now();
+	if (write(reports, &latest, sizeof latest) < 0)
+		reports = -1;
+}
+
+static int receive(int from, void *message, size_t size) {
+	ssize_t n;
+
+	do
+		n = read(from, message, size);
+	while (n < 0 && errno == EINTR);
+	return n == (ssize_t)size;
+}
+
+static void step(const char *name) {
+	latest.step = name;
+	send_report();
+}
+
+static void stop(enum verdict verdict, int error, const char *detail) {
+	latest.verdict = verdict;
+	latest.error = error;
+	latest.detail = detail;
+	send_report();
+	_exit(verdict != WORKS);
+}
+
+/* need is for a call that says nothing about semaphores, only about this machine. */
+static void need(int ok, const char *call) {
+	if (!ok)
+		stop(BLOCKED, errno, call);
+}
+
+/* check is for a semaphore call. Only its own word can make a kind unsupported. */
+static void check(int ok, const char *call) {
+	if (!ok && (errno == ENOSYS || errno == ENOTSUP))
+		stop(UNSUPPORTED, errno, call);
+	if (!ok && errno == EOPNOTSUPP)
+		stop(UNSUPPORTED, errno, call);
+	need(ok, call);
+}
+
+/*
+ * The supervisor makes a file and locks it, and the semaphore's name or key
+ * follows from the end of that file's name. So a file that is not locked tells
+ * the next probe what a killed one has left.
+ */
+#define RANDOM_PART "XXXXXX"
+
+static char path[4096];
+
+/*
+ * Each kind has these calls, which stop the process if they fail.
+ *
+ *     create     makes the semaphore, with a count of zero
+ *     attach     reaches it afresh, in the peer
+ *     post
+ *     take       returns 0 if there was no count, or if a signal came first
+ *     reset      sets the count to zero
+ *     destroy
+ *     discard    removes what may be left, and returns whether it is gone
+ */
+#if defined(USE_SYSV_SEMAPHORES)
+#include <sys/ipc.h>
+#include <sys/sem.h>
+
+#define KIND "sysv"
+
+/* Some systems declare this as union semun, and others leave that to the program. */
+union argument {
+	int value;
+	unsigned short *values;
+};
+
+static int id;
+
+/* The ID of an IPC_PRIVATE set could not be written down before the set exists. */
+static key_t key(void) {
+	const char *c = path + strlen(path) - strlen(RANDOM_PART);
+	unsigned long hash = 0;
+
+	for (; *c; c++)
+		hash = hash * 131 + (unsigned char)*c;
+	return (key_t)((hash & 0x3fffffff) | 0x40000000);
+}
+
+static void create(void) {
+	unsigned short zero = 0;
+	union argument all;
+
+	id = semget(key(), 1, IPC_CREAT | IPC_EXCL | 0600);
+	check(id >= 0, "semget");
+	latest.made = 1;
+	send_report();
+	all.values = &zero;
+	check(semctl(id, 0, SETALL, all) >= 0, "semctl");
+}
+
+static void attach(void) {
+	id = semget(key(), 0, 0);
+	check(id >= 0, "semget");
+}
+
+static int change(short by, short flags) {
+	struct sembuf op;
+
+	memset(&op, 0, sizeof op);
+	op.sem_op = by;
+	op.sem_flg = flags;
+	return semop(id, &op, 1) == 0;
+}
+
+static void post(void) { check(change(1, 0), "semop"); }
+
+static int take(int block) {
+	int taken = change(-1, (short)(block ? 0 : IPC_NOWAIT));
+
+	check(taken || errno == (block ? EINTR : EAGAIN), "semop");
+	return taken;
+}
+
+static void reset(void) {
+	union argument zero;
+
+	memset(&zero, 0, sizeof zero);
+	check(semctl(id, 0, SETVAL, zero) >= 0, "semctl");
+}
+
+static void destroy(void) {
+	check(semctl(id, 0, IPC_RMID) >= 0, "semctl");
+	if (semget(key(), 0, 0) >= 0)
+		stop(BROKEN, 0, "the system still has the semaphore after its removal");
+}
+
+static int discard(void) {
+	id = semget(key(), 0, 0);
+	return id < 0 ? errno == ENOENT : semctl(id, 0, IPC_RMID) >= 0;
+}
+
+#else
+#include <semaphore.h>
+
+static sem_t *sem;
+
+static void post(void) { check(sem_post(sem) == 0, "sem_post"); }
+
+static int take(int block) {
+	int taken = (block ? sem_wait(sem) : sem_trywait(sem)) == 0;
+
+	check(taken || errno == (block ? EINTR : EAGAIN), block ? "sem_wait" : "sem_trywait");
+	return taken;
+}
+
+static void reset(void) {
+	while (take(0))
+		continue;
+}
+
+#if defined(USE_NAMED_POSIX_SEMAPHORES)
+
+#define KIND "named"
+
+/* The name is short, as macOS allows only 30 characters. */
+static const char *name(void) {
+	static char text[] = "/semaconf" RANDOM_PART;
+	size_t n = strlen(RANDOM_PART);
+
+	memcpy(text + strlen(text) - n, path + strlen(path) - n, n);
+	return text;
+}
+
+static void create(void) {
+	sem = sem_open(name(), O_CREAT | O_EXCL, 0600, 0);
+#if defined(__GLIBC__) && defined(__linux__)
+	/* Older glibc says ENOSYS when it cannot find its tmpfs. */
+	if (sem == SEM_FAILED && errno == ENOSYS) {
+		need(access("/dev/shm/.", F_OK) == 0, "sem_open");
+		errno = ENOSYS;
+	}
+#endif
+	check(sem != SEM_FAILED, "sem_open");
+	latest.made = 1;
+}
+
+/* Without the close, sem_open would only hand back what fork has copied. */
+static void attach(void) {
+	check(sem_close(sem) == 0, "sem_close");
+	sem = sem_open(name(), 0);
+	check(sem != SEM_FAILED, "sem_open");
+}
+
+static void destroy(void) {
+	check(sem_close(sem) == 0, "sem_close");
+	check(sem_unlink(name()) == 0, "sem_unlink");
+	if (sem_open(name(), 0) != SEM_FAILED)
+		stop(BROKEN, 0, "the system still has the semaphore after its removal");
+}
+
+static int discard(void) { return sem_unlink(name()) == 0 || errno == ENOENT; }
+
+#else
+#include <sys/mman.h>
+
+#define KIND "unnamed"
+
+#if defined(__APPLE__)
+/* Apple marks sem_init as deprecated, and what it does is the very question. */
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+#endif
+
+static void attach(void) {
+	int fd = open(path, O_RDWR);
+	void *memory = mmap(NULL, sizeof *sem, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+	need(fd >= 0 && memory != MAP_FAILED, "mmap");
+	sem = (sem_t *)memory;
+	close(fd);
+}
+
+static void create(void) {
+	static char zeros[sizeof(sem_t)];
+	int fd = open(path, O_WRONLY);
+
+	/* On a full disk, touching a sparse file's page would be fatal. */
+	need(fd >= 0 && write(fd, zeros, sizeof zeros) == (ssize_t)sizeof zeros, "write");
+	close(fd);
+	attach();
+	if (sem_init(sem, 1, 0) != 0) {
+		/* This is how OpenBSD refuses to share. */
+		if (errno == EPERM)
+			stop(UNSUPPORTED, errno, "sem_init");
+		check(0, "sem_init");
+	}
+}
+
+static void destroy(void) { check(sem_destroy(sem) == 0, "sem_destroy"); }
+
+static int discard(void) { return 1; }
+
+#endif
+#endif
+
+/* Processes and signals. */
+
+static unsigned limit = 10; /* in seconds */
+static volatile sig_atomic_t caught;
+static volatile pid_t child;
+
+static void on_signal(int number) {
+	caught = number;
+	if (child > 0)
+		kill(child, SIGKILL);
+}
+
+/* The handler has no SA_RESTART, so that a signal ends a wait. */
+static void catch_signal(int number) {
+	struct sigaction action;
+
+	memset(&action, 0, sizeof action);
+	action.sa_handler = on_signal;
+	sigemptyset(&action.sa_mask);
+	sigaction(number, &action, NULL);
+}
+
+/* This ends a process that has outlived its supervisor. */
+static void die_after(unsigned seconds) {
+	signal(SIGALRM, SIG_DFL);
+	alarm(seconds);
+}
+
+/* wait_for returns a process's status, which is zero if it succeeded. */
+static int wait_for(pid_t pid) {
+	int status = 1;
+
+	while (waitpid(pid, &status, 0) < 0 && errno == EINTR)
+		continue;
+	return status;
+}
+
+/* blame gives the verdict on a process that ended without one. */
+static void blame(int status, int is_peer) {
+	latest.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+	latest.verdict = BLOCKED;
+	latest.detail = "a process died before it gave a verdict";
+	if (latest.signal == SIGSYS) {
+		latest.verdict = UNSUPPORTED;
+		latest.detail = "the system killed the probe for making the call";
+	} else if (latest.signal == SIGSEGV && is_peer) {
+		latest.verdict = BROKEN;
+		latest.detail = "the semaphore points into the memory of the process that made it";
+	}
+}
+
+/* The worker and its peer. */
+
+static pid_t peer;
+static int to_peer, from_peer;
+
+/* The peer answers each request, which is a pause in microseconds, with a post. */
+static void serve_peer(int requests) {
+	struct timespec pause_for;
+	long microseconds;
+
+	die_after(limit);
+	attach();
+	while (receive(requests, &microseconds, sizeof microseconds)) {
+		pause_for.tv_sec = 0;
+		pause_for.tv_nsec = microseconds * 1000;
+		nanosleep(&pause_for, NULL);
+		post();
+		send_report();
+	}
+	_exit(0);
+}
+
+static void start_peer(void) {
+	int requests[2], answers[2];
+
+	need(pipe(requests) == 0, "pipe");
+	need(pipe(answers) == 0, "pipe");
+	peer = fork();
+	need(peer >= 0, "fork");
+	if (peer == 0) {
+		close(requests[1]);
+		close(reports);
+		reports = answers[1];
+		serve_peer(requests[0]);
+	}
+	close(answers[1]);
+	to_peer = requests[1];
+	from_peer = answers[0];
+}
+
+static void ask_for_post(long microseconds) { need(write(to_peer, &microseconds, sizeof microseconds) > 0, "write"); }
+
+/* await_post returns the time of the post that was asked for. */
+static double await_post(void) {
+	struct report answer;
+
+	if (!receive(from_peer, &answer, sizeof answer)) {
+		blame(wait_for(peer), 1);
+		stop(latest.verdict, 0, latest.detail);
+	}
+	if (answer.verdict != UNDECIDED)
+		stop(answer.verdict, answer.error, answer.detail);
+	return answer.sent;
+}
+
+static void want_count(int count) {
+	for (; count > 0; count--)
+		if (!take(0))
+			stop(BROKEN, 0, "a post was lost");
+	if (take(0))
+		stop(BROKEN, 0, "a wait at zero succeeded");
+}
+
+/*
+ * A post that comes before the wait gets through even where semaphores are not
+ * shared. So a round counts only if the worker had really blocked, and on a busy
+ * machine the peer's pause grows until it has.
+ */
+static void wake(void) {
+	long pause_for = 2000;
+	int woken = 0, missed = 0;
+
+	while (woken < ROUNDS) {
+		double began, ended, posted;
+		int taken;
+
+		caught = 0;
+		catch_signal(SIGALRM);
+		alarm(1);
+		ask_for_post(pause_for);
+		began = now();
+		taken = take(1);
+		ended = now();
+		die_after(limit);
+		posted = await_post();
+		want_count(!taken);
+		if (caught && ended - posted > 0.5 && ++missed > 1)
+			stop(BROKEN, ETIMEDOUT, "another process posted, but the waiter slept on: the semaphore is not really shared");
+		if (!caught && (ended - began) * 1000000 > (double)pause_for / 2 && posted > began)
+			woken++;
+		else if (pause_for < 100000)
+			pause_for *= 2;
+	}
+}
+
+/* The count must outlast the process that posted. */
+static void count(void) {
+	ask_for_post(0);
+	await_post();
+	post();
+	close(to_peer);
+	wait_for(peer);
+	want_count(2);
+}
+
+static void work(void) {
+	step("create");
+	create();
+	step("try-at-zero");
+	want_count(0);
+	step("wake");
+	start_peer();
+	wake();
+	step("count");
+	count();
+	step("reset");
+	post();
+	reset();
+	want_count(0);
+	step("remove");
+	destroy();
+	stop(WORKS, 0, "");
+}
+
+/* The supervisor. */
+
+#define PREFIX "semaconf-probe-c-" KIND "-"
+
+static const char *folder(void) {
+	const char *dir = getenv("TMPDIR");
+
+	return dir && *dir ? dir : "/tmp";
+}
+
+static int set_path(const char *file) {
+	errno = ENAMETOOLONG;
+	return snprintf(path, sizeof path, "%s/%s", folder(), file) < (int)sizeof path;
+}
+
+/* lock fails if another probe has the file, or has just deleted it. */
+static int lock(int fd, int command) {
+	struct flock whole;
+	struct stat status;
+
+	memset(&whole, 0, sizeof whole);
+	whole.l_type = F_WRLCK;
+	return fcntl(fd, command, &whole) == 0 && fstat(fd, &status) == 0 && access(path, F_OK) == 0 &&
+	       S_ISREG(status.st_mode) && status.st_uid == geteuid();
+}
+
+/* The calls are made in a child, as they too may hang or be fatal. */
+static int discard_safely(void) {
+	pid_t pid = fork();
+
+	if (pid == 0) {
+		die_after(2);
+		_exit(!discard());
+	}
+	return pid > 0 && wait_for(pid) == 0;
+}
+
+static void clean_abandoned(void) {
+	DIR *dir = opendir(folder());
+	struct dirent *entry;
+
+	while (dir && (entry = readdir(dir)) != NULL) {
+		int fd;
+
+		if (strncmp(entry->d_name, PREFIX, strlen(PREFIX)) != 0 || strlen(entry->d_name) != strlen(PREFIX RANDOM_PART))
+			continue;
+		fd = set_path(entry->d_name) ? open(path, O_RDWR | O_NOFOLLOW | O_NONBLOCK) : -1;
+		if (fd < 0)
+			continue;
+		if (lock(fd, F_SETLK) && discard_safely())
+			unlink(path);
+		close(fd);
+	}
+	if (dir)
+		closedir(dir);
+}
+
+/* make_file leaves the file open, and so locked, until the process ends. */
+static int make_file(void) {
+	for (;;) {
+		int fd = set_path(PREFIX RANDOM_PART) ? mkstemp(path) : -1;
+
+		/* Only a file that another probe has taken for abandoned is worth a second try. */
+		if (fd < 0 || lock(fd, F_SETLKW) || access(path, F_OK) == 0)
+			return fd >= 0;
+		close(fd);
+	}
+}
+
+/* supervise runs the worker, and leaves its last word in latest. */
+static void supervise(void) {
+	struct report report;
+	const char *announced = NULL;
+	int channel[2];
+	pid_t worker = pipe(channel) == 0 ? fork() : -1;
+
+	if (worker < 0) {
+		latest.error = errno;
+		latest.detail = "cannot start a second process";
+		return;
+	}
+	if (worker == 0) {
+		/* Whoever reads the report must not wait for these processes too. */
+		int nowhere = open("/dev/null", O_WRONLY);
+
+		dup2(nowhere, STDOUT_FILENO);
+		dup2(nowhere, STDERR_FILENO);
+		close(channel[0]);
+		reports = channel[1];
+		die_after(limit + 1);
+		work();
+	}
+	close(channel[1]);
+	child = worker;
+	if (caught)
+		kill(worker, SIGKILL);
+	while (receive(channel[0], &report, sizeof report)) {
+		latest = report;
+		if (latest.step != announced)
+			say("step", announced = latest.step);
+	}
+	child = 0;
+	if (latest.verdict == UNDECIDED)
+		blame(wait_for(worker), 0);
+	else
+		wait_for(worker);
+	if (caught && latest.verdict != WORKS) {
+		latest.verdict = BLOCKED;
+		latest.signal = 0;
+		latest.error = caught == SIGALRM ? ETIMEDOUT : EINTR;
+		latest.detail = caught == SIGALRM ? "no answer in time" : "interrupted";
+	}
+}
+
+static const char *cause_name(void) {
+#define NAME(number) {number, #number}
+	static const struct name {
+		int number;
+		const char *text;
+	} signals[] = {NAME(SIGABRT), NAME(SIGBUS), NAME(SIGILL), NAME(SIGKILL), NAME(SIGSEGV), NAME(SIGSYS), NAME(SIGTERM), {0, NULL}},
+	  errors[] = {NAME(EACCES), NAME(EAGAIN), NAME(EEXIST), NAME(EINTR), NAME(EINVAL), NAME(EMFILE), NAME(ENFILE), NAME(ENOENT),
+	              NAME(ENOMEM), NAME(ENOSPC), NAME(ENOSYS), NAME(ENOTSUP), NAME(EPERM), NAME(EROFS), NAME(ETIMEDOUT), {0, NULL}};
+	static char other[24];
+	const struct name *n = latest.signal ? signals : errors;
+	int number = latest.signal ? latest.signal : latest.error;
+
+	while (n->text && n->number != number)
+		n++;
+	snprintf(other, sizeof other, "%s%d", latest.signal ? "SIG" : "E", number);
+	return n->text ? n->text : number ? other : "";
+}
+
+#if defined(__APPLE__)
+#include <sys/sysctl.h>
+#endif
+
+/* emulator names what stands between this program and a real kernel, as far as can be seen. */
+static const char *emulator(void) {
+	const char *named = getenv("SEMACONF_EMULATOR");
+#if defined(__linux__)
+	static char self[1024], thread[1024], version[256];
+	int fd = open("/proc/version", O_RDONLY);
+
+	/* gVisor reports this fixed build date. */
+	if (read(fd, version, sizeof version - 1) > 0 && strstr(version, "Sun Jan 10 15:06:54 PST 2016"))
+		named = "gvisor";
+	close(fd);
+	/* qemu fakes /proc/self, but not /proc/thread-self. */
+	if (readlink("/proc/self/exe", self, sizeof self - 1) > 0 && readlink("/proc/thread-self/exe", thread, sizeof thread - 1) > 0 &&
+	    strcmp(self, thread) != 0 && strchr(thread, '/'))
+		named = strrchr(thread, '/') + 1;
+#elif defined(__APPLE__)
+	int translated = 0;
+	size_t size = sizeof translated;
+
+	if (sysctlbyname("sysctl.proc_translated", &translated, &size, NULL, 0) == 0 && translated)
+		named = "rosetta";
+#endif
+	return named && *named ? named : NULL;
+}
+
+/* lacks names what the machine is short of, if the failure shows that. */
+static const char *lacks(void) {
+#if defined(__linux__)
+	if (strcmp(latest.detail, "sem_open") == 0 && latest.verdict == BLOCKED)
+		return "shm";
+#endif
+	return strcmp(latest.detail, "semget") == 0 && (latest.error == ENOSPC || latest.error == EINVAL) ? "room" : "";
+}
+
+static void prepare_signals(void) {
+	static const int stops[] = {SIGHUP, SIGINT, SIGTERM};
+	sigset_t none;
+	int i;
+
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	signal(SIGCHLD, SIG_DFL);
+	signal(SIGPIPE, SIG_IGN);
+	/* A signal that comes ignored, as under nohup, stays so. */
+	for (i = 0; i < 3; i++)
+		if (signal(stops[i], SIG_IGN) != SIG_IGN)
+			catch_signal(stops[i]);
+	catch_signal(SIGALRM);
+}
+
+int main(int argc, char **argv) {
+	char detail[256];
+
+	prepare_signals();
+	clean_abandoned();
+	if (argc > 1 && strcmp(argv[1], "clean") == 0) {
+		say("clean", "done");
+		return 0;
+	}
+	if (argc > 1 && atoi(argv[1]) > 0)
+		limit = (unsigned)atoi(argv[1]);
+	introduce(KIND "/libc", emulator());
+
+	latest.step = "create";
+	if (make_file()) {
+		alarm(limit);
+		supervise();
+		/* A name that was taken is another program's. A semaphore that will not go keeps its file, for the next probe. */
+		if (latest.verdict == WORKS || latest.error == EEXIST || discard_safely() || !latest.made)
+			unlink(path);
+	} else {
+		latest.error = errno;
+		latest.detail = "set TMPDIR to a writable folder";
+		say("step", latest.step);
+	}
+	say("clean", "done");
+
+	say("folder", folder());
+	say("lacks", lacks());
+	snprintf(detail, sizeof detail, "%s%s%s", latest.detail, latest.error ? ": " : "", latest.error ? strerror(latest.error) : "");
+	return conclude(latest.verdict, latest.step, cause_name(), detail);
+}
+
+#endif
+#endif
