@@ -3,9 +3,16 @@
 package main
 
 import (
+	"fmt"
+	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
 	"testing"
 
+	"github.com/semaconf/semaconf/internal/port"
+	"github.com/semaconf/semaconf/internal/source"
 	"github.com/semaconf/semaconf/internal/testenv"
 )
 
@@ -97,4 +104,103 @@ func TestCheckSeesPastCgoAndTests(t *testing.T) {
 	p.write("doc.go", "package sema\n")
 	p.write("mine_test.go", "package sema\n\nfunc semStart() {}\n")
 	testenv.Contains(t, p.semaconf(1, "check").Stdout, "mine_test.go:3: semStart redeclared")
+}
+
+// typeChecked returns the ports that check says it has type-checked, if they passed with cgo on and off.
+func typeChecked(o testenv.Outcome) string {
+	_, rest, _ := strings.Cut(strings.Join(strings.Fields(o.Stdout), " ")+" ", "type-checks on ")
+	ports, _, _ := strings.Cut(rest, "... yes ")
+	return ports
+}
+
+func TestCheckTypeChecksWhatCanTellSomethingNew(t *testing.T) {
+	p := newProject(t)
+	want := func(args, ports string) testenv.Outcome {
+		t.Helper()
+		o := p.semaconf(0, args)
+		if typeChecked(o) != ports {
+			t.Errorf("%s should type-check %s, and says:\n%s", args, ports, o.Stdout)
+		}
+		return o
+	}
+	// The go command's own log shows which ports were really loaded.
+	log := filepath.Join(t.TempDir(), "log")
+	spy := testenv.Write(t, filepath.Join(t.TempDir(), "go"), fmt.Sprintf("#!/bin/sh\necho $GOOS/$GOARCH >> %q\nexec %q \"$@\"\n", log, testenv.Need(t, "go")))
+	t.Setenv("PATH", filepath.Dir(spy)+":"+os.Getenv("PATH"))
+
+	p.semaconf(0, initQuickly)
+	testenv.Contains(t, want("check", host).Stdout, "Left out: 46 ports", "--target")
+	if loaded := slices.Compact(strings.Fields(testenv.Read(t, log))); !slices.Equal(loaded, []string{host}) {
+		t.Errorf("the go command was run for %s", loaded)
+	}
+	want("check --target windows/arm64", "windows/arm64")
+
+	p.write("platforms.yaml", "platforms:\n  freebsd/riscv64:\n")
+	p.semaconf(0, quickly)
+	want("check", "freebsd/riscv64, "+host)
+	testenv.Contains(t, testenv.Read(t, log), "windows/arm64", "freebsd/riscv64")
+}
+
+func TestCheckReadsTheBodiesOfTheGeneratedPackages(t *testing.T) {
+	p := newProject(t)
+	p.semaconf(0, quickly+" --target host,windows/amd64")
+	p.write("internal/base/mine.go", "package base\n\nimport \"os\"\n\nfunc mine() int { return os.Getpid() }\n")
+	// This file is sound. It breaks only the generated functions that call the built-in one.
+	p.write("internal/set/mine_windows.go", "package set\n\nfunc len() {}\n")
+	out := p.semaconf(1, "check").Stdout
+	if !regexp.MustCompile(`(?m)^internal/set/\w+\.go:\d+`).MatchString(out) || strings.Contains(out, "mine") || strings.Contains(out, "    on "+host) {
+		t.Errorf("check should blame only the generated code of internal/set, on Windows:\n%s", out)
+	}
+}
+
+func TestCheckStrictNamesTheEvidence(t *testing.T) {
+	p := newProject(t)
+	p.semaconf(0, initQuickly+" --target linux/amd64,linux/mips")
+	for target, runner := range map[string]string{"linux/amd64": "native", "linux/mips": "qemu-mips"} {
+		on, _ := port.Parse(target)
+		digest := source.Digest(on, port.Backend{Kind: port.Unnamed, Via: "futex"}, false)
+		p.write("../result.json", strings.Replace(testenv.ResultFile(target, "works", runner), `"runner"`, `"digest": "`+digest+`", "runner"`, 1))
+		p.semaconf(0, "import ../result.json")
+	}
+	p.semaconf(0, quickly)
+	testenv.Contains(t, p.semaconf(0, "check --strict").Stdout, "today's code... yes\n", "probed: linux/amd64\n", "emulated: linux/mips\n")
+	o := p.semaconf(1, "check --strict --target freebsd/amd64")
+	testenv.Contains(t, o.Stdout+o.Stderr, "today's code... no\n", "missing for freebsd/amd64", "not among the package's targets")
+}
+
+func TestCheckSaysThatTheLockIsMissing(t *testing.T) {
+	p := newProject(t)
+	p.write("platforms.yaml", "sets: false\n")
+	p.semaconf(0, initQuickly+" --target js --permits")
+	before := p.files()
+	testenv.Must(t, os.Remove(filepath.Join(p.Dir, "semaconf.lock")))
+	for _, args := range []string{"check", "check ./..."} {
+		testenv.Contains(t, p.atRoot().semaconf(1, args).Stderr, "sema/semaconf.lock is missing", ".gitignore", "git add --force sema/semaconf.lock", "run: semaconf generate --out=sema\n")
+	}
+	p.atRoot().semaconf(0, quickly+" --out=sema")
+	p.wantFiles(before)
+}
+
+// In such a tree, as Bazel makes, the folders are real and each file is a link.
+func TestATreeOfLinksIsReadAndNeverWritten(t *testing.T) {
+	original := newProject(t)
+	original.semaconf(0, initQuickly+" --target host")
+	before := original.files()
+	root := filepath.Join(t.TempDir(), "links")
+	testenv.Shell{T: t}.Run("cp", "-rs", original.root, root)
+	p := project{T: t, Dir: filepath.Join(root, "sema"), root: root}
+
+	if o := p.atRoot().semaconf(0, "check ./..."); typeChecked(o) != host {
+		t.Errorf("check says:\n%s", o.Stdout)
+	}
+	testenv.Contains(t, p.semaconf(0, quickly).Stdout, "up to date")
+	p.write("../result.json", testenv.ResultFile("freebsd/arm64", "works", "native"))
+	for _, args := range []string{quickly + " --prefer sysv", initQuickly + " --permits", "import ../result.json"} {
+		testenv.Contains(t, p.semaconf(2, args).Stderr, "is a link", "nothing was changed")
+	}
+	p.wantFiles(map[string]string{})
+	original.wantFiles(before)
+
+	original.write("sema.go", before["sema.go"]+"\n// An edit.\n")
+	testenv.Contains(t, p.semaconf(1, "check").Stdout, "stale: sema.go")
 }

@@ -94,3 +94,17 @@ func TestWorkflowBringsHomeBadNews(t *testing.T) {
 	p.write("../result.json", `{"type": "semaconf-results", "format": 2, "results": [{"target": "openbsd/amd64", "kind": "sysv", "via": "libc", "verdict": "broken", "step": "wake", "runner": "native"}]}`)
 	testenv.Contains(t, p.semaconf(0, "import ../result.json").Stderr, `openbsd/amd64: the verdict on sysv via libc is "broken", which contradicts`)
 }
+
+func TestImportWarnsOnlyOfWhatWasAsked(t *testing.T) {
+	p := newProject(t)
+	withSkipped := func(detail string) testenv.Outcome {
+		skipped := `, {"target": "linux/arm64", "kind": "named", "via": "libc", "verdict": "skipped", "step": "build", "detail": "` + detail + `"}]}`
+		p.write("../result.json", strings.Replace(testenv.ResultFile("linux/arm64", "works", "native"), "]}", skipped, 1))
+		return p.semaconf(0, "import ../result.json")
+	}
+	// These are the words of kits that have been released.
+	if o := withSkipped("it is not in this kit"); strings.Contains(o.Stderr, "warning") || !strings.Contains(o.Stdout, "not in that kit") {
+		t.Errorf("import says:\n%s%s", o.Stdout, o.Stderr)
+	}
+	testenv.Contains(t, withSkipped("no working C compiler").Stderr, "warning", "named via libc on linux/arm64")
+}

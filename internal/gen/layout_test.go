@@ -92,9 +92,13 @@ const userPath = "example.com/user/sema"
 
 // render returns the source files for a plan, by name.
 func render(t *testing.T, flags config.Flags) (Layout, map[string]File) {
+	return renderWith(t, flags, &config.Lock{})
+}
+
+func renderWith(t *testing.T, flags config.Flags, lock *config.Lock) (Layout, map[string]File) {
 	s, err := config.ParseSettings("", "")
 	testenv.Must(t, errors.Join(err, s.SetFlags(flags)))
-	choices, err := config.Plan(s, &config.Lock{})
+	choices, err := config.Plan(s, lock)
 	testenv.Must(t, err)
 	l := NewLayout(choices, s)
 	files, err := l.Files(Place{"sema", userPath, usualInternal})

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -59,6 +60,24 @@ func TestDoctorUnderOpenBSDLimits(t *testing.T) {
 	})
 }
 
+func TestDoctorCountsStrandedSets(t *testing.T) {
+	testenv.Isolate(t, func(t *testing.T) {
+		p, tool := newProject(t), semtool(t, "sysv syscall")
+		testenv.SetSysVLimits(t, "60 600 100 3")
+		for _, name := range []string{"a", "b", "used"} {
+			if said := p.semaconf(0, "doctor --kind sysv --need 1").Stdout; strings.Contains(said, "ipcs") {
+				t.Errorf("with room to spare, doctor says:\n%s", said)
+			}
+			p.Run(tool, "create", name)
+		}
+		p.Run(tool, "post", "used")
+		p.Run("rm", "a", "b")
+		testenv.Contains(t, fmt.Sprint(p.doctor("--kind sysv --need 1").Warnings), "2 of the 3 sets", "`ipcs -s -t`", "semaconf remove")
+		testenv.Contains(t, p.semaconf(1, "doctor --kind sysv --need 1").Stdout, "sysctl -w", "`ipcs -s -t`")
+		p.Run(testenv.Need(t, "ipcrm"), "--all=sem")
+	})
+}
+
 func TestDoctorOnSharedMemory(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct{ backend, mount string }{
@@ -97,14 +116,15 @@ func TestDoctorWhereSemgetIsRefused(t *testing.T) {
 func TestDoctorTriesAWakeUpUnderGVisor(t *testing.T) {
 	t.Parallel()
 	p, kit := newProject(t), hostKit(t)
-	if r := p.doctor("--need 1 --dir " + p.root); !r.Fits || strings.Contains(fmt.Sprint(r.Warnings), p.root) {
+	if r := p.withoutGo().doctor("--need 1 --dir " + p.root); !r.Fits || strings.Contains(fmt.Sprint(r.Warnings), p.root) {
 		t.Errorf("on Linux itself, doctor says %+v", r)
 	}
-	sandboxed := func(args string) string {
-		return p.Try(append([]string{testenv.Need(t, "runsc"), "--rootless", "--network=none", "--platform=ptrace", "do", kit, "doctor", "--need", "1"}, strings.Fields(args)...)...).Stdout
+	sandboxed := func(dir string, program ...string) string {
+		runsc := []string{testenv.Need(t, "runsc"), "--rootless", "--network=none", "--platform=ptrace", "do"}
+		return p.Try(slices.Concat(runsc, program, []string{"doctor", "--need", "1", "--dir", dir})...).Stdout
 	}
-	testenv.Contains(t, sandboxed("--dir /tmp"), "does not fit", "a working futex in /tmp", "prefer:")
-	if out := sandboxed("--dir /dev/shm"); !strings.Contains(out, "semaphore fits") || strings.Contains(out, "could not be tried") {
+	testenv.Contains(t, sandboxed("/tmp", "env", "PATH=/no/go", testenv.Need(t, "semaconf")), "does not fit", "a working futex in /tmp", "prefer:")
+	if out := sandboxed("/dev/shm", kit); !strings.Contains(out, "semaphore fits") || strings.Contains(out, "could not be tried") {
 		t.Errorf("in /dev/shm, doctor says:\n%s", out)
 	}
 }

@@ -122,6 +122,25 @@ func TestBlockedChangesNothing(t *testing.T) {
 	})
 }
 
+func TestGenerateVerifiesWithNoGo(t *testing.T) {
+	testenv.Isolate(t, func(t *testing.T) {
+		p := newProject(t).withoutGo()
+		noSysV := testenv.Seccomp(t, "SECCOMP_RET_ERRNO | ENOSYS", "semget")
+		const generate = "generate --target host --prefer sysv"
+		for _, args := range []string{generate, generate + " --permits"} {
+			testenv.Contains(t, p.semaconf(0, args).Stdout, "checking sysv via syscall on "+host+"... works")
+			before := p.files()
+			testenv.Contains(t, p.Want(1, append([]string{noSysV, "semaconf"}, strings.Fields(args)...)...).Stderr, "sysv via syscall is planned", "ENOSYS")
+			p.wantFiles(before)
+		}
+		p.wantRow(host, "sysv syscall probed")
+
+		// These two are to try the user's toolchain as well.
+		testenv.Contains(t, p.semaconf(2, "probe").Stderr, "needs Go")
+		testenv.Contains(t, p.semaconf(0, "init . --target host").Stdout, "checking unnamed via futex on "+host+"... skipped")
+	})
+}
+
 func TestRequestsThatCannotBeMet(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)

@@ -130,14 +130,3 @@ func TestWidePermitsAreOptional(t *testing.T) {
 	p.semaconf(0, generate)
 	testenv.Contains(t, p.read("sema_pool.go"), with["sema_pool.go"])
 }
-
-func TestWideInteropTypeChecksOnEveryPort(t *testing.T) {
-	t.Parallel()
-	for _, flag := range []string{"--interop", "--interop=libc"} {
-		p := newProject(t)
-		testenv.Write(t, filepath.Join(p.root, "go.mod"), "module user\n\ngo 1.18\n")
-		p.semaconf(0, "init . --no-probe "+flag)
-		testenv.Contains(t, p.read("generate.go"), "semaconf generate "+flag+" ")
-		testenv.Contains(t, p.semaconf(0, "check").Stdout, "with cgo on and off... yes", "ports... yes")
-	}
-}

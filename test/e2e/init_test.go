@@ -61,7 +61,7 @@ func TestInitIsSafeToRepeat(t *testing.T) {
 		t.Error("an init that failed left a folder")
 	}
 	root.semaconf(0, "init internal/ipc --no-probe --target Linux/x86_64 --prefer SysV")
-	testenv.Contains(t, p.read("doc.go"), "package ipc\n", "\n//go:generate semaconf generate --target=linux/amd64 --prefer=sysv --no-probe\n")
+	testenv.Contains(t, p.read("doc.go"), "package ipc\n", "\n//go:generate semaconf generate --target=linux/amd64 --prefer=sysv\n")
 	before := p.files()
 	root.semaconf(0, "init internal/ipc")
 	root.semaconf(0, "init internal/ipc --no-probe --target linux/amd64 --prefer sysv")
@@ -70,14 +70,14 @@ func TestInitIsSafeToRepeat(t *testing.T) {
 	mine := "// Copyright me.\r\npackage ipc\r\n\r\n//go:generate go run example.com/x/semaconf@v1 generate%s\r\nvar Mine int\r\n"
 	p.write("doc.go", strings.Replace(mine, "%s", " --tests", 1))
 	root.semaconf(0, "init --out internal/ipc --no-probe --target js")
-	if got, want := p.read("doc.go"), strings.Replace(mine, "%s", " --target=js --no-probe", 1); got != want {
+	if got, want := p.read("doc.go"), strings.Replace(mine, "%s", " --tests --target=js", 1); got != want {
 		t.Errorf("doc.go is %q, want %q", got, want)
 	}
 
 	// A package that has no line yet gets one in a new file, with the flags that it was generated with.
 	p.write("doc.go", "package ipc\n")
 	root.semaconf(0, "init internal/ipc")
-	testenv.Contains(t, p.read("generate.go"), "generate --target=js\n")
+	testenv.Contains(t, p.read("generate.go"), "generate --target=js --tests\n")
 	for dir, says := range map[string]string{"vendor/sema": "vendor", "é:": "could not be imported", t.TempDir(): "go mod init"} {
 		testenv.Contains(t, root.Want(2, "semaconf", "init", dir).Stderr, says)
 	}
@@ -91,17 +91,6 @@ func TestInitRefreshesWhatItHasJustProbed(t *testing.T) {
 		}
 		testenv.Contains(t, p.outdated(), "[{false}] [{false}]")
 	})
-}
-
-func TestAdviceToGoBackLasts(t *testing.T) {
-	t.Parallel()
-	p := newProject(t)
-	root := p.atRoot()
-	root.semaconf(0, "init --no-probe --target host --prefer sysv")
-	root.Run("sh", "-c", advice(t, root.semaconf(0, "init --no-probe --target host --permits").Stderr)+" --no-probe")
-	root.semaconf(0, "check")
-	root.Run("go", "generate", "./...")
-	p.wantRow(host, "sysv syscall assumed")
 }
 
 func TestInitNeedsGenerics(t *testing.T) {

@@ -31,14 +31,16 @@ func (p project) inspect(program, path string) (d description) {
 	return d
 }
 
-// A plain kit has no cgo, so it meets the libc back ends' sets as a stranger.
+// Neither semaconf nor a plain kit has the libc back ends, so they meet those sets as strangers.
 func TestInspectAndRemoveAnyBackendsSet(t *testing.T) {
 	t.Parallel()
 	for backend := range backendFlags {
 		t.Run(backend, func(t *testing.T) {
 			probing(t, func(t *testing.T, p project) {
 				tool, path := semtool(t, backend), filepath.Join(p.root, "set")
-				for _, program := range []string{"semaconf", hostKit(t)} {
+				kit := hostKit(t)
+				p = p.withoutGo()
+				for _, program := range []string{"semaconf", kit} {
 					p.Run(tool, "create", path, "3")
 					p.Run(tool, "post", path)
 					p.Run(tool, "post", path)
@@ -107,17 +109,27 @@ func (l limiter) holderLines() string {
 	return strings.Join(lines, "\n")
 }
 
+// awaitCat returns once the shell of a job from hold has become cat.
+func (j job) awaitCat() {
+	_, err := j.in.WriteString("echoed\n")
+	testenv.Must(j.t, err)
+	j.says("echoed")
+}
+
 func TestInspectFindsEveryHolder(t *testing.T) {
 	limiting(t, func(t *testing.T, l limiter) {
 		creator := l.hold("-n 6 -w 3")
 		creator.says("0 of 0,1,2")
+		creator.awaitCat()
 		linked, mounted, renamed := l, l, l
 		linked.pool, mounted.pool, renamed.pool = l.pool+".link", testenv.Write(t, l.pool+".mount", ""), l.pool+".new"
 		testenv.Must(t, errors.Join(os.Link(l.pool, linked.pool), syscall.Mount(l.pool, mounted.pool, "", syscall.MS_BIND, "")))
 		byLink := linked.hold("")
 		byLink.says("3 of 3")
+		byLink.awaitCat()
 		byMount := mounted.hold("")
 		byMount.says("4 of 4")
+		byMount.awaitCat()
 		testenv.Must(t, errors.Join(os.Remove(linked.pool), syscall.Unmount(mounted.pool, syscall.MNT_DETACH), os.Rename(l.pool, renamed.pool)))
 
 		pids := []any{creator.Process.Pid, byLink.Process.Pid, byMount.Process.Pid}
@@ -125,7 +137,7 @@ func TestInspectFindsEveryHolder(t *testing.T) {
 		if got := fmt.Sprint(renamed.inspect()); got != want {
 			t.Errorf("the JSON has %s, want %s", got, want)
 		}
-		want = fmt.Sprintf("PID HELD INDEXES\n%d 3 0-2\n%d 1 3\n%d 1 4", pids...)
+		want = fmt.Sprintf("PID COMMAND HELD INDEXES\n%d cat 3 0-2\n%d cat 1 3\n%d cat 1 4", pids...)
 		if got := renamed.holderLines(); got != want {
 			t.Errorf("the text has\n%s\nwant\n%s", got, want)
 		}
@@ -136,7 +148,7 @@ func TestInspectGivesAHolderOneLine(t *testing.T) {
 	limiting(t, func(t *testing.T, l limiter) {
 		holder := startJob(t, l.Command(sharedProgram(t, "./test/e2e/testdata/poolholder"), l.pool, "12000"))
 		holder.says("holding")
-		want := fmt.Sprintf("PID HELD INDEXES\n%d 6000 0,2,4,6,8,10,12,14 and 5992 more, which --json shows", holder.Process.Pid)
+		want := fmt.Sprintf("PID COMMAND HELD INDEXES\n%d poolholder 6000 0,2,4,6,8,10,12,14 and 5992 more, which --json shows", holder.Process.Pid)
 		if got := l.holderLines(); got != want {
 			t.Errorf("the text has\n%.200s\nwant\n%s", got, want)
 		}
@@ -164,5 +176,42 @@ func TestInspectNeedsOnlyReadAccess(t *testing.T) {
 		if got, want := fmt.Sprint(decodePool(t, string(out))), "{pool live 2 1 [{0 0} {1 0}]}"; got != want {
 			t.Errorf("another user sees %s, want %s", got, want)
 		}
+	})
+}
+
+func TestOperatorNamesHoldersWithNoGo(t *testing.T) {
+	limiting(t, func(t *testing.T, l limiter) {
+		// A process has the name that its program was started by, which anyone may choose.
+		const name, shown = "a\x1b[2J\nb\u202e", `a\x1b[2J b\u202e`
+		program, set := filepath.Join(t.TempDir(), name), filepath.Join(l.root, "set")
+		testenv.Must(t, os.Symlink(sharedProgram(t, "./test/e2e/testdata/poolholder"), program))
+		l.Run(semtool(t, "unnamed futex"), "create", set)
+		holder := startJob(t, l.Command(program, l.pool, "4"))
+		holder.says("holding")
+		l.project = l.withoutGo()
+
+		if got, want := l.holderLines(), fmt.Sprintf("PID COMMAND HELD INDEXES\n%d %s 2 0,2", holder.Process.Pid, shown); got != want {
+			t.Errorf("the text has %q, want %q", got, want)
+		}
+		paths := []string{l.pool, "missing", set}
+		o := l.Want(2, append([]string{"semaconf", "inspect"}, paths...)...)
+		testenv.Contains(t, o.Stdout, l.pool+"\n", "0,2\n\npath ", set+"\n", "COUNT")
+		testenv.Contains(t, o.Stderr, "missing: no such file")
+
+		var first, second struct {
+			Path    string
+			Holders []struct{ Command string }
+		}
+		objects := json.NewDecoder(strings.NewReader(l.Want(2, append([]string{"semaconf", "inspect", "--json"}, paths...)...).Stdout))
+		testenv.Must(t, errors.Join(objects.Decode(&first), objects.Decode(&second)))
+		if first.Path != l.pool || len(first.Holders) != 2 || first.Holders[0].Command != name || second.Path != set || objects.More() {
+			t.Errorf("the JSON has %q and %q, or more", first, second)
+		}
+
+		o = l.Want(2, "semaconf", "remove", l.pool, set)
+		testenv.Contains(t, o.Stdout+o.Stderr, "removed "+set, "busy", fmt.Sprintf("process %d (%s)", holder.Process.Pid, shown))
+		holder.finish()
+		l.semaconf(0, "remove "+l.pool)
+		testenv.Contains(t, l.semaconf(2, "inspect "+l.pool).Stderr, "no such file")
 	})
 }

@@ -18,7 +18,9 @@ func TestKitRoundTrip(t *testing.T) {
 
 		p.write("said.json", p.Run(kit, "--emulated"))
 		p.write("result.json", o.Stdout)
-		p.semaconf(0, "import said.json")
+		if said := p.semaconf(0, "import said.json").Stderr; strings.Contains(said, "warning") {
+			t.Errorf("of a default kit's result, import says: %s", said)
+		}
 		p.wantRow(host, "unnamed futex emulated")
 		p.Run("sh", "-c", "semaconf import - < result.json")
 		testenv.Contains(t, p.semaconf(0, "import said.json").Stdout, "outranks")

@@ -81,6 +81,11 @@ func projectIn(t testing.TB, root string) project {
 
 func (p project) with(env ...string) project { return project{p.With(env...), p.root, p.command} }
 
+// withoutGo returns p with only semaconf on its PATH, and with no probes built.
+func (p project) withoutGo() project {
+	return p.with("PATH="+filepath.Join(os.Getenv(sharedEnv), "bin"), "SEMACONF_CACHE="+p.T.TempDir())
+}
+
 // atRoot returns p with its Shell in the module's root.
 func (p project) atRoot() project {
 	p.Dir = p.root

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -114,36 +115,64 @@ func TestWideNothingIsLeftBehind(t *testing.T) {
 	})
 }
 
+// commandLine returns a process's arguments, or nothing once it has ended.
+func commandLine(pid int) string {
+	words, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
+	return strings.ReplaceAll(string(words), "\x00", " ")
+}
+
+// runningProbes lists the processes of generate's probes, which are semaconf itself.
+func runningProbes() []int {
+	return slices.DeleteFunc(testenv.OtherProcesses(), func(pid int) bool { return !strings.Contains(commandLine(pid), "semaconf _probe ") })
+}
+
 func TestWideKilledRunsLeaveNothing(t *testing.T) {
 	probing(t, func(t *testing.T, p project) {
-		began := time.Now()
-		p.semaconf(0, "probe")
-		took := time.Since(began)
-		for round := range 40 {
-			cmd := p.Command("semaconf", "generate", "--target", "host")
-			testenv.Must(t, cmd.Start())
-			// Wait until a probe is at work.
-			for deadline := time.Now().Add(10 * took); time.Now().Before(deadline); time.Sleep(200 * time.Microsecond) {
-				if found, _ := filepath.Glob(filepath.Join(os.TempDir(), "semaconf-probe-*", "set")); len(found) > 0 {
-					break
-				}
-			}
-			time.Sleep(time.Duration(round%10) * time.Millisecond)
-			testenv.Must(t, cmd.Process.Kill())
-			_ = cmd.Wait()
-			if round%2 == 1 { // The probes die too, as when a container is stopped.
-				for _, pid := range testenv.OtherProcesses() {
-					if program, _ := os.Readlink(fmt.Sprintf("/proc/%d/exe", pid)); strings.Contains(program, "/probe-") {
-						_ = syscall.Kill(pid, syscall.SIGKILL)
+		p.semaconf(0, "generate --target host")
+		sets := func() []string {
+			found, _ := filepath.Glob(filepath.Join(os.TempDir(), "semaconf-probe-*", "set"))
+			return found
+		}
+		const wanted = 10
+		for _, kind := range []string{"unnamed", "sysv"} {
+			for _, probesToo := range []bool{false, true} { // They die too when a container is stopped.
+				met := 0
+				for round := 0; met < wanted && round < 20*wanted; round++ {
+					before, ended := sets(), make(chan struct{})
+					cmd := p.Command("semaconf", "generate", "--target", "host", "--prefer", kind)
+					testenv.Must(t, cmd.Start())
+					go func() { _ = cmd.Wait(); close(ended) }()
+					for waiting := true; waiting; {
+						select {
+						case <-ended:
+							waiting = false
+						case <-time.After(200 * time.Microsecond):
+							waiting = !slices.ContainsFunc(sets(), func(set string) bool { return !slices.Contains(before, set) })
+						}
+					}
+					time.Sleep(time.Duration(round%10) * time.Millisecond)
+					_ = cmd.Process.Kill() // It may have ended.
+					probes := runningProbes()
+					if <-ended; len(probes) > 0 && !cmd.ProcessState.Exited() {
+						met++
+					}
+					// The next round must not take these for its own.
+					for deadline := time.Now().Add(time.Minute); len(probes) > 0; probes = runningProbes() {
+						for _, pid := range probes {
+							if probesToo {
+								_ = syscall.Kill(pid, syscall.SIGKILL)
+							}
+						}
+						if time.Sleep(time.Millisecond); time.Now().After(deadline) {
+							t.Fatalf("the probe %q never ends", commandLine(probes[0]))
+						}
 					}
 				}
+				if met < wanted {
+					t.Errorf("only %d kills met a running probe of the kind %s", met, kind)
+				}
 			}
-		}
-		time.Sleep(100 * time.Millisecond)
-		p.semaconf(0, "generate --target host")
-		temps, _ := filepath.Glob("/dev/shm/sem.??????") // Only glibc knew these names.
-		for _, temp := range temps {
-			testenv.Must(t, os.Remove(temp))
+			p.semaconf(0, "generate --target host --prefer "+kind)
 		}
 	})
 }
@@ -206,4 +235,21 @@ func TestWideCachedProbesAreNeverStale(t *testing.T) {
 		testenv.Write(t, program, strings.ReplaceAll(testenv.Read(t, program), "works", "wrong"))
 		p.probe().want(t, "", "works")
 	})
+}
+
+func TestWideRemedyNamesTheCrossCompiler(t *testing.T) {
+	t.Parallel()
+	if host == "linux/arm64" {
+		t.Skip("arm64 needs no cross compiler here")
+	}
+	testenv.Need(t, "qemu-aarch64")
+	testenv.Need(t, "aarch64-linux-gnu-gcc")
+	p := newProject(t).with("CC_FOR_linux_arm64=")
+	const setting = "export CC_FOR_linux_arm64=aarch64-linux-gnu-gcc"
+	for status, args := range map[int]string{0: "probe --target linux/arm64,js", 2: "kit --cgo --target linux/arm64 -o kit"} {
+		o := p.semaconf(status, args)
+		testenv.Contains(t, o.Stdout+o.Stderr, setting+"\n")
+	}
+	pasted := advice(t, p.semaconf(0, "probe --target linux/arm64").Stdout)
+	decode(t, p.Run("sh", "-c", pasted+"; semaconf probe --json --target linux/arm64")).want(t, "", "works")
 }

@@ -40,7 +40,7 @@ func TestMissingGoIsNamed(t *testing.T) {
 	semaconf := testenv.Need(t, "semaconf")
 	for _, env := range []string{"PATH=" + t.TempDir(), "GOROOT=/no/such/go"} {
 		p := newProject(t).with(env)
-		for _, command := range []string{"probe", "bench", "kit --target host -o kit", "inspect set"} {
+		for _, command := range []string{"probe", "bench", "kit --target host -o kit"} {
 			o := p.Want(2, append([]string{semaconf}, strings.Fields(command)...)...)
 			if testenv.Contains(t, o.Stderr, "needs Go"); strings.Contains(o.Stdout+o.Stderr, "C compiler") {
 				t.Errorf("%s with %s blames the C compiler:\n%s%s", command, env, o.Stdout, o.Stderr)
@@ -148,7 +148,7 @@ func TestOutMeansWhatItDoesToTheShell(t *testing.T) {
 	p.semaconf(0, quickly+" --target host --out link/../x")
 	p.semaconf(0, "check --out link/../x")
 	testenv.Contains(t, p.read("deep/x/sema.go"), "package x\n")
-	testenv.Contains(t, p.Run("sh", "-c", "cd link && semaconf check --out ../x"), "type-checks on 1 port... yes")
+	testenv.Contains(t, p.Run("sh", "-c", "cd link && semaconf check --out ../x"), "type-checks on "+host+"... yes")
 	if _, err := os.Stat(filepath.Join(p.root, "x")); err == nil {
 		t.Error("a folder was made beside the link")
 	}
