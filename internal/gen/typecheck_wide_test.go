@@ -72,7 +72,7 @@ func TestWideOutputTypeChecksOnEveryPort(t *testing.T) {
 	for _, p := range s.Ports {
 		t.Run(p.String(), func(t *testing.T) {
 			t.Parallel()
-			c := portChecker{port: p, sources: sources, checked: map[string]*types.Package{}, picked: map[pick]bool{}}
+			c := portChecker{port: p, sources: sources, checked: map[string]*types.Package{}, picked: map[pick]bool{}, tables: map[*sourceFile]bool{}}
 			for _, plan := range plans {
 				for _, cgo := range []bool{false, true} {
 					if err := c.checkPlan(plan, cgo); err != nil {
@@ -154,6 +154,7 @@ type portChecker struct {
 	sources *sourceCache
 	checked map[string]*types.Package
 	picked  map[pick]bool
+	tables  map[*sourceFile]bool
 }
 
 type pick struct {
@@ -185,12 +186,17 @@ func (c *portChecker) checkPlan(plan renderedPlan, cgo bool) error {
 			return pkg, nil
 		}
 		var files []*ast.File
-		key := []byte(importPath)
+		key, newTable := []byte(importPath), false
 		for _, f := range plan.packages[importPath] {
 			if !c.builds(f, cgo) {
 				continue
 			}
-			files, key = append(files, f.syntax), append(key, f.code[:]...)
+			// The table of all ports is plain data, and would make most plans differ. So each is checked once.
+			if files = append(files, f.syntax); f.Name != defaultsName {
+				key = append(key, f.code[:]...)
+			} else if !c.tables[f] {
+				c.tables[f], newTable = true, true
+			}
 			for _, imported := range f.imports {
 				if strings.HasPrefix(imported, userPath) {
 					pkg, err := load(imported)
@@ -205,7 +211,7 @@ func (c *portChecker) checkPlan(plan renderedPlan, cgo bool) error {
 			return nil, fmt.Errorf("%s has no files", importPath)
 		}
 		var err error
-		if c.checked[string(key)] == nil {
+		if c.checked[string(key)] == nil || newTable {
 			// The output promises to be in the language of Go 1.18.
 			conf := types.Config{Importer: importerFunc(load), FakeImportC: true, GoVersion: "go1.18", Sizes: types.SizesFor("gc", c.port.Arch)}
 			conf.Error = func(e error) { err = errors.Join(err, e) }

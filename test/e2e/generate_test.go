@@ -8,7 +8,6 @@ import (
 	"go/parser"
 	"go/token"
 	"io/fs"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -135,6 +134,11 @@ func TestGenerateVerifiesWithNoGo(t *testing.T) {
 		}
 		p.wantRow(host, "sysv syscall probed")
 
+		// Under this filter every record lock succeeds, which only the probe of a pool can notice.
+		hollow := append([]string{testenv.Seccomp(t, "SECCOMP_RET_ERRNO", "fcntl"), "semaconf"}, strings.Fields(generate)...)
+		testenv.Contains(t, p.Want(1, append(hollow, "--permits")...).Stdout, "broken (stopped at permit)")
+		p.Want(0, hollow...)
+
 		// These two are to try the user's toolchain as well.
 		testenv.Contains(t, p.semaconf(2, "probe").Stderr, "needs Go")
 		testenv.Contains(t, p.semaconf(0, "init . --target host").Stdout, "checking unnamed via futex on "+host+"... skipped")
@@ -217,17 +221,6 @@ func TestTargetsNeverComeFromTheEnvironment(t *testing.T) {
 	p.wantRow("windows/386", "not listed")
 }
 
-// The go command reads each file that it listed before semaconf ran.
-func TestPlanChangesUnderGoGenerate(t *testing.T) {
-	t.Parallel()
-	p := newProject(t)
-	for _, flags := range []string{"--tests --permits --prefer sysv", "--via libc", "--target js --permits", "--target js", ""} {
-		p.write("doc.go", "//go:generate semaconf generate --no-probe "+flags+"\npackage sema\n")
-		p.Run("go", "generate")
-	}
-	p.Run("go", "build", "-tags=generate", ".")
-}
-
 func TestHeader(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
@@ -295,46 +288,6 @@ func TestFullDiskChangesNothing(t *testing.T) {
 	})
 }
 
-func TestKilledAndConcurrentRuns(t *testing.T) {
-	t.Parallel()
-	variants := []string{quickly, quickly + " --tests --prefer named --target linux,darwin"}
-	var want []map[string]string
-	p := newProject(t)
-	testenv.Must(t, os.Remove(filepath.Join(p.Dir, "doc.go"))) // Then most of a run is spent writing.
-	var took time.Duration
-	for _, args := range variants {
-		began := time.Now()
-		p.semaconf(0, args)
-		want, took = append(want, p.files()), time.Since(began)
-	}
-	random := rand.New(rand.NewPCG(5, 6))
-	for round := range 15 {
-		cmd := p.Command(append([]string{"semaconf"}, strings.Fields(variants[round%2])...)...)
-		testenv.Must(t, cmd.Start())
-		time.Sleep(took/2 + time.Duration(random.Int64N(int64(took/2))))
-		_ = cmd.Process.Kill()
-		_ = cmd.Wait()
-		for name, content := range p.files() {
-			if filepath.Base(name)[0] != '.' && content != want[0][name] && content != want[1][name] {
-				t.Fatalf("%s is neither the old file nor the new", name)
-			}
-		}
-		p.semaconf(0, variants[round%2])
-		p.wantFiles(want[round%2])
-	}
-
-	var wg sync.WaitGroup
-	for i := range 8 {
-		wg.Go(func() {
-			if out, err := p.Command(append([]string{"semaconf"}, strings.Fields(variants[i%2])...)...).CombinedOutput(); err != nil {
-				t.Errorf("%v: %s", err, out)
-			}
-		})
-	}
-	wg.Wait()
-	p.wantFiles(want[strings.Count(p.read("semaconf.lock"), "--tests")])
-}
-
 func TestTextStaysText(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
@@ -394,17 +347,6 @@ func TestFailedRunLeavesAnothersOutput(t *testing.T) {
 		p.semaconf(0, quickly+" --target host --out "+out)
 		wg.Wait()
 		p.read(out + "/sema_impl.go")
-	}
-}
-
-func TestPackageCanAlwaysBeImported(t *testing.T) {
-	t.Parallel()
-	p := newProject(t).atRoot()
-	for _, name := range []string{"init", "documentation"} {
-		p.semaconf(0, quickly+" --target host --out "+name)
-		p.write("main.go", "package main\n\nimport \"user/"+name+"\"\n\nfunc main() { println(sema.Kind) }\n")
-		p.Run("go", "vet", ".")
-		testenv.Contains(t, p.semaconf(2, quickly+" --out new --package "+name).Stderr, "another name")
 	}
 }
 

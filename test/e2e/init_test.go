@@ -63,7 +63,7 @@ func TestInitIsSafeToRepeat(t *testing.T) {
 	root.semaconf(0, "init internal/ipc --no-probe --target Linux/x86_64 --prefer SysV")
 	testenv.Contains(t, p.read("doc.go"), "package ipc\n", "\n//go:generate semaconf generate --target=linux/amd64 --prefer=sysv\n")
 	before := p.files()
-	root.semaconf(0, "init internal/ipc")
+	root.semaconf(0, "init internal/ipc --no-probe")
 	root.semaconf(0, "init internal/ipc --no-probe --target linux/amd64 --prefer sysv")
 	p.wantFiles(before)
 

@@ -86,9 +86,3 @@ func TestFallbackNamesItsCause(t *testing.T) {
 	tagged := semtool(t, "unnamed futex", "GOFLAGS=-tags=generate")
 	testenv.Contains(t, testenv.Shell{T: t}.Want(1, tagged, "create", "set").Stdout, "unsupported: true", `the build tag "generate"`)
 }
-
-func TestTwoCopiesInOneProgramShareAPool(t *testing.T) {
-	probing(t, func(t *testing.T, p project) {
-		testenv.Contains(t, p.Run(p.withTwoCopies("--permits", "twopools"), "/dev/shm/pool"), "held: <nil> true true\nstill held: true\ndone: <nil> <nil> <nil>\n")
-	})
-}

@@ -84,3 +84,9 @@ func TestWideInteropRefusals(t *testing.T) {
 	run("--interop=libc", 1, "unnamed: true", "by a probe", "ENOSYS", "use a named semaphore")
 	run("--interop", 0, "unnamed: false <nil>")
 }
+
+func TestWideTwoCopiesInOneProgramShareAPool(t *testing.T) {
+	probing(t, func(t *testing.T, p project) {
+		testenv.Contains(t, p.Run(p.withTwoCopies("--permits", "twopools"), "/dev/shm/pool"), "held: <nil> true true\nstill held: true\ndone: <nil> <nil> <nil>\n")
+	})
+}

@@ -20,7 +20,9 @@ func (p *prober) permit() error {
 		return nil
 	}
 	permits, err := pool.OpenOrCreate(p.path("pool"), 1, 0, p.PoolFutex)
-	if err != nil {
+	if errors.Is(err, pool.ErrBusy) { // The folder is new, so no one can hold a lock there.
+		return broken("record locks show a holder where there is none")
+	} else if err != nil {
 		return err
 	}
 	peer, err := startPeer(p.selector, "hold", p.path("pool"))
