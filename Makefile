@@ -26,9 +26,9 @@ GO_TEST := go test -count=1 -timeout 1h
 
 .PHONY: generate test wide check lint faults rigs soak fuzz test-install compat matrix kernels record bench clean
 
-generate: ## Probe this machine and regenerate generated/ and the C example's header
+generate: ## Probe this machine and regenerate generated/ and the C example's folder
 	go generate ./generated
-	go run ./cmd/semaconf table --out generated --target all --format header > examples/c/semaphores.h
+	go run ./cmd/semaconf generate --out examples/c/semaphores
 
 test: ## The main suite. Its tests work offline, so the modules are fetched first
 	go mod download
@@ -41,8 +41,8 @@ wide: ## The tests that repeat a job for many ports, compilers, build systems or
 # Most of their time goes on compiling, which is quicker with fewer collections.
 test wide: export GOGC ?= 400
 
-check: ## Show that generated/ and go.mod are up to date
-	go run ./cmd/semaconf check --out generated
+check: ## Show that generated/, the C example's folder and go.mod are up to date
+	go run ./cmd/semaconf check generated examples/c/semaphores
 	go mod tidy -diff
 
 lint: $(GOLANGCI_LINT) ## golangci-lint and go vet, on every system's files

@@ -8,6 +8,6 @@ import "embed"
 // Files is for this module's own use, and its contents may change.
 // It is here because go:embed cannot reach a parent folder.
 //
-//go:embed platforms.yaml templates/internal
+//go:embed platforms.yaml templates/c templates/internal
 //go:embed internal/bench internal/cformat internal/doctor internal/kit internal/port internal/probe internal/text
 var Files embed.FS

@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/semaconf/semaconf/internal/port"
+	"github.com/semaconf/semaconf/internal/probe"
 	"github.com/semaconf/semaconf/internal/scratch"
 )
 
@@ -58,7 +59,7 @@ func Probe(ctx context.Context, target string, opts Options) ([]Result, error) {
 	} else if !ok {
 		return nil, fmt.Errorf("detect: target %q is not a GOOS/GOARCH pair that Go knows", target)
 	}
-	found, err := scratch.Probe(ctx, p, scratch.ProbeOptions{Exec: opts.Exec, Emulated: opts.Emulated, Timeout: opts.Timeout, Permits: opts.Permits})
+	found, err := scratch.Probe(ctx, p, scratch.ProbeOptions{Run: probe.Run{Exec: opts.Exec, Emulated: opts.Emulated, Timeout: opts.Timeout}, Permits: opts.Permits})
 	if err != nil && !errors.Is(err, scratch.ErrNoGo) { // If Go cannot build, each result already says so.
 		return nil, cmp.Or(ctx.Err(), fmt.Errorf("detect: %w", err))
 	}

@@ -52,7 +52,7 @@ func (a *app) command(name string, args ...string) string {
 
 // regenerate spells out the command that brings the package up to date.
 func (a *app) regenerate(l *config.Lock) string {
-	if _, hasLine := gen.FindDirective(a.dir); hasLine {
+	if _, hasLine := gen.FindDirective(a.dir); hasLine || l.Flags.Lang == config.LangC {
 		return a.command("generate")
 	}
 	return a.command("generate", l.Flags.Args()...)

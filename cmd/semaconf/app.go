@@ -132,6 +132,17 @@ func ports(s *config.Settings, lists ...string) ([]port.Port, error) {
 	return s.Select(targets), nil
 }
 
+// cTargetsOr is targetsOr, but also takes the targets that only C has.
+func cTargetsOr(usual []port.Port, s *config.Settings, lists []string) ([]port.Port, error) {
+	targets, err := s.ParseCTargets(lists...)
+	if err != nil {
+		return nil, fmt.Errorf("--target: %w", err)
+	} else if len(lists) == 0 {
+		return usual, nil
+	}
+	return s.SelectForC(targets), nil
+}
+
 // targetsOr returns the ports that a --target flag names, or usual if it was not given.
 func targetsOr(usual []port.Port, s *config.Settings, lists []string) ([]port.Port, error) {
 	if len(lists) == 0 {

@@ -30,7 +30,8 @@ type-checks other ports if the package has code of yours, if your settings add
 them, or if --target names them.
 
 It takes the plan's flags from the lock, and fails if the go:generate line has
-others. It writes nothing. With ./... it checks every such package.`,
+others. It writes nothing. With ./... it checks every such package.
+A folder for C is only compared.`,
 		Example: `  semaconf check ./...
   semaconf check --out internal/sema
   semaconf check --strict --target linux`,
@@ -109,7 +110,7 @@ func (a *app) checkDirective(s *config.Settings) error {
 // files, and that the package type-checks for the targets. It writes nothing.
 func (a *app) check(ctx context.Context, o checkOptions) error {
 	generated, lock := gen.Generated(a.dir), filepath.Join(a.dir, config.LockName)
-	if _, err := os.Stat(lock); errors.Is(err, fs.ErrNotExist) && len(generated) > 0 {
+	if _, err := os.Stat(lock); errors.Is(err, fs.ErrNotExist) && (len(generated) > 0 || gen.IsForC(a.dir)) {
 		return kit.No("%s is missing. If it was never committed, a rule such as *.lock in .gitignore may hide it: where it was generated, "+
 			"run `git add --force %s`. If it is lost, run: %s", lock, text.Shell(lock), a.command("generate"))
 	}
@@ -119,6 +120,9 @@ func (a *app) check(ctx context.Context, o checkOptions) error {
 	}
 	if err := l.CheckRevision(a.dir); err != nil {
 		return err
+	}
+	if l.Flags.Lang == config.LangC {
+		return a.checkForC(o, s, l)
 	}
 	targets, err := targetsOr(s.Targets(), s, o.Targets)
 	if err != nil {
@@ -142,13 +146,10 @@ func (a *app) check(ctx context.Context, o checkOptions) error {
 	if err != nil {
 		return kit.No("%v", err)
 	}
-	if changes = layout.Needed(l.Package, changes); len(changes) > 0 {
-		a.Printf("checking that the output is up to date... no\n")
-		a.printSwitches(gen.Written(a.dir), choices, s)
-		a.printDiff(changes, o.Diff)
-		return kit.No("the output is stale in %s; to mend it, run: %s", text.Count(len(changes), "file"), a.regenerate(l))
+	explain := func() { a.printSwitches(gen.Written(a.dir), choices, s) }
+	if err := a.checkFresh(layout.Needed(l.Package, changes), o, l, explain); err != nil {
+		return err
 	}
-	a.Printf("checking that the output is up to date... yes\n")
 
 	// A port that no table lists must get the fallback.
 	if err := a.checkSelection(layout, generated, append(slices.Clone(s.Ports), port.Port{OS: "otheros", Arch: "otherarch"})); err != nil {
@@ -172,6 +173,18 @@ func (a *app) check(ctx context.Context, o checkOptions) error {
 		return nil
 	}
 	return a.checkEvidence(targets, s, l)
+}
+
+// checkFresh fails if there are changes to make. It calls explain before it prints them.
+func (a *app) checkFresh(changes []gen.Change, o checkOptions, l *config.Lock, explain func()) error {
+	if len(changes) == 0 {
+		a.Printf("checking that the output is up to date... yes\n")
+		return nil
+	}
+	a.Printf("checking that the output is up to date... no\n")
+	explain()
+	a.printDiff(changes, o.Diff)
+	return kit.No("the output is stale in %s; to mend it, run: %s", text.Count(len(changes), "file"), a.regenerate(l))
 }
 
 // printDiff names the stale files, and gives a screenful of their diff or the whole.

@@ -13,9 +13,15 @@ import (
 // checkEvidence fails unless each target's back end has run with today's code, if only under an emulator.
 func (a *app) checkEvidence(targets []port.Port, s *config.Settings, l *config.Lock) error {
 	const outdated, missing = "outdated", "missing"
-	choices, err := config.PlanFor(targets, s, l)
-	if err != nil {
+	var choices []config.Choice
+	if s.Flags.Lang == config.LangC {
+		for _, p := range targets {
+			choices = append(choices, config.ChooseForC(p, s, l))
+		}
+	} else if planned, err := config.PlanFor(targets, s, l); err != nil {
 		return err
+	} else {
+		choices = planned
 	}
 	evidence := port.Groups{All: s.Ports}
 	for _, c := range choices {

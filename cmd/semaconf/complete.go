@@ -22,6 +22,8 @@ func completeValues(cmd *cobra.Command) {
 			complete = completeTargets
 		case flag.Name == "prefer", flag.Name == "require", flag.Name == "kind":
 			complete = completeFrom(port.Kinds)
+		case flag.Name == "lang":
+			complete = completeFrom([]string{"go", config.LangC})
 		case flag.Name == "via":
 			complete = completeFrom([]string{port.Libc})
 		case flag.Name == "interop":

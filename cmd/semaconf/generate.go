@@ -26,7 +26,9 @@ else by the built-in table. GOOS and GOARCH have no effect: use --target.
 
 Of --target, --prefer, --require, --via, --tests, --sets, --permits and
 --interop, it takes those that you leave out from the package's go:generate
-line. --permits=false and its kin turn one off, and --prefer= clears one.`,
+line. --permits=false and its kin turn one off, and --prefer= clears one.
+
+In a folder for C it probes nothing, and takes those flags from the lock.`,
 		Example: `  semaconf generate
   semaconf generate --out internal/sema --target linux,darwin,windows/amd64
   semaconf generate --target linux --require sysv --tests`,
@@ -34,7 +36,13 @@ line. --permits=false and its kin turn one off, and --prefer= clears one.`,
 			return cmp.Or(o.CheckWords(args), cobra.NoArgs(cmd, args))
 		},
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			if o.Flags, err = a.planFlags(config.TypedIn(cmd.Flags(), o.Flags)); err != nil {
+			typed := config.TypedIn(cmd.Flags(), o.Flags)
+			if forC, err := a.isForC(typed); err != nil {
+				return err
+			} else if forC {
+				return a.generateForC(cmd.Context(), o, typed)
+			}
+			if o.Flags, err = a.planFlags(typed); err != nil {
 				return err
 			}
 			return a.generate(cmd.Context(), o, nil)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -19,15 +20,18 @@ func initCommand(a *app) *cobra.Command {
 	var out string
 	cmd := &cobra.Command{
 		Use:   "init [DIR]",
-		Short: "Start using semaconf in a module: make the package",
+		Short: "Start using semaconf: make the package, or a folder for C",
 		Long: `Init makes a package, ./sema unless you name another folder, gives it a
 go:generate line with the plan's flags, and generates it. It leaves go.mod,
 go.sum and vendor alone.
 
 It is safe to repeat, and a flag changes only what it names. --permits=false and
 its kin turn one off, and --prefer= clears one. --strict, --no-probe and
---package are for this run alone, and stay out of the line.`,
-		Example: "  semaconf init\n  semaconf init internal/sema --target linux,darwin",
+--package are for this run alone, and stay out of the line.
+
+With --lang c it writes ./semaphores instead: a header, a probe in C, and what
+Autoconf, CMake, Meson and make need to run it. That takes no Go and no module.`,
+		Example: "  semaconf init\n  semaconf init internal/sema --target linux,darwin\n  semaconf init --lang c",
 		Args: func(cmd *cobra.Command, args []string) error {
 			return cmp.Or(o.CheckWords(args), cobra.MaximumNArgs(1)(cmd, args))
 		},
@@ -35,9 +39,19 @@ its kin turn one off, and --prefer= clears one. --strict, --no-probe and
 			if len(args) > 0 && out != "" {
 				return errors.New("init takes the folder either as an argument or with --out, not both")
 			}
-			a.dir = gen.Resolve(cmp.Or(append(args, out, "sema")...))
+			usual := "sema"
+			if strings.EqualFold(strings.TrimSpace(o.Lang), config.LangC) {
+				usual = "semaphores"
+			}
+			a.dir = gen.Resolve(cmp.Or(append(args, out, usual)...))
 			a.warnOfMisnamed()
-			return a.init(cmd.Context(), o, config.TypedIn(cmd.Flags(), o.Flags))
+			typed := config.TypedIn(cmd.Flags(), o.Flags)
+			if forC, err := a.isForC(typed); err != nil {
+				return err
+			} else if forC {
+				return a.initForC(cmd.Context(), o, typed)
+			}
+			return a.init(cmd.Context(), o, typed)
 		},
 	}
 	o.declare(cmd.Flags())

@@ -33,7 +33,6 @@ import (
 
 	"github.com/semaconf/semaconf/internal/kit"
 	"github.com/semaconf/semaconf/internal/probe"
-	"github.com/semaconf/semaconf/internal/scratch"
 	"github.com/semaconf/semaconf/internal/text"
 	"github.com/semaconf/semaconf/templates"
 )
@@ -51,12 +50,11 @@ func main() {
 	os.Exit(status)
 }
 
-// serve does a job and exits, if semaconf has started itself again as a probe or as a C compiler.
+// serve does a job and exits, if semaconf has started itself again as a probe.
 func serve(args []string) {
 	for _, permits := range []bool{false, true} {
 		templates.Linked(permits).Serve(args)
 	}
-	scratch.ServeCC(args)
 }
 
 // run carries out one command line, and returns the exit status.

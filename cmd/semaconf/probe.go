@@ -37,8 +37,8 @@ With --interop, or if the package has it, probe also checks on 64-bit Linux that
 an External and the port's C library can share a semaphore.
 
 The formats header, sh, make and cmake print the choice for a C program. The
-probes are then built with CC, CPPFLAGS, CFLAGS, LDFLAGS and LIBS, and the
-default target is that compiler's own.`,
+probe is then in C, and needs no Go. It is built with CC, CPPFLAGS, CFLAGS,
+LDFLAGS and LIBS, and the default target is that compiler's own.`,
 		Example: `  semaconf probe
   semaconf probe --format header > semaphores.h
   CC=aarch64-linux-gnu-gcc semaconf probe --format sh --require sysv
@@ -85,10 +85,6 @@ func (a *app) probe(ctx context.Context, o probeOptions) error {
 	if err != nil && o.Write {
 		return err // It is better to hear this before the probes than after.
 	}
-	targets, err := targetsOr([]port.Port{port.Host()}, s, o.Targets)
-	if err != nil {
-		return err
-	}
 	format, err := o.Format()
 	if err != nil {
 		return err
@@ -96,12 +92,16 @@ func (a *app) probe(ctx context.Context, o probeOptions) error {
 	if err := s.OverrideKinds(o.Flags); err != nil {
 		return err
 	}
-	opts := scratch.ProbeOptions{Emulated: o.Emulated, Timeout: o.Timeout, Permits: s.Permits()}
+	opts := scratch.ProbeOptions{Run: probe.Run{Emulated: o.Emulated, Timeout: o.Timeout}, Permits: s.Permits()}
 	if opts.Exec, err = probe.SplitCommand(o.Exec); err != nil {
 		return fmt.Errorf("--exec: %w", err)
 	}
 	if cformat.Is(format) {
-		return a.probeForC(ctx, o, format, targets, opts)
+		return a.probeForC(ctx, o, format, opts)
+	}
+	targets, err := targetsOr([]port.Port{port.Host()}, s, o.Targets)
+	if err != nil {
+		return err
 	}
 	asked := slices.Clone(targets)
 	targets = slices.DeleteFunc(targets, func(p port.Port) bool {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/semaconf/semaconf/internal/cbuild"
 	"github.com/semaconf/semaconf/internal/config"
 	"github.com/semaconf/semaconf/internal/kit"
 	"github.com/semaconf/semaconf/internal/port"
@@ -13,23 +14,25 @@ import (
 )
 
 // probeForC prints the choice for a C program that is built with the caller's compiler and flags.
-func (a *app) probeForC(ctx context.Context, o probeOptions, format string, targets []port.Port, opts scratch.ProbeOptions) error {
-	if len(targets) != 1 {
-		return fmt.Errorf("--format %s is for one port, but --target matches %d; `semaconf table --format header` takes several", format, len(targets))
-	}
-	s, l, err := a.loadWithKinds(o.Flags)
+func (a *app) probeForC(ctx context.Context, o probeOptions, format string, opts scratch.ProbeOptions) error {
+	s, _, err := a.loadWithKinds(o.Flags)
 	if err != nil {
 		return err
 	}
-	var named port.Port
-	if len(o.Targets) > 0 {
-		named = targets[0]
+	targets, err := cTargetsOr([]port.Port{{}}, s, o.Targets)
+	switch {
+	case err != nil:
+		return err
+	case len(targets) != 1:
+		return fmt.Errorf("--format %s is for one port, but --target matches %d; `semaconf table --format header` takes several", format, len(targets))
+	case opts.Timeout < 0:
+		return fmt.Errorf("timeout %v is negative", opts.Timeout)
 	}
-	build, p, err := scratch.FindCBuild(ctx, named)
-	if err == nil && !slices.Contains(s.Ports, p) {
-		err = fmt.Errorf("%w: %s builds for %s, which is not a port in the settings", scratch.ErrUnknownTarget, build, p)
+	build, p, err := cbuild.Find(ctx, targets[0])
+	if err == nil && o.Write && !slices.Contains(s.Ports, p) {
+		err = fmt.Errorf("--write: the lock has results only for the settings' ports, and %s is not one", p)
 	}
-	if errors.Is(err, scratch.ErrUnknownTarget) {
+	if errors.Is(err, cbuild.ErrUnknownTarget) {
 		return kit.No("%v\nFor a header that serves any compiler, run: %s", err, a.tableFor(o, "header", "all"))
 	} else if err != nil {
 		return err
@@ -48,11 +51,12 @@ func (a *app) probeForC(ctx context.Context, o probeOptions, format string, targ
 			return err
 		}
 	}
-	results, err := scratch.ProbeForC(ctx, p, build, opts)
+	results, err := build.Probe(ctx, p, opts.Run)
 	if err != nil {
 		return err
 	}
-	if err = kit.PrintForC(a.Console, format, results, kitPlan(p, s, l)); errors.Is(err, kit.ErrCannotTell) {
+	policy := s.PolicyForC(p)
+	if err = kit.PrintForC(a.Console, format, results, kit.Plan{Order: policy.Allowed(), Link: policy.Link}); errors.Is(err, kit.ErrCannotTell) {
 		err = kit.No("%v\nFor the answer that is known or expected there, run: %s", err, a.tableFor(o, format, p.String()))
 	}
 	return errors.Join(err, a.checkInterop(ctx, direct, opts, format))

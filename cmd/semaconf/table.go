@@ -23,7 +23,8 @@ func tableCommand(a *app) *cobra.Command {
 		Long: `Table goes by the lock and the built-in table. It builds and runs nothing.
 
 The formats header, sh, make and cmake print the choice for a C program on one
-target. For several targets, header chooses by the compiler's own macros.`,
+target, which need not be a port of Go's. For several targets, header chooses by
+the compiler's own macros.`,
 		Example: `  semaconf table --target darwin,linux/arm64
   semaconf table --out internal/sema --format json
   semaconf table --target all --format header > semaphores.h
@@ -43,12 +44,12 @@ func (a *app) table(format string, f config.Flags) error {
 	if err != nil {
 		return err
 	}
+	if cformat.Is(format) {
+		return a.tableForC(format, f.Targets, s, l)
+	}
 	targets, err := targetsOr(s.Targets(), s, f.Targets)
 	if err != nil {
 		return err
-	}
-	if cformat.Is(format) {
-		return a.tableForC(format, targets, s, l)
 	}
 	choices, err := config.PlanFor(targets, s, l)
 	switch {
@@ -64,10 +65,13 @@ func (a *app) table(format string, f config.Flags) error {
 	return nil
 }
 
-func (a *app) tableForC(format string, targets []port.Port, s *config.Settings, l *config.Lock) error {
-	choose := func(p port.Port) config.Choice { return config.ChooseForC(p, s, l) }
+func (a *app) tableForC(format string, lists []string, s *config.Settings, l *config.Lock) error {
+	targets, err := cTargetsOr(s.Targets(), s, lists)
+	if err != nil {
+		return err
+	}
 	if len(targets) == 1 {
-		switch c := choose(targets[0]); {
+		switch c := config.ChooseForC(targets[0], s, l); {
 		case c.Err != nil:
 			return kit.No("%s: for a C program, %v", c.Port, c.Err)
 		case c.Backend.Kind == port.None:
@@ -80,6 +84,17 @@ func (a *app) tableForC(format string, targets []port.Port, s *config.Settings, 
 	if format != "header" {
 		return fmt.Errorf("--format %s is for one port, but there are %d targets; name one with --target, or use --format header", format, len(targets))
 	}
+	header, warnings := portableHeader(targets, s, l, false)
+	for _, warning := range warnings {
+		a.Warnf("%s", warning)
+	}
+	a.Printf("%s", header)
+	return nil
+}
+
+// portableHeader returns gen.PortableHeader's, with what the user should know of it.
+func portableHeader(targets []port.Port, s *config.Settings, l *config.Lock, plans bool) (header string, warnings []string) {
+	choose := func(p port.Port) config.Choice { return config.ChooseForC(p, s, l) }
 	unmet := port.Groups{All: s.Ports}
 	for _, p := range targets {
 		if c := choose(p); c.Err != nil {
@@ -87,12 +102,11 @@ func (a *app) tableForC(format string, targets []port.Port, s *config.Settings, 
 		}
 	}
 	for _, reason := range unmet.Messages {
-		a.Warnf("the header has an #error for %s, as %s", unmet.Ports(reason), reason)
+		warnings = append(warnings, fmt.Sprintf("the header has an #error for %s, as %s", unmet.Ports(reason), reason))
 	}
-	header, leftOut := gen.PortableHeader(targets, choose)
+	header, leftOut := gen.PortableHeader(targets, choose, plans)
 	if len(leftOut) > 0 {
-		a.Warnf("the header leaves out %s, for which semaconf knows no macro; builders there can define their choice", port.List(leftOut, s.Ports))
+		warnings = append(warnings, fmt.Sprintf("the header leaves out %s, for which semaconf knows no macro; builders there can define their choice", port.List(leftOut, s.Ports)))
 	}
-	a.Printf("%s", header)
-	return nil
+	return header, warnings
 }

@@ -1,13 +1,9 @@
-# Where semaconf can run its probes, its choice outranks that of semaphores.h.
-# Where it cannot, or is not installed, probed.mk is empty.
-export CC CPPFLAGS CFLAGS LDFLAGS LIBS
-SEMAPHORE_LIBS = -pthread
-CHOICE = $(addprefix -D,$(filter USE_%_SEMAPHORES,$(.VARIABLES)))
+handoff: handoff.c semaphores.env
+	. ./semaphores.env && $(CC) -Isemaphores $$SEMAPHORE_CPPFLAGS $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) \
+		-o $@ handoff.c $(LIBS) $$SEMAPHORE_LIBS
 
-handoff: handoff.c semaphores.h probed.mk
-	$(CC) $(CHOICE) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $< $(LIBS) $(SEMAPHORE_LIBS)
+# The script probes only when it must, and changes the file only when its answer changes.
+semaphores.env: FORCE
+	@sh semaphores/choose.sh -o $@ $(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -- $(LIBS)
 
-probed.mk:
-	-semaconf probe --format make > $@
-
-include probed.mk
+FORCE:

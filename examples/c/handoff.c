@@ -1,5 +1,4 @@
-// A child process wakes its parent, through the kind of semaphore that the
-// build probed or, failing that, the one that semaphores.h gives this system.
+// A child process wakes its parent, through the kind of semaphore that the build chose.
 #include "semaphores.h"
 
 #include <fcntl.h>

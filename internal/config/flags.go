@@ -17,6 +17,7 @@ const TargetHelp = "comma-separated `LIST` of linux/amd64, darwin, '*/arm64', aa
 
 // Flags are the flags of "generate" that choosing depends on.
 type Flags struct {
+	Lang    string // LangC, or empty for Go
 	Targets []string
 	Prefer  []string
 	Require string
@@ -33,6 +34,7 @@ func (f *Flags) FlagSet() *pflag.FlagSet {
 	set := pflag.NewFlagSet("generate", pflag.ContinueOnError)
 	set.SortFlags = false
 	set.SetOutput(io.Discard)
+	set.StringVar(&f.Lang, "lang", f.Lang, "the `LANGUAGE`: go, or c for a folder that a C project commits (default go)")
 	set.StringArrayVar(&f.Targets, "target", f.Targets, TargetHelp+" (default: the settings' targets, else all)")
 	f.DeclareKinds(set)
 	set.StringVar(&f.Via, "via", f.Via, "`libc` goes through the C library wherever a port can")
@@ -129,7 +131,9 @@ func FlagName(arg string) string {
 
 // SetFlags checks flags as they were typed, and keeps their plain forms.
 func (s *Settings) SetFlags(f Flags) (err error) {
-	if s.Flags, err = s.CheckFlags(f); err == nil && !s.Sets() && !s.Permits() && s.Interop() == "" {
+	if s.Flags, err = s.CheckFlags(f); err == nil && s.Flags.Lang == LangC {
+		err = s.Flags.checkForC()
+	} else if err == nil && !s.Sets() && !s.Permits() && s.Interop() == "" {
 		err = errors.New("with no sets the package would be empty: --sets=false, like `sets: false`, needs --permits or --interop")
 	}
 	return err
@@ -144,7 +148,13 @@ func (s *Settings) CheckFlags(f Flags) (Flags, error) {
 		}
 	}
 	var err error
-	f.Targets, err = s.ParseTargets(f.Targets...)
+	f.Lang, err = parseLang(f.Lang)
+	check("lang", err)
+	if f.Lang == LangC {
+		f.Targets, err = s.ParseCTargets(f.Targets...)
+	} else {
+		f.Targets, err = s.ParseTargets(f.Targets...)
+	}
 	check("target", err)
 	f.Prefer, err = parseEach(f.Prefer, ParseKind)
 	check("prefer", err)

@@ -131,8 +131,12 @@ type Policy struct {
 
 // Policy applies, in order: the built-in entries for the GOOS and the port,
 // the top of the user's file, its entries for the same two, and the flags.
-func (s *Settings) Policy(p port.Port) Policy {
+func (s *Settings) Policy(p port.Port) Policy { return s.policy(p, entry{}) }
+
+// policy applies base before all else.
+func (s *Settings) policy(p port.Port, base entry) Policy {
 	policy := Policy{Expect: map[port.Backend]Setting{}, Limits: map[string]int{}, Permits: s.Permits()}
+	policy.apply(base)
 	for _, f := range []*file{s.builtIn, s.user} {
 		for _, e := range []entry{f.top, f.platforms[p.OS], f.platforms[p.String()]} {
 			policy.apply(e)
@@ -159,7 +163,7 @@ func (s *Settings) Policy(p port.Port) Policy {
 	}
 	// Only a system's own entry gives it System V from its headers. A wider
 	// "prefer" may date from when it had none, and its plan must not change.
-	own := slices.Concat(s.user.platforms[p.OS].prefer, s.user.platforms[p.String()].prefer)
+	own := slices.Concat(base.prefer, s.user.platforms[p.OS].prefer, s.user.platforms[p.String()].prefer)
 	if policy.skipsSysV = p.TakesSysVFromHeaders() && !slices.ContainsFunc(own, isSysV); policy.skipsSysV {
 		policy.Order = slices.DeleteFunc(policy.Order, isSysV)
 	}

@@ -91,7 +91,9 @@ func (s *Settings) Select(targets []string) []port.Port {
 // Targets returns the ports to generate for: the flag's, the file's, or all.
 func (s *Settings) Targets() []port.Port {
 	for _, targets := range [][]string{s.Flags.Targets, s.user.targets, s.builtIn.targets} {
-		if len(targets) > 0 {
+		if len(targets) > 0 && s.Flags.Lang == LangC {
+			return s.SelectForC(targets)
+		} else if len(targets) > 0 {
 			return s.Select(targets)
 		}
 	}

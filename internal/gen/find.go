@@ -64,7 +64,7 @@ func IsHome(dir string) bool {
 
 func isGenerated(dir string) bool {
 	data, _, _ := read(dir, apiName)
-	return exists(dir, config.LockName) || isMarked(data)
+	return exists(dir, config.LockName) || isMarked(data) || IsForC(dir)
 }
 
 // Packages returns the generated packages in root and below it. As with the

@@ -169,7 +169,7 @@ func read(dir, name string) (data []byte, ours bool, err error) {
 	return data, isMarked(data) || cutShort || name == config.LockName && isLock(rest), nil
 }
 
-var markLines = []string{"// " + mark, "# " + mark, "<!-- " + mark + " -->"}
+var markLines = []string{"// " + mark, "# " + mark, "dnl " + mark, "/* " + mark + " */", "<!-- " + mark + " -->"}
 
 // isMarked reports whether the mark comes before any code. A licence or a
 // conflict marker may have been put above it.
@@ -188,14 +188,14 @@ func isMarked(data []byte) bool {
 // isLock accepts a lock that has lost its comments, as its format line marks it.
 func isLock(content string) bool {
 	l, err := config.ParseLock("", content)
-	return err == nil && (l.Package != "" || len(l.Results) > 0)
+	return err == nil && (l.Package != "" || l.Flags.Lang != "" || len(l.Results) > 0)
 }
 
 // couldEmit reports whether a plan of some release may give a file this name.
 func couldEmit(name string) bool {
 	prefixes := []string{usualInternal + "/", "sema_impl", "sema_link_", "sema_pool", "sema_external", "sema_conformance_"}
 	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) ||
-		slices.Contains([]string{apiName, defaultsName, TableName, config.LockName}, name)
+		slices.Contains(cNames, name) || slices.Contains([]string{apiName, defaultsName, TableName, cHeaderName, config.LockName}, name)
 }
 
 // isTemplateName reports whether a file of this name is surely the output's, even if it has lost its mark.

@@ -28,7 +28,7 @@ func PrintForC(console *text.Console, format string, results []probe.Result, pla
 	for _, r := range results {
 		comments = append(comments, r.Summary())
 	}
-	if p, _ := port.Parse(winner.Target); !p.ProbesWithCC() {
+	if p, _ := port.Parse(winner.Target); !p.ProbesWithCC() && winner.Digest != "" { // The probe in C has no digest.
 		comments = append(comments, "This port's probes use no C compiler, so CC and its flags are untested.")
 	}
 	link := port.LinkFlagsFor(winner.Kind, winner.Link, plan.Link)

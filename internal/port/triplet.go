@@ -1,6 +1,8 @@
 package port
 
 import (
+	"cmp"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -31,6 +33,7 @@ var (
 	tripletSystems = []spelling{
 		{`androideabi`, "android"},
 		{`macosx?`, "darwin"},
+		{`tvos|watchos|xros|visionos`, "ios"},
 		{`dragonflybsd`, "dragonfly"},
 		{`netbsdelf`, "netbsd"},
 		{`mingw`, "windows"},
@@ -46,20 +49,50 @@ func FromTriplet(triplet string) (p Port, ok bool) {
 	if len(parts) == 1 {
 		return Port{}, false
 	}
-	p.Arch = goName(parts[0], tripletProcessors, KnownArch)
-	for _, part := range parts[1:] {
-		// These have 32-bit pointers on a 64-bit processor, which no port has.
-		if strings.HasSuffix(part, "x32") || strings.HasSuffix(part, "abin32") || strings.HasSuffix(part, "ilp32") {
-			return Port{}, false
-		}
-		// The last system counts, because Android's triplets say linux first.
+	p = Port{tripletSystem(parts[1:], KnownOS), goName(parts[0], tripletProcessors, KnownArch)}
+	return p, p.OS != "" && p.Arch != "" && !hasShortPointers(parts)
+}
+
+// hasShortPointers reports whether a triplet has 32-bit pointers on a 64-bit processor, which no port of Go's has.
+func hasShortPointers(parts []string) bool {
+	return slices.ContainsFunc(parts[1:], func(part string) bool {
+		return strings.HasSuffix(part, "x32") || strings.HasSuffix(part, "abin32") || strings.HasSuffix(part, "ilp32")
+	})
+}
+
+// tripletSystem returns the last of the parts that is a system, because Android's triplets say linux first.
+func tripletSystem(parts, known []string) (system string) {
+	for _, part := range parts {
 		for _, word := range []string{part, strings.TrimRight(part, "0123456789.")} {
-			if goos := goName(word, tripletSystems, KnownOS); goos != "" {
-				p.OS = goos
-			}
+			system = cmp.Or(goName(word, tripletSystems, known), system)
 		}
 	}
-	return p, p.OS != "" && p.Arch != ""
+	return system
+}
+
+// ForC returns a C compiler's target, which need not be a port of Go's. The word is
+// a triplet with any processor, or else has the given halves, with "*" for one left out.
+func ForC(word, system, processor string) (p Port, ok bool) {
+	systems := slices.Concat(KnownOS, slices.Sorted(maps.Keys(CSystems)), []string{Other})
+	processors := slices.Concat(KnownArch, slices.Sorted(maps.Keys(CProcessors)), []string{Other, Any})
+	parts := strings.Split(word, "-")
+	if len(parts) == 1 || strings.Contains(word, "/") {
+		p = Port{system, strings.Replace(processor, "*", Any, 1)}
+		return p, slices.Contains(systems, p.OS) && slices.Contains(processors, p.Arch)
+	}
+	p = Port{tripletSystem(parts[1:], systems), cmp.Or(goName(parts[0], tripletProcessors, processors), Other)}
+	switch last := parts[len(parts)-1]; {
+	case last == "msys", last == "cygnus":
+		p.OS = "cygwin"
+	case p.OS == "" && strings.TrimRight(last, "0123456789.") == "gnu" && (len(parts) == 2 || len(parts) == 3 && slices.Contains([]string{"pc", "unknown"}, parts[1])):
+		p.OS = "hurd" // GNU with no other kernel is the Hurd.
+	}
+	if hasShortPointers(parts) && p.Arch == "amd64" {
+		p.Arch = "x32"
+	} else if hasShortPointers(parts) {
+		p.Arch = Other
+	}
+	return p, p.OS != ""
 }
 
 // goName returns Go's name for word, or "" if it has none.

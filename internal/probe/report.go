@@ -52,11 +52,15 @@ func (j Job) judge(rep report, ran outcome) Result {
 		}
 	}
 	verdict, costs := Verdict(rep["verdict"]), rep.costs()
+	wantPort := r.Target
+	if j.InC {
+		wantPort = "c" // It does not know Go's names for ports.
+	}
 	switch {
-	case rep.started() && (rep["port"] != r.Target || rep["backend"] != "" && rep["backend"] != r.Kind+"/"+r.Via):
+	case rep.started() && (rep["port"] != wantPort || rep["backend"] != "" && rep["backend"] != r.Kind+"/"+r.Via):
 		r.Verdict, r.Step = Skipped, "start"
 		r.Detail = fmt.Sprintf("the answer came from a probe of %s on %s", rep["backend"], rep["port"])
-	case rep.started() && verdict == Works && costs != nil:
+	case rep.started() && verdict == Works && (costs != nil || j.InC):
 		r.Verdict, r.Step, r.Costs = Works, "", costs
 	case rep.started() && (verdict == Unsupported || verdict == Broken || verdict == Blocked):
 		r.Verdict, r.Errno, r.Detail = verdict, PlainName(rep["errno"]), rep["detail"]

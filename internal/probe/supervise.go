@@ -7,6 +7,7 @@ import (
 	"errors"
 	"os/exec"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -22,7 +23,9 @@ type Job struct {
 	Result           // holds the target, back end and runner
 	Command []string // the runner, if any, and the program
 	Env     []string
+	Dir     string // where it runs, if not in the current folder
 	Timeout time.Duration
+	InC     bool // the program is the probe in C, which measures no costs
 }
 
 // running is read-locked by each probe that is running, so that a probe can have
@@ -48,12 +51,16 @@ func (j Job) supervise(ctx context.Context) Result { return j.judge(j.runAndClea
 // runAndClean runs the probe and, whatever happens to it, clears up after it.
 func (j Job) runAndClean(ctx context.Context) (report, outcome) {
 	name := strings.ToLower(rand.Text()[:12])
-	ran := j.run(ctx, j.Timeout, "run", name, j.Timeout.String())
+	args := []string{"run", name, j.Timeout.String()}
+	if j.InC {
+		args = []string{strconv.Itoa(int(j.Timeout.Seconds()) + 1)}
+	}
+	ran := j.run(ctx, j.Timeout, args...)
 	report := parseReport(ran.stdout)
 	// A runner that was cut short may have held back the probe's first line.
 	if report["clean"] == "" && (report.started() || ran.cutShort != nil) {
 		ctx, limit := context.WithoutCancel(ctx), min(max(j.Timeout, time.Second), 5*time.Second)
-		if parseReport(j.run(ctx, limit, "clean", name).stdout)["clean"] == "" && report.started() {
+		if parseReport(j.run(ctx, limit, "clean", name).stdout)["clean"] == "" && report.started() && !j.InC {
 			j.run(ctx, limit, "sweep", name)
 		}
 	}
@@ -74,6 +81,7 @@ func (j Job) run(ctx context.Context, limit time.Duration, args ...string) outco
 	defer stop(nil)
 
 	cmd := exec.CommandContext(ctx, j.Command[0], slices.Concat(j.Command[1:], args)...)
+	cmd.Dir = j.Dir
 	cmd.Env = append(cmd.Environ(), j.Env...)
 	stdout, stderr := &cappedBuffer{stop: stop}, &cappedBuffer{stop: stop}
 	cmd.Stdout, cmd.Stderr = stdout, stderr

@@ -2,6 +2,7 @@ package scratch
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -127,7 +128,8 @@ func (m *Module) digestCC(ctx context.Context) string {
 	defer unlock()
 	cc := m.CC()
 	if cc == nil {
-		cc = defaultCC(m.command(ctx, dir, "go", "env", "CC"))
+		out, _ := m.command(ctx, dir, "go", "env", "CC").Output() // With no Go, nothing is built anyway.
+		cc, _ = probe.SplitCommand(cmp.Or(strings.TrimSpace(string(out)), "cc"))
 	}
 	hash := sha256.New()
 	for _, flags := range []string{"", os.Getenv("CGO_CPPFLAGS") + " " + os.Getenv("CGO_CFLAGS") + " " + os.Getenv("CGO_LDFLAGS")} {

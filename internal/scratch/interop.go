@@ -13,7 +13,7 @@ import (
 // CheckInterop tries the direct route against the C library of p's compiler.
 // A check that fails gives a result, not an error.
 func CheckInterop(ctx context.Context, p port.Port, opts ProbeOptions) (probe.Interop, error) {
-	job, hasRunner := jobFor(p, opts)
+	job, hasRunner := opts.Job(p)
 	if !hasRunner {
 		job.Remedy = "name a runner with --exec"
 		return probe.Interop{Result: job.Result}, nil

@@ -16,19 +16,14 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
-
-	"github.com/gofrs/flock"
 
 	"github.com/semaconf/semaconf/internal/dirlock"
 	"github.com/semaconf/semaconf/internal/port"
+	"github.com/semaconf/semaconf/internal/scratchdir"
 	"github.com/semaconf/semaconf/internal/source"
 	"github.com/semaconf/semaconf/internal/toolchain"
 )
-
-// cacheEnv names the variable that moves the cache folder.
-const cacheEnv = "SEMACONF_CACHE"
 
 // A Module is the scratch module for one port and C compiler.
 type Module struct {
@@ -36,19 +31,15 @@ type Module struct {
 	Permits  bool           // its probes test pools too
 	Backends []port.Backend // those to build programs for; at first, all that the port has
 
-	forC     bool // the compiler stands for a CBuild
 	dir      string
-	ccDigest string       // see withCurrentCC
-	inUse    *flock.Flock // held if the module is in a temporary folder
+	ccDigest string // see withCurrentCC
+	remove   func() // set if the module is in a temporary folder
 }
 
 // Open returns the module for p. Its programs last until Close.
-func Open(p port.Port) (*Module, error) { return open(toolchain.For(p), false) }
-
-func open(tools toolchain.Toolchain, forC bool) (*Module, error) {
-	p := tools.Port
-	m := &Module{Toolchain: tools, forC: forC, Backends: p.Backends()}
-	if cache, err := cacheDir(); err == nil {
+func Open(p port.Port) (*Module, error) {
+	m := &Module{Toolchain: toolchain.For(p), Backends: p.Backends()}
+	if cache, err := scratchdir.Cache(); err == nil {
 		m.dir = filepath.Join(cache, fmt.Sprintf("%s-%s-%.6x", p.OS, p.Arch, m.key()))
 		if _, err := os.Stat(m.dir); err != nil {
 			prune(cache)
@@ -58,38 +49,15 @@ func open(tools toolchain.Toolchain, forC bool) (*Module, error) {
 			return m, nil
 		}
 	}
-	removeAbandoned()
 	var err error
-	if m.dir, err = os.MkdirTemp("", tempPrefix); err != nil {
-		return nil, fmt.Errorf("no folder to build in; set %s to a writable one: %w", cacheEnv, err)
-	}
-	m.inUse = flock.New(filepath.Join(m.dir, "in-use"))
-	_, _ = m.inUse.TryLock() // If locks do not work here, no other run can take this one either.
-	return m, nil
+	m.dir, m.remove, err = scratchdir.New()
+	return m, err
 }
 
 // Close removes the module unless it is in the cache.
 func (m *Module) Close() {
-	if m.inUse != nil {
-		_ = m.inUse.Unlock()
-		_ = os.RemoveAll(m.dir) // A temporary folder that stays does no harm.
-	}
-}
-
-const tempPrefix = "semaconf-build-"
-
-// removeAbandoned removes the temporary modules of runs that were killed.
-// A module is locked before it has a go.mod, so one that is just being made is safe.
-func removeAbandoned() {
-	entries, _ := os.ReadDir(os.TempDir())
-	for _, entry := range entries {
-		dir := filepath.Join(os.TempDir(), entry.Name())
-		if entry.IsDir() && strings.HasPrefix(entry.Name(), tempPrefix) && isModule(dir) {
-			inUse := flock.New(filepath.Join(dir, "in-use"), flock.SetFlag(os.O_RDWR))
-			if abandoned, _ := inUse.TryLock(); abandoned {
-				(&Module{dir: dir, inUse: inUse}).Close()
-			}
-		}
+	if m.remove != nil {
+		m.remove()
 	}
 }
 
@@ -101,14 +69,6 @@ func isModule(dir string) bool {
 	}
 	data, _ := os.ReadFile(goMod)
 	return string(data) == goModText
-}
-
-func cacheDir() (string, error) {
-	if dir := os.Getenv(cacheEnv); dir != "" {
-		return filepath.Abs(filepath.Join(dir, "semaconf"))
-	}
-	dir, err := os.UserCacheDir()
-	return filepath.Join(dir, "semaconf"), err
 }
 
 // key names the module after its sources and compiler, so that two versions of

@@ -1,16 +1,12 @@
 package scratch
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 	"sync"
-	"time"
 
 	"github.com/semaconf/semaconf/internal/port"
 	"github.com/semaconf/semaconf/internal/probe"
@@ -21,27 +17,12 @@ import (
 
 // ProbeOptions adjusts Probe. Package detect documents the fields.
 type ProbeOptions struct {
-	Exec     []string
-	Emulated bool
-	Timeout  time.Duration
-	Permits  bool
-	Only     []port.Backend // the back ends to probe, if not all of the port's
+	probe.Run
+	Permits bool
+	Only    []port.Backend // the back ends to probe, if not all of the port's
 
 	// Linked has the commands that start the probes which need not be built.
 	Linked map[port.Backend][]string
-
-	c *CBuild // what builds the probes, if not the port's compiler with no flags
-}
-
-func (o ProbeOptions) open(p port.Port) (*Module, error) {
-	if o.c == nil {
-		return Open(p)
-	}
-	cc, err := o.c.goCC()
-	if err != nil {
-		return nil, err
-	}
-	return open(toolchain.Toolchain{Port: p, Compiler: cc}, true)
 }
 
 // CanTry reports whether p is worth giving to the go command. A runner vouches
@@ -80,12 +61,12 @@ func Probe(ctx context.Context, p port.Port, opts ProbeOptions) ([]probe.Result,
 
 func probeBackends(ctx context.Context, p port.Port, opts ProbeOptions) (results []probe.Result, noGo error) {
 	if len(p.Backends()) == 0 {
-		base := notStarted(p)
+		base := probe.NotStarted(p)
 		base.Kind, base.Detail = port.None, "no back end can be built for this port"
 		base.Remedy = "nothing: the generated package compiles there and returns errors.ErrUnsupported"
 		return []probe.Result{base}, nil
 	}
-	job, hasRunner := jobFor(p, opts)
+	job, hasRunner := opts.Job(p)
 	base := job.Result
 	if !hasRunner {
 		return forEachBackend(p, opts, base), nil
@@ -105,7 +86,7 @@ func probeBackends(ctx context.Context, p port.Port, opts ProbeOptions) (results
 		}
 	}
 	if len(unbuilt) > 0 {
-		module, err := opts.open(p)
+		module, err := Open(p)
 		if err == nil {
 			defer module.Close()
 			module.Permits = opts.Permits
@@ -145,33 +126,6 @@ func (m *Module) buildProbes(ctx context.Context, results []*probe.Result, runne
 	return noGo
 }
 
-func notStarted(p port.Port) probe.Result {
-	return probe.Result{Target: p.String(), Verdict: probe.Skipped, Step: "start"}
-}
-
-// jobFor returns a job for p whose command is so far only the runner.
-// If there is no runner, the job's result says so.
-func jobFor(p port.Port, opts ProbeOptions) (j probe.Job, hasRunner bool) {
-	j = probe.Job{Result: notStarted(p), Command: opts.Exec, Timeout: cmp.Or(opts.Timeout, 10*time.Second)}
-	if len(j.Command) == 0 {
-		var err error
-		if j.Command, err = probe.FindRunner(p); err != nil {
-			j.Errno, j.Detail = "ENOEXEC", err.Error()
-			j.Remedy = "name a runner with --exec, or take `semaconf kit` to such a machine"
-			return j, false
-		}
-	}
-	j.Runner, j.Emulated = probe.Native, opts.Emulated
-	if len(j.Command) > 0 {
-		if j.Runner = probe.PlainName(filepath.Base(j.Command[0])); j.Runner == probe.Native {
-			j.Runner += "-runner"
-		}
-		j.Emulated = j.Emulated || probe.IsEmulator(j.Runner)
-		j.Timeout = cmp.Or(opts.Timeout, time.Minute)
-	}
-	return j, true
-}
-
 func forEachBackend(p port.Port, opts ProbeOptions, r probe.Result) (results []probe.Result) {
 	for _, b := range opts.backends(p) {
 		r.Kind, r.Via, r.Digest = b.Kind, b.Via, source.Digest(p, b, opts.Permits)
@@ -183,7 +137,7 @@ func forEachBackend(p port.Port, opts ProbeOptions, r probe.Result) (results []p
 func buildFailure(r probe.Result, err error) probe.Result {
 	r.Step, r.Detail = "build", text.Clip(goNoise.ReplaceAllString(err.Error(), ""), 500)
 	switch {
-	case errors.Is(err, ErrNoSymbol):
+	case errors.Is(err, toolchain.ErrNoSymbol):
 		r.Verdict, r.Step, r.Errno = probe.Unsupported, "link", "ENOSYS"
 		r.Remedy = "use another kind here"
 	case errors.Is(err, ErrNoGo):
@@ -197,41 +151,6 @@ func buildFailure(r probe.Result, err error) probe.Result {
 	return r
 }
 
-// linkFailed matches what the go command prints before the C linker's own words: its whole command line.
-var linkFailed = regexp.MustCompile(`\S*link(\.exe)?: running .* failed: .*\n.*`)
-
-// goNoise also matches the go command's headings, which name scratch packages.
-var goNoise = regexp.MustCompile(`# .*|` + linkFailed.String())
-
-// ProbeForC is Probe for the back ends that C programs use, built as b builds.
-func ProbeForC(ctx context.Context, p port.Port, b CBuild, opts ProbeOptions) ([]probe.Result, error) {
-	opts.Permits, opts.Only = false, slices.DeleteFunc(p.Backends(), func(b port.Backend) bool { return !b.IsForC() })
-	if b.CC == nil || !p.ProbesWithCC() {
-		return Probe(ctx, p, opts)
-	}
-	opts.c = &b
-	results, err := Probe(ctx, p, opts)
-	if err != nil {
-		return results, err
-	}
-	opts.c = &CBuild{Dir: b.Dir, CC: b.CC}
-	for i := range results {
-		r := &results[i]
-		// The C library lacks a function only if it is missing without the flags too.
-		if r.Step == "link" && b.hasFlags() {
-			opts.Only = []port.Backend{r.Backend()}
-			bare, err := Probe(ctx, p, opts)
-			if err != nil {
-				return nil, err
-			}
-			if bare[0].Step != "link" {
-				r.Verdict, r.Step, r.Errno, r.Detail = probe.Skipped, "build", "", "the flags leave one of its functions undefined"
-			}
-		}
-		if r.Step == "build" {
-			r.Detail = strings.TrimPrefix(r.Detail, ErrNoCompiler.Error()+": ")
-			r.Remedy = fmt.Sprintf("the probe was built by %s; mend that, and probe again", b)
-		}
-	}
-	return results, nil
-}
+// goNoise matches the go command's headings, which name scratch packages, and the
+// C linker's whole command line, which it prints before that linker's own words.
+var goNoise = regexp.MustCompile(`# .*|\S*link(\.exe)?: running .* failed: .*\n.*`)

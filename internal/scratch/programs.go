@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"strings"
 
+	"github.com/semaconf/semaconf/internal/cbuild"
 	"github.com/semaconf/semaconf/internal/port"
 	"github.com/semaconf/semaconf/internal/source"
 	"github.com/semaconf/semaconf/internal/toolchain"
@@ -29,11 +29,7 @@ const ProbeProgram = "probe"
 var (
 	ErrNoGo       = errors.New("semaconf cannot build its programs")
 	ErrNoCompiler = errors.New("no working C compiler")
-	ErrNoSymbol   = errors.New("the C library has no such function")
 )
-
-// linkTries is the order in which link flags are tried.
-var linkTries = [][]string{nil, {"-pthread"}, {"-lrt"}, {"-pthread", "-lrt"}}
 
 // Programs builds a template program, such as ProbeProgram, once for each of the
 // module's back ends. One that fails never affects another.
@@ -175,35 +171,20 @@ func (m *Module) checkCC(ctx context.Context) (mode cgoMode, err error) {
 			return mode, nil
 		}
 	}
-	if m.forC && linkFailed.MatchString(err.Error()) && m.withTree(ctx, empty, func() error { return m.goBuild(ctx, cgoPIE, "./empty") }) == nil {
-		return cgoPIE, nil
-	}
 	if cc := m.CC(); cc != nil {
-		if own, askErr := (CBuild{CC: cc}).target(ctx); askErr == nil && !mayBe(own, m.Port) {
-			err = fmt.Errorf("`%s` builds for %s: %w", m.Compiler, describe(own), err)
+		if own, askErr := (cbuild.Build{CC: cc}).Target(ctx); askErr == nil && !cbuild.MayBe(own, m.Port) {
+			err = fmt.Errorf("`%s` builds for %s: %w", m.Compiler, own, err)
 		}
 	}
 	return mode, fmt.Errorf("%w: %w", ErrNoCompiler, err)
 }
 
-// missingSymbol matches GNU ld, gold, lld, mold and Apple's linker.
-var missingSymbol = regexp.MustCompile("(?i)undefined (?:reference to|symbols?:?)[^\n]*?(?:\n +)?[ `'\"]\\w*?(sem_[a-z]+|sem(?:get|ctl|op|timedop))")
-
-func (m *Module) buildWithLinkFlags(ctx context.Context, template string, mode cgoMode, p *Program) error {
-	var symbol string
-	for _, p.Link = range linkTries {
-		err := m.build(ctx, template, mode, p)
-		if err == nil {
-			return nil
-		}
-		if match := missingSymbol.FindStringSubmatch(err.Error()); match != nil {
-			symbol = match[1]
-		} else if symbol == "" || ctx.Err() != nil {
-			return err
-		}
-	}
-	p.Link = nil
-	return fmt.Errorf("%w: %s, with or without -pthread and -lrt", ErrNoSymbol, symbol)
+func (m *Module) buildWithLinkFlags(ctx context.Context, template string, mode cgoMode, p *Program) (err error) {
+	p.Link, err = toolchain.FindLinkFlags(func(flags []string) error {
+		p.Link = flags
+		return m.build(ctx, template, mode, p)
+	})
+	return err
 }
 
 // Workloads builds the benchmark's worker for this machine. It returns the command for each

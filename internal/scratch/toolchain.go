@@ -27,7 +27,6 @@ const (
 	cgoOff       cgoMode = iota
 	cgoPlain             // ignores the user's C flags, which could change a verdict
 	cgoUserFlags         // for a compiler that cannot work without them
-	cgoPIE               // for a CBuild whose flags link only position-independent programs
 )
 
 // buildLimit is far above a cold build on a slow machine, but ends a hung one.
@@ -58,9 +57,6 @@ func (m *Module) runGoBuild(ctx context.Context, mode cgoMode, packages []string
 	if strings.HasPrefix(path.Base(packages[0]), ProbeProgram) {
 		// A probe's speed does not matter, and this takes a quarter off its first build.
 		words = append(words, "-gcflags="+source.Module+"/...=-l -dwarf=false")
-	}
-	if mode == cgoPIE {
-		words = append(words, "-buildmode=pie")
 	}
 	cmd := m.command(ctx, m.dir, append(words, packages...)...)
 	cmd.Env = slices.Concat(cmd.Env, m.Env(mode != cgoOff), []string{"GOTMPDIR=" + m.tempDir(), "TMPDIR=" + m.tempDir()})

@@ -44,6 +44,11 @@ type File struct {
 // In returns the files in a folder, sorted by name.
 func In(dir string) []File { return byDir()[dir] }
 
+// C returns one of the templates of the folder for C projects.
+func C(name string) []byte {
+	return bytes.ReplaceAll(must(semaconf.Files.ReadFile("templates/c/"+name)), []byte("\r\n"), []byte("\n"))
+}
+
 // Dirs returns every folder that has files, sorted.
 func Dirs() []string { return slices.Sorted(maps.Keys(byDir())) }
 

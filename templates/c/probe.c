@@ -79,7 +79,9 @@ static int conclude(enum verdict verdict, const char *step, const char *cause, c
 	return verdict != WORKS;
 }
 
-#if defined(_WIN32) != defined(USE_WIN32_SEMAPHORES)
+#if defined(USE_UNNAMED_POSIX_SEMAPHORES) + defined(USE_NAMED_POSIX_SEMAPHORES) + defined(USE_SYSV_SEMAPHORES) + defined(USE_WIN32_SEMAPHORES) != 1
+#error "exactly one kind of semaphore must be chosen"
+#elif defined(_WIN32) != defined(USE_WIN32_SEMAPHORES)
 #error "this system does not have that kind of semaphore"
 #elif defined(_WIN32)
 
@@ -149,9 +151,9 @@ int main(int argc, char **argv) {
 	char name[64];
 	int round;
 
-	if (argc == 3)
+	if (argc == 3 && strcmp(argv[1], "peer") == 0)
 		return serve_peer(argv[2]);
-	if (argc == 2 && strcmp(argv[1], "clean") == 0) {
+	if (argc > 1 && strcmp(argv[1], "clean") == 0) {
 		say("clean", "done");
 		return 0;
 	}
@@ -453,9 +455,11 @@ static void create(void) {
 	close(fd);
 	attach();
 	if (sem_init(sem, 1, 0) != 0) {
+#if defined(__OpenBSD__)
 		/* This is how OpenBSD refuses to share. */
 		if (errno == EPERM)
 			stop(UNSUPPORTED, errno, "sem_init");
+#endif
 		check(0, "sem_init");
 	}
 }

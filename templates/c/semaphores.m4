@@ -8,7 +8,7 @@ dnl It defines the kind's USE_..._SEMAPHORES name, adds to CPPFLAGS and LIBS, an
 dnl substitutes SEMAPHORE_LIBS. DIR is where semaphores.h is, from the top source
 dnl folder. It is needed only if this file has been copied out of there.
 
-m4_define([_SEMACONF_DIR], m4_dquote(m4_bpatsubst(__file__, [[^/]*$], [.])))
+m4_define([_SEMACONF_DIR], m4_dquote(m4_bpatsubst(__file__, [[^/]+$], [.])))
 
 AC_DEFUN([SEMACONF_SEMAPHORES],
 [AC_REQUIRE([AC_PROG_CC])dnl

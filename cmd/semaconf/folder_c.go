@@ -1,0 +1,110 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/semaconf/semaconf/internal/config"
+	"github.com/semaconf/semaconf/internal/gen"
+	"github.com/semaconf/semaconf/internal/kit"
+	"github.com/semaconf/semaconf/internal/text"
+)
+
+// This file has init, generate and check for the folder that a C project commits.
+// Such a folder has no go:generate line, so its lock keeps its flags.
+
+// isForC reports whether this run is about such a folder. It fails if the
+// folder holds one language's output, and the flags ask for the other's.
+func (a *app) isForC(typed config.Typed) (bool, error) {
+	s, l, err := a.load(config.LoadMergedLock)
+	if err != nil {
+		return false, err
+	}
+	isC := l.Flags.Lang == config.LangC || gen.IsForC(a.dir)
+	if !slices.Contains(typed.Names, "--lang") {
+		return isC, nil
+	}
+	flags, err := s.CheckFlags(config.Flags{Lang: typed.Lang})
+	wantsC := flags.Lang == config.LangC
+	if _, hasLine := gen.FindDirective(a.dir); err == nil && (isC && !wantsC || !isC && wantsC && (l.Package != "" || hasLine && !gen.UnderGoGenerate())) {
+		err = fmt.Errorf("%s has the output for another language than %s; give this one a folder of its own", a.dir, cmp.Or(flags.Lang, "go"))
+	}
+	return wantsC, err
+}
+
+// generateForC writes the folder. It probes nothing, as each build does that for itself.
+func (a *app) generateForC(ctx context.Context, o generateOptions, typed config.Typed) error {
+	if o.Package != "" {
+		return errors.New("--package: only a Go package has that, and this is --lang c")
+	}
+	var warnings []string
+	changes, err := gen.Update(ctx, a.dir, func() (changes []gen.Change, err error) {
+		s, l, err := a.load(config.LoadMergedLock)
+		if err != nil {
+			return nil, err
+		}
+		flags := typed.Over(l.Flags)
+		flags.Lang = config.LangC
+		if err := cmp.Or(l.CheckRevision(a.dir), s.SetFlags(flags)); err != nil {
+			return nil, err
+		}
+		if o.Strict {
+			if err := a.checkEvidence(s.Targets(), s, l); err != nil {
+				return nil, err
+			}
+		}
+		changes, warnings, err = a.changesForC(s, l)
+		return changes, err
+	})
+	if err != nil {
+		return err
+	}
+	for _, warning := range warnings {
+		a.Warnf("%s", warning)
+	}
+	if len(changes) == 0 {
+		a.Printf("%s is up to date\n", text.Line(a.dir))
+	} else {
+		a.Printf("wrote %s in %s\n", text.Count(len(changes), "file"), text.Line(a.dir))
+	}
+	return nil
+}
+
+func (a *app) changesForC(s *config.Settings, l *config.Lock) (changes []gen.Change, warnings []string, err error) {
+	l.Flags, l.Revision = s.Flags.Plan(), config.Revision
+	header, warnings := portableHeader(s.Targets(), s, l, true)
+	changes, err = gen.Changes(a.dir, append(gen.FilesForC(header, s), gen.File{Name: config.LockName, Data: l.Encode()}), false)
+	return changes, warnings, err
+}
+
+func (a *app) initForC(ctx context.Context, o generateOptions, typed config.Typed) error {
+	if err := a.generateForC(ctx, o, typed); err != nil {
+		return err
+	}
+	dir := text.Line(a.dir)
+	a.Printf("\nNext, commit %s, #include \"semaphores.h\", and add to your build:\n\n%s\n%s", dir, text.Columns([][]string{
+		{"  ", "Autoconf", "m4_include([" + dir + "/semaphores.m4])\nSEMACONF_SEMAPHORES"},
+		{"", "CMake", "add_subdirectory(" + dir + ")\ntarget_link_libraries(app PRIVATE semaconf::semaphores)"},
+		{"", "Meson", "subdir('" + dir + "')\nexecutable('app', ..., dependencies: semaphores_dep)"},
+		{"", "make", "the rule at the top of " + dir + "/choose.sh"},
+	}), text.Wrap("", "After upgrading semaconf, run `"+a.command("generate")+"`. In CI, run `"+program()+" check ./...`."))
+	return nil
+}
+
+func (a *app) checkForC(o checkOptions, s *config.Settings, l *config.Lock) error {
+	targets, err := cTargetsOr(s.Targets(), s, o.Targets)
+	if err != nil {
+		return err
+	}
+	changes, _, err := a.changesForC(s, l)
+	if err != nil {
+		return kit.No("%v", err)
+	}
+	if err := a.checkFresh(changes, o, l, func() {}); err != nil || !o.Strict {
+		return err
+	}
+	return a.checkEvidence(targets, s, l)
+}
