@@ -49,8 +49,8 @@ func TestInitChangesOnlyWhatAFlagNames(t *testing.T) {
 		{"--prefer named", target + " --prefer=named --permits --interop", "Set Pool External", "named libc"},
 		{"--prefer= --via libc", target + " --permits --interop --via=libc", "Set Pool External", "unnamed libc"},
 		{"--permits=false --via=", target + " --interop", "Set External", "unnamed futex"},
-		{"--sets=false", target + " --interop --sets=false", "External", "unnamed futex"},
-		{"--sets= --interop= --target=", "", "Set", "unnamed futex"},
+		{"--sets=false --tests", target + " --interop --tests --sets=false", "External", "unnamed futex"},
+		{"--sets= --interop= --tests= --target=", "", "Set", "unnamed futex"},
 	} {
 		p.semaconf(0, initQuickly+" "+step.flags)
 		p.wantLine("generate.go", step.line)

@@ -39,7 +39,7 @@ func (f *Flags) FlagSet() *pflag.FlagSet {
 	f.DeclareKinds(set)
 	set.StringVar(&f.Via, "via", f.Via, "`libc` goes through the C library wherever a port can")
 	set.BoolVar(&f.Strict, "strict", f.Strict, "fail unless every target's choice rests on a recorded probe")
-	set.BoolVar(&f.Tests, "tests", f.Tests, "also write the conformance suite, for go test")
+	set.VarPF((*clearable)(&f.Tests), "tests", "", "also write the conformance suite, for go test").NoOptDefVal = "true"
 	set.VarPF(&f.Sets, "sets", "", "write Set and Semaphore; --sets=false leaves only what --permits and --interop add").NoOptDefVal = "true"
 	set.VarPF(&f.Permits, "permits", "", "also write Pool and Permit, which let at most N holders run at once").NoOptDefVal = "true"
 	set.StringVar(&f.Interop, "interop", f.Interop, "also write External, for other programs' semaphores; the `MODE` libc reaches them through the C library")
@@ -71,6 +71,18 @@ func (s *Switch) Set(word string) error {
 }
 
 func (s Switch) or(setting bool) bool { return s == On || s == "" && setting }
+
+// A clearable is a boolean flag that an empty value turns off, as it clears the plan's other flags.
+type clearable bool
+
+func (c *clearable) String() string { return strconv.FormatBool(bool(*c)) }
+func (c *clearable) Type() string   { return "bool" }
+
+func (c *clearable) Set(word string) error {
+	on, err := strconv.ParseBool(cmp.Or(word, "false"))
+	*c = clearable(on)
+	return err
+}
 
 // DeclareKinds adds --prefer and --require to set.
 func (f *Flags) DeclareKinds(set *pflag.FlagSet) {
