@@ -1,5 +1,5 @@
 # semaconf's built-in defaults. A platforms.yaml beside the generated package
-# overlays them, in this same format: see docs/settings.md.
+# overlays them, in this same format: see docs/commands.md.
 #
 # "expect" is what a probe should find on a stock system, for a back end or for
 # every back end of a kind. It decides until a probe has run on the port itself.

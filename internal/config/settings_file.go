@@ -142,7 +142,7 @@ func unknownPlatform(key string, ports []port.Port) error {
 func (w *walker) checkRoutes(p port.Port, e entry) {
 	for _, kind := range append(slices.Clone(e.prefer), e.require) {
 		if len(p.Routes(kind.Value)) == 0 && kind.Value != "" && kind.Value != port.None {
-			w.report(kind.Origin.Line, fmt.Errorf("no %s back end builds on %s; see docs/porting.md in semaconf's source", kind.Value, p.OS))
+			w.report(kind.Origin.Line, fmt.Errorf("no %s back end builds on %s; see docs/platforms.md in semaconf's source", kind.Value, p.OS))
 		}
 	}
 }

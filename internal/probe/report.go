@@ -145,7 +145,7 @@ func remedy(r Result, lacks, folder string) string {
 	case r.Errno == "ETIMEDOUT":
 		return "give it longer with --timeout; a system call filter that kills only one thread also looks like this"
 	case r.Verdict == Skipped && strings.HasPrefix(r.Runner, "wine"):
-		return "wine 8 lacks bcryptprimitives.dll, which Go programs need; use a newer one, or see docs/cross-compiling.md in semaconf's source"
+		return "wine 8 lacks bcryptprimitives.dll, which Go programs need; use a newer one, or see docs/platforms.md in semaconf's source"
 	case r.Verdict == Skipped && r.Runner != Native:
 		return "check that the runner starts a " + r.Target + " program and passes its output on, or use `semaconf kit`"
 	case r.Verdict == Skipped && (r.Errno == "EACCES" || r.Errno == "EPERM"):

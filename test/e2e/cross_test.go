@@ -94,7 +94,7 @@ func TestCrossBuildsShareOrRefuse(t *testing.T) {
 	})
 }
 
-// This follows docs/porting.md, with a port that Go has and the table lacks.
+// This follows docs/platforms.md, with a port that Go has and the table lacks.
 func TestCrossAddingAPort(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)

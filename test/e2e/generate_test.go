@@ -22,7 +22,7 @@ import (
 	"github.com/semaconf/semaconf/internal/testenv"
 )
 
-// useAsTool makes the checkout a tool of the project, as docs/upgrading.md does.
+// useAsTool makes the checkout a tool of the project, as docs/commands.md does.
 func (p project) useAsTool() {
 	testenv.Write(p.T, filepath.Join(p.root, "go.sum"), testenv.Read(p.T, filepath.Join(testenv.Root(), "go.sum")))
 	p.Run("go", "mod", "edit", "-require="+source.Module+"@v0.0.0", "-replace="+source.Module+"="+testenv.Root(), "-tool="+source.Module+"/cmd/semaconf")

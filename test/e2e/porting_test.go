@@ -28,9 +28,9 @@ func blocks(t *testing.T, page, heading, language string) (all []string) {
 func TestCrossAddingAPortAsWritten(t *testing.T) {
 	p := newProject(t)
 	p.semaconf(0, "init . --target linux")
-	p.write("platforms.yaml", blocks(t, "porting.md", "Adding a port", "yaml")[0])
-	steps := blocks(t, "porting.md", "Adding a port", "sh")
-	testenv.Contains(t, p.Run("sh", "-ec", steps[0]), "type-checks on 1 port... yes", "freebsd/riscv64: unnamed via futex (assumed)")
+	p.write("platforms.yaml", blocks(t, "platforms.md", "Adding a port", "yaml")[0])
+	steps := blocks(t, "platforms.md", "Adding a port", "sh")
+	testenv.Contains(t, p.Run("sh", "-ec", steps[0]), "type-checks on freebsd/riscv64... yes", "freebsd/riscv64: unnamed via futex (assumed)")
 	p.Run("sh", "-ec", steps[1])
 	testenv.Contains(t, p.Run("go", "version", "-m", "kit"), "GOOS=freebsd", "GOARCH=riscv64")
 	testenv.Contains(t, p.read("suite"), "TestSemaGuardsCounter")
@@ -40,7 +40,7 @@ func TestCrossAddingAPortAsWritten(t *testing.T) {
 	p.Run("sh", "-ec", steps[2])
 	p.wantRow("freebsd/riscv64", "unnamed futex probed")
 
-	p.write("platforms.yaml", blocks(t, "porting.md", "Adding a system", "yaml")[0])
+	p.write("platforms.yaml", blocks(t, "platforms.md", "Adding a system", "yaml")[0])
 	p.semaconf(0, "init . --no-probe --target haiku")
 	p.wantRow("haiku/amd64", "sysv libc assumed")
 }
@@ -51,8 +51,8 @@ func TestCrossAddingABackendAsWritten(t *testing.T) {
 		testenv.Shell{T: t, Dir: testenv.Root()}.Run("cp", "-R", "cmd", "internal", "templates", "embed.go", "go.mod", "go.sum", "platforms.yaml", source.Dir)
 		source.write("templates/internal/counter/counter.go", testenv.Read(t, "testdata/backend/counter.go"))
 		const table, first = "internal/port/backend.go", "var recipes = []recipe{\n"
-		source.write(table, strings.Replace(source.read(table), first, first+blocks(t, "porting.md", "Adding a back end", "go")[0], 1))
-		testenv.Contains(t, source.Run("sh", "-ec", blocks(t, "porting.md", "Adding a back end", "sh")[0]), "counter via file on "+host+"... works")
+		source.write(table, strings.Replace(source.read(table), first, first+blocks(t, "platforms.md", "Adding a back end", "go")[0], 1))
+		testenv.Contains(t, source.Run("sh", "-ec", blocks(t, "platforms.md", "Adding a back end", "sh")[0]), "counter via file on "+host+"... works")
 
 		p := newProject(t)
 		p.command = filepath.Join(t.TempDir(), "semaconf")

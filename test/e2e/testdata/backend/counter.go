@@ -1,6 +1,6 @@
 //go:build linux
 
-// Package counter is the smallest back end that docs/porting.md could lead to.
+// Package counter is the smallest back end that docs/platforms.md could lead to.
 // Each semaphore is a file whose length is the count.
 package counter
 
