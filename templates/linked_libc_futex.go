@@ -3,7 +3,7 @@
 package templates
 
 import (
-	"github.com/semaconf/semaconf/templates/internal/futex"
+	semfutex "github.com/semaconf/semaconf/templates/internal/futex" // The tests have a variable called futex.
 	"github.com/semaconf/semaconf/templates/internal/posixnamed"
 	"github.com/semaconf/semaconf/templates/internal/posixunnamed"
 	"github.com/semaconf/semaconf/templates/internal/program"
@@ -14,7 +14,7 @@ import (
 
 func linkedBuilds() []program.Build {
 	return []program.Build{
-		{Kind: "unnamed", Via: "futex", Backend: futex.Backend{Calls: sysfutex.Calls{}}, PoolFutex: sysfutex.Calls{}},
+		{Kind: "unnamed", Via: "futex", Backend: semfutex.Backend{Calls: sysfutex.Calls{}}, PoolFutex: sysfutex.Calls{}},
 		{Kind: "unnamed", Via: "libc", Backend: posixunnamed.Backend{Calls: libc.Calls{}}},
 		{Kind: "sysv", Via: "libc", Backend: sysv.Backend{Calls: libc.Calls{}}},
 		{Kind: "named", Via: "libc", Backend: posixnamed.Backend{Calls: libc.Calls{}}},

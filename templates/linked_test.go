@@ -24,7 +24,7 @@ func TestLinkedBackendsAreTheTables(t *testing.T) {
 	for _, p := range s.Ports {
 		linked := linkedOn(t, p)
 		for b, fields := range linked {
-			if !p.Has(b) || p.NeedsCgo(b) || fields["Backend"] != p.Code(b) {
+			if !p.Has(b) || p.NeedsCgo(b) || strings.TrimPrefix(fields["Backend"], "sem") != p.Code(b) {
 				t.Errorf("%s links %s as %s; the table has %q, and that it needs cgo is %t", p, b, fields["Backend"], p.Code(b), p.NeedsCgo(b))
 			}
 			if source.PoolsHaveFutex(p, b) && fields["PoolFutex"] != source.FutexCode {
