@@ -23,25 +23,39 @@ type tool struct {
 	time, cpu []float64
 }
 
+// beyond returns how much longer t took than base, in each round.
+func (t *tool) beyond(base *tool) (extra []float64) {
+	for round := range t.time {
+		extra = append(extra, t.time[round]-base.time[round])
+	}
+	return extra
+}
+
 func (c *comparison) tools() error {
 	peers, semaconf, module := filepath.Join(c.dir, "peers"), filepath.Join(c.dir, "semaconf"), filepath.Join(c.dir, "module")
 	for _, setUp := range [][]string{
 		{"cp", "-R", "bench/peers", peers},
 		{"sh", "-c", `cd "$0" && autoconf`, peers},
 		{"go", "build", "-o", semaconf, "./cmd/semaconf"},
+		{semaconf, "init", "--lang", "c", filepath.Join(peers, "glue", "semaphores")},
 		{"sh", "-c", `mkdir "$0" && cd "$0" && go mod init sema && echo "package sema" > doc.go && "$1" generate`, module, semaconf},
 	} {
 		if _, err := c.command(".", setUp...); err != nil {
 			return err
 		}
 	}
+	bare := &tool{name: "CMake, first configure with no check", command: []string{"cmake", filepath.Join(peers, "bare")}}
+	glue := &tool{name: "CMake, first configure with semaconf's folder", command: []string{"cmake", filepath.Join(peers, "glue")}}
 	tools := []*tool{
 		{name: "CMake, first configure", command: []string{"cmake", peers}},
+		bare,
+		glue,
 		{name: "Meson, first setup", command: []string{"meson", "setup", ".", peers}},
 		{name: "Autoconf's configure script", command: []string{filepath.Join(peers, "configure")}},
 		// A new cache folder has the probes built again, but not the standard library.
 		{name: "semaconf generate, with a lock and an empty probe cache", command: []string{"sh", "-c", `SEMACONF_CACHE=$PWD/.cache exec "$0" generate --out "$1"`, semaconf, module}, aim: 0.15},
 		{name: "semaconf generate, first", command: []string{"sh", "-c", `printf 'module sema\n\ngo 1.21\n' > go.mod && SEMACONF_CACHE=$PWD/.cache exec "$0" generate`, semaconf}, aim: 3},
+		{name: "semaconf probe --format sh, with CFLAGS in a new folder", command: []string{"sh", "-c", `SEMACONF_CACHE=$PWD/.cache CFLAGS='-O2 -g' exec "$0" probe --format sh`, semaconf}, aim: 0.7},
 		{name: "semaconf check", command: []string{semaconf, "check"}, warmDir: module, aim: 1.2},
 	}
 	for round := range c.options.Rounds {
@@ -60,6 +74,7 @@ func (c *comparison) tools() error {
 			c.aim(t.name, tools[0].name, ratio, t.aim)
 		}
 	}
+	c.aim("What semaconf's folder adds to a first CMake configure", "what three run checks add", ratios(glue.beyond(bare), tools[0].beyond(bare)), 1)
 	peak, err := peakMemory(exec.CommandContext(c.ctx, semaconf, "generate", "--out", module))
 	fmt.Fprintf(&c.details, "\n## Tools\n\n%s\nGenerate's own process peaked at %s.\n", text.MarkdownTable(rows), peak)
 	return err

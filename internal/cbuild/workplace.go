@@ -32,8 +32,8 @@ func (b Build) newWorkplace() (w workplace, err error) {
 		here, err = filepath.EvalSymlinks(here)
 	}
 	if err == nil {
-		words := strings.Join(slices.Concat(b.CC, b.flags, b.libs), " ")
-		w.current, err = imitate(here, w.path("folder"), strings.Count(words, ".."), words)
+		words := strings.Join(slices.Concat(b.flags, b.libs), " ")
+		w.current, err = imitate(here, w.path("folder"), strings.Count(strings.Join(b.CC, " ")+" "+words, ".."), words)
 	}
 	if err != nil { // Windows may allow no links, and the folder may not be readable.
 		w.current = ""
@@ -49,7 +49,7 @@ func imitate(dir, base string, above int, words string) (standIn string, err err
 			return "", err
 		}
 		standIn = filepath.Join(standIn, filepath.Base(dir))
-		_ = os.Remove(standIn) // If the link stays, Mkdir fails.
+		_ = os.RemoveAll(standIn) // If it stays, Mkdir fails.
 	}
 	entries, err := os.ReadDir(dir)
 	if err = errors.Join(err, os.Mkdir(standIn, 0o700)); err != nil {
@@ -60,6 +60,13 @@ func imitate(dir, base string, above int, words string) (standIn string, err err
 		// A file that the flags name may be one that they write, so it is copied.
 		if entry.Type().IsRegular() && strings.Contains(words, entry.Name()) && copyFile(from, to) == nil {
 			continue
+		}
+		// So may a file in a folder that they name.
+		if entry.IsDir() && strings.Contains(words, entry.Name()+"/") {
+			if _, err := imitate(from, to, 0, words); err == nil {
+				continue
+			}
+			_ = os.RemoveAll(to) // If it stays, Symlink fails.
 		}
 		if err := os.Symlink(from, to); err != nil {
 			return "", err

@@ -15,7 +15,7 @@ const LangC = "c"
 
 // cOrders has the built-in order for the systems that C programs have and Go does not. Cygwin's
 // System V needs a server to be running (winsup/cygwin/sem.cc), and PostgreSQL takes unnamed
-// semaphores there (f2857af485). The Hurd has only glibc's stubs for it (sysvipc/semget.c).
+// semaphores there (its meson.build). The Hurd has only glibc's stubs for System V (sysvipc/semget.c).
 var cOrders = map[string][]string{
 	"cygwin":   {port.Unnamed, port.Named, port.SysV},
 	"hurd":     {port.Unnamed, port.Named},

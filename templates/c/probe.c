@@ -81,9 +81,9 @@ static int conclude(enum verdict verdict, const char *step, const char *cause, c
 
 #if defined(USE_UNNAMED_POSIX_SEMAPHORES) + defined(USE_NAMED_POSIX_SEMAPHORES) + defined(USE_SYSV_SEMAPHORES) + defined(USE_WIN32_SEMAPHORES) != 1
 #error "exactly one kind of semaphore must be chosen"
-#elif defined(_WIN32) != defined(USE_WIN32_SEMAPHORES)
+#elif (defined(_WIN32) && !defined(__CYGWIN__)) != defined(USE_WIN32_SEMAPHORES)
 #error "this system does not have that kind of semaphore"
-#elif defined(_WIN32)
+#elif defined(USE_WIN32_SEMAPHORES)
 
 /*
  * Windows. Every wait here has a time limit, and a semaphore ends with its
@@ -199,12 +199,18 @@ int main(int argc, char **argv) {
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <sys/stat.h>
-#include <sys/time.h>
 #include <sys/types.h>
+#include <sys/time.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
+
+/* These systems refuse to compile a call of fork. There the probe cannot tell. */
+#if defined(__ENVIRONMENT_TV_OS_VERSION_MIN_REQUIRED__) || defined(__ENVIRONMENT_WATCH_OS_VERSION_MIN_REQUIRED__)
+#define fork() (errno = ENOSYS, -1)
+#endif
 
 /* A report goes from peer to worker, or from worker to supervisor. Its strings are constants. */
 struct report {
@@ -484,11 +490,11 @@ static void on_signal(int number) {
 }
 
 /* The handler has no SA_RESTART, so that a signal ends a wait. */
-static void catch_signal(int number) {
+static void catch_signal(int number, void (*handler)(int)) {
 	struct sigaction action;
 
 	memset(&action, 0, sizeof action);
-	action.sa_handler = on_signal;
+	action.sa_handler = handler;
 	sigemptyset(&action.sa_mask);
 	sigaction(number, &action, NULL);
 }
@@ -497,6 +503,12 @@ static void catch_signal(int number) {
 static void die_after(unsigned seconds) {
 	signal(SIGALRM, SIG_DFL);
 	alarm(seconds);
+}
+
+/* This alarm should end the worker's wait. If it does not, the next one ends the worker. */
+static void on_long_wait(int number) {
+	caught = number;
+	die_after(limit);
 }
 
 /* wait_for returns a process's status, which is zero if it succeeded. */
@@ -599,7 +611,7 @@ static void wake(void) {
 		int taken;
 
 		caught = 0;
-		catch_signal(SIGALRM);
+		catch_signal(SIGALRM, on_long_wait);
 		alarm(1);
 		ask_for_post(pause_for);
 		began = now();
@@ -725,6 +737,7 @@ static void supervise(void) {
 	if (worker < 0) {
 		latest.error = errno;
 		latest.detail = "cannot start a second process";
+		say("step", latest.step);
 		return;
 	}
 	if (worker == 0) {
@@ -766,8 +779,9 @@ static const char *cause_name(void) {
 		int number;
 		const char *text;
 	} signals[] = {NAME(SIGABRT), NAME(SIGBUS), NAME(SIGILL), NAME(SIGKILL), NAME(SIGSEGV), NAME(SIGSYS), NAME(SIGTERM), {0, NULL}},
-	  errors[] = {NAME(EACCES), NAME(EAGAIN), NAME(EEXIST), NAME(EINTR), NAME(EINVAL), NAME(EMFILE), NAME(ENFILE), NAME(ENOENT),
-	              NAME(ENOMEM), NAME(ENOSPC), NAME(ENOSYS), NAME(ENOTSUP), NAME(EPERM), NAME(EROFS), NAME(ETIMEDOUT), {0, NULL}};
+	  errors[] = {NAME(EACCES), NAME(EAGAIN), NAME(EEXIST), NAME(EINTR), NAME(EINVAL), NAME(EIO), NAME(EMFILE), NAME(ENAMETOOLONG),
+	              NAME(ENFILE), NAME(ENODEV), NAME(ENOENT), NAME(ENOMEM), NAME(ENOSPC), NAME(ENOSYS), NAME(ENOTDIR), NAME(ENOTSUP),
+	              NAME(EOPNOTSUPP), NAME(EPERM), NAME(EROFS), NAME(ETIMEDOUT), {0, NULL}};
 	static char other[24];
 	const struct name *n = latest.signal ? signals : errors;
 	int number = latest.signal ? latest.signal : latest.error;
@@ -818,9 +832,12 @@ static const char *lacks(void) {
 
 static void prepare_signals(void) {
 	static const int stops[] = {SIGHUP, SIGINT, SIGTERM};
+	static struct rlimit no_core;
 	sigset_t none;
 	int i;
 
+	/* A fatal call is an answer, and must leave no file in the build's folder. */
+	setrlimit(RLIMIT_CORE, &no_core);
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
 	signal(SIGCHLD, SIG_DFL);
@@ -828,8 +845,8 @@ static void prepare_signals(void) {
 	/* A signal that comes ignored, as under nohup, stays so. */
 	for (i = 0; i < 3; i++)
 		if (signal(stops[i], SIG_IGN) != SIG_IGN)
-			catch_signal(stops[i]);
-	catch_signal(SIGALRM);
+			catch_signal(stops[i], on_signal);
+	catch_signal(SIGALRM, on_signal);
 }
 
 int main(int argc, char **argv) {

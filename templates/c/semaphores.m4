@@ -17,8 +17,9 @@ AC_ARG_WITH([semaphores],
     [insist on unnamed, sysv, named or win32 semaphores @<:@default: probe@:>@])])
 AC_ARG_VAR([SEMAPHORES_RUNNER], [command that runs the host's programs in a cross build])dnl
 AS_CASE([$with_semaphores], [yes], [with_semaphores=])
-semaconf_dir=`cd "$srcdir" && cd "m4_default([$1], m4_defn([_SEMACONF_DIR]))" && pwd` ||
-  AC_MSG_ERROR([cannot find the folder that has semaphores.h])
+semaconf_dir=`cd "$srcdir" && cd "m4_default([$1], m4_defn([_SEMACONF_DIR]))" && pwd`
+AS_IF([test ! -f "$semaconf_dir/choose.sh"],
+  [AC_MSG_ERROR([[cannot find choose.sh; name its folder with SEMACONF_SEMAPHORES([DIR])]])])
 
 AS_IF([test "x$semaconf_cv_semaphores_asked" != "x$with_semaphores"],
   [AS_UNSET([semaconf_cv_semaphores])])
@@ -47,7 +48,10 @@ AS_CASE([$semaconf_cv_semaphores],
   [sysv*], [AC_DEFINE([USE_SYSV_SEMAPHORES], [1], [Define to 1 to use semget.])],
   [win32*], [AC_DEFINE([USE_WIN32_SEMAPHORES], [1], [Define to 1 to use CreateSemaphore.])])
 dnl With the name in CPPFLAGS too, semaphores.h may come before config.h.
-CPPFLAGS="$CPPFLAGS -I$semaconf_dir $semaconf_cv_semaphores_cppflags"
+CPPFLAGS="$CPPFLAGS $semaconf_cv_semaphores_cppflags"
+dnl The folder is added last and escaped for make's shell, as a space in it would fail later checks.
+semaconf_include=`printf '%s\n' "-I$semaconf_dir" | sed 's|[[^-+,./0-9:=@A-Z_a-z]]|\\\\&|g'`
+AC_CONFIG_COMMANDS_PRE([CPPFLAGS="$CPPFLAGS $semaconf_include"])
 AC_SUBST([SEMAPHORE_LIBS], [$semaconf_cv_semaphores_libs])
 LIBS="$LIBS $SEMAPHORE_LIBS"
 

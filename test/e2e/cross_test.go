@@ -182,10 +182,17 @@ func TestCrossFutexIsEarned(t *testing.T) {
 	p.wantRow("netbsd/amd64", "unnamed libc assumed")
 }
 
-func TestCrossProbeForCSaysWhenItUsedNoCompiler(t *testing.T) {
+func TestCrossProbeForCUnderWine(t *testing.T) {
 	testenv.Isolate(t, func(t *testing.T) {
 		p := newProject(t).with(testenv.Wine(t)...).with("CC=" + testenv.Need(t, "x86_64-w64-mingw32-gcc"))
-		testenv.Contains(t, p.semaconf(0, "probe --format header").Stdout, "for windows/amd64.", "use no C compiler", "USE_WIN32_SEMAPHORES")
+		out := p.semaconf(0, "probe --format header").Stdout
+		if testenv.Contains(t, out, "windows/amd64... works (emulated by wine", "USE_WIN32_SEMAPHORES"); strings.Contains(out, "no C compiler") {
+			t.Errorf("the probe was built by CC, but the output denies it:\n%s", out)
+		}
+		testenv.Contains(t, p.with("LIBS=-lnope").semaconf(1, "probe --format header").Stderr, "-lnope")
+
+		p.semaconf(0, "init --lang c")
+		testenv.Contains(t, p.with("SEMAPHORES_RUNNER=wine").Run("sh", "semaphores/choose.sh"), "KIND=win32", "EVIDENCE=emulated")
 	})
 }
 

@@ -87,11 +87,3 @@ func TestRingBufferExample(t *testing.T) {
 		sh.Run("rm", "/dev/shm/ring")
 	})
 }
-
-func TestCExampleHasFreshHeader(t *testing.T) {
-	t.Parallel()
-	root := testenv.Shell{T: t, Dir: testenv.Root()}
-	if root.Run("semaconf", "table", "--out", "generated", "--target", "all", "--format", "header") != testenv.Read(t, "../../examples/c/semaphores.h") {
-		t.Error("examples/c/semaphores.h is stale; run `make generate`")
-	}
-}

@@ -4,12 +4,9 @@ package e2e
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -20,49 +17,18 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/sys/unix"
 
-	"github.com/semaconf/semaconf/internal/dirlock"
 	"github.com/semaconf/semaconf/internal/port"
 	"github.com/semaconf/semaconf/internal/probe"
 	"github.com/semaconf/semaconf/internal/testenv"
 )
 
-// sharedEnv names a folder of programs that the tests build once,
-// and that isolated tests inherit.
-const sharedEnv = "SEMACONF_TEST_SHARED"
+const sharedEnv = testenv.SharedEnv
 
 var host = port.Host().String()
 
 const quickly = "generate --no-probe"
 
-func TestMain(m *testing.M) {
-	if os.Getenv(sharedEnv) == "" {
-		dir, err := makeSharedFolder()
-		if err != nil {
-			panic(err)
-		}
-		defer func() { _ = os.RemoveAll(dir) }()
-		if out, err := exec.Command("go", "build", "-o", filepath.Join(dir, "bin", "semaconf"), "../../cmd/semaconf").CombinedOutput(); err != nil {
-			panic(fmt.Sprint(err, string(out)))
-		}
-		for name, value := range map[string]string{
-			sharedEnv: dir, "SEMACONF_CACHE": dir, "PATH": filepath.Join(dir, "bin") + ":" + os.Getenv("PATH"), "GOPROXY": "off", "CC": "", "GOWORK": "",
-		} {
-			_ = os.Setenv(name, value)
-		}
-	}
-	m.Run()
-}
-
-// makeSharedFolder takes the first free name rather than a random one. Go's build
-// cache is keyed by folder, so the next run then has little to compile.
-func makeSharedFolder() (string, error) {
-	for i := 0; ; i++ {
-		dir := filepath.Join(os.TempDir(), fmt.Sprint("semaconf-e2e-", i))
-		if err := os.Mkdir(dir, 0o700); !errors.Is(err, fs.ErrExist) {
-			return dir, err
-		}
-	}
-}
+func TestMain(m *testing.M) { testenv.RunWithSemaconf(m, "e2e") }
 
 // A project is a user's module, called "user", with an empty package "sema".
 // Its Shell runs in that package's folder.
@@ -191,22 +157,7 @@ func (p project) buildSemtool(path string) string {
 	return path
 }
 
-// buildOnce returns the path of a program that all the tests share. The first to ask
-// for it runs build, which is given that path, in a folder of the program's own.
-func buildOnce(t *testing.T, folder, name string, build func(path string)) string {
-	t.Helper()
-	dir := filepath.Join(os.Getenv(sharedEnv), folder)
-	lock := filepath.Join(dir, "lock") // Semaconf itself locks a folder that it writes to.
-	testenv.Must(t, os.MkdirAll(lock, 0o777))
-	unlock, err := dirlock.Lock(t.Context(), lock)
-	testenv.Must(t, err)
-	defer unlock()
-	path := filepath.Join(dir, name)
-	if _, err := os.Stat(path); err != nil {
-		build(path)
-	}
-	return path
-}
+var buildOnce = testenv.BuildOnce
 
 // semtool returns testdata/semtool for a back end, built with env.
 func semtool(t *testing.T, backend string, env ...string) string {

@@ -81,10 +81,27 @@ func TestPortableHeader(t *testing.T) {
 	}
 
 	const sysV = "#define SEMAPHORE_LIBS \"\"\n#define USE_SYSV_SEMAPHORES 1"
-	for _, unknown := range []string{"x86_64-haiku", "x86_64-hurd-gnu"} {
-		r.wantChoice(header, unknown, sysV)
+	r.wantChoice(header, "x86_64-haiku", sysV)
+	for target, like := range map[string]string{
+		"sparc64-linux-gnu": "linux/amd64", "powerpc-linux-gnueabihf": "linux/amd64", "riscv32-linux-gnu": "linux/amd64", "x86_64-linux-gnux32": "linux/amd64",
+		"powerpc-aix": "aix/ppc64", "aarch64-tvos": "ios/arm64", "aarch64-watchos": "ios/arm64", "x86_64-hurd-gnu": "hurd",
+		"x86_64-windows-gnu -D__CYGWIN__": "cygwin", // Cygwin's own GCC defines _WIN32 too, given -mwin32.
+	} {
+		r.wantChoice(header, target, choiceIn(r.table(like).Stdout))
 	}
 	r.wantChoice(header, "x86_64-linux-gnu -DUSE_NAMED_POSIX_SEMAPHORES", "#define USE_NAMED_POSIX_SEMAPHORES 1")
 	r.wantChoice(header, "wasm32-wasi -DUSE_SYSV_SEMAPHORES", "#define USE_SYSV_SEMAPHORES 1")
-	r.wantChoice(header, "sparc64-linux-gnu", choiceIn(r.table("linux/amd64").Stdout))
+}
+
+func TestCProbeCompilesForOtherSystems(t *testing.T) {
+	r := newHeaderRig(t)
+	r.Run(semaconf(), "init", "--lang", "c")
+	unix := []string{"UNNAMED_POSIX", "NAMED_POSIX", "SYSV"}
+	for target, kinds := range map[string][]string{"aarch64-macos": unix, "x86_64-freebsd": unix, "x86_64-netbsd": unix, "x86_64-windows-gnu": {"WIN32"}} {
+		for _, kind := range kinds {
+			for _, dialect := range []string{"-std=c89 -D_POSIX_C_SOURCE=1", "-std=c2x -D_XOPEN_SOURCE=500"} {
+				r.Run(strings.Fields("zig cc -target " + target + " " + dialect + " -Wall -Wextra -pedantic -Werror -DUSE_" + kind + "_SEMAPHORES -c -o probe.o semaphores/probe.c")...)
+			}
+		}
+	}
 }

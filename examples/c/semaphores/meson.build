@@ -26,7 +26,10 @@ semaconf_plan = semaconf_cc.get_define(
   prefix: '#include "semaphores.h" /* @0@ */'.format(import('fs').hash('semaphores.h', 'sha1')),
   include_directories: semaconf_include,
 ).strip('"').split(':')
-semaconf_kinds = meson.get_external_property('semaphores', semaconf_plan[0]).split()
+semaconf_kinds = meson.get_external_property('semaphores', '').split()
+if semaconf_kinds.length() == 0
+  semaconf_kinds = semaconf_plan[0].split()
+endif
 
 semaconf_evidence = ''
 semaconf_why = []

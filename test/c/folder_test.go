@@ -1,0 +1,114 @@
+//go:build linux
+
+package c
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/semaconf/semaconf/internal/testenv"
+)
+
+var folderFiles = strings.Fields("CMakeLists.txt choose.sh meson.build probe.c semaconf.lock semaphores.h semaphores.m4")
+
+// withOnlySemaconf leaves no compiler on PATH either.
+func (p project) withOnlySemaconf() project {
+	return p.with("PATH=" + filepath.Join(os.Getenv(testenv.SharedEnv), "bin"))
+}
+
+// The other tests build from the example's folder, so this shows that they test what init writes.
+func TestInitWritesTheExamplesFolder(t *testing.T) {
+	t.Parallel()
+	p := newProject(t).withOnlySemaconf()
+	testenv.Contains(t, p.semaconf(0, "init --lang c").Stdout, "m4_include([semaphores/semaphores.m4])", "add_subdirectory(semaphores)", "subdir('semaphores')")
+	written := testenv.Files(t, p.path("semaphores"))
+	if names := slices.Sorted(maps.Keys(written)); !slices.Equal(names, folderFiles) || len(p.files()) != len(names) {
+		t.Errorf("init wrote %v", slices.Sorted(maps.Keys(p.files())))
+	}
+	testenv.WantFiles(t, filepath.Join(example, "semaphores"), written) // If they differ, run `make generate`.
+
+	for _, again := range []string{"init --lang c", "init semaphores", "generate --out semaphores"} {
+		testenv.Contains(t, p.semaconf(0, again).Stdout, "up to date")
+		testenv.WantFiles(t, p.path("semaphores"), written)
+	}
+}
+
+func TestAFlagChangesOnlyWhatItNames(t *testing.T) {
+	t.Parallel()
+	p := newProject(t).withOnlySemaconf()
+	for _, c := range []struct {
+		args, plan string
+		hasNetBSD  bool
+	}{
+		{"init --lang c --prefer named", "named unnamed sysv::-pthread", true},
+		{"init --lang c --target linux", "named unnamed sysv::-pthread", false},
+		{"generate --out semaphores --prefer=", "unnamed sysv named::-pthread", false},
+		{"init semaphores --target=", "unnamed sysv named::-pthread", true},
+	} {
+		p.semaconf(0, c.args)
+		header := p.read("semaphores/semaphores.h")
+		if testenv.Contains(t, header, `"`+c.plan+`"`); strings.Contains(header, "__NetBSD__") != c.hasNetBSD {
+			t.Errorf("after %s, whether the header has NetBSD should be %t", c.args, c.hasNetBSD)
+		}
+		p.semaconf(0, "check ./...")
+	}
+}
+
+func TestEachLanguageKeepsToItself(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	testenv.WriteModule(t, p.Dir)
+	p.withGo().semaconf(0, "init --no-probe --target host")
+	p.semaconf(0, "init --lang c")
+	p.write("own/CMakeLists.txt", "project(own C)\n")
+	before := p.files()
+	for _, flag := range []string{"--permits", "--interop", "--tests", "--sets=false", "--via=libc", "--package=x"} {
+		name, _, _ := strings.Cut(flag, "=")
+		for _, command := range []string{"init new --lang c ", "generate --out semaphores "} {
+			testenv.Contains(t, p.noAnswer(2, command+flag), name, "only a Go package")
+		}
+	}
+	for _, args := range []string{"init sema --lang c", "generate --out sema --lang c", "init semaphores --lang go"} {
+		testenv.Contains(t, p.noAnswer(2, args), "another language")
+	}
+	testenv.Contains(t, p.noAnswer(2, "init own --lang c"), "CMakeLists.txt")
+	testenv.WantFiles(t, p.Dir, before)
+}
+
+func TestCheckFindsEachChange(t *testing.T) {
+	t.Parallel()
+	p := newProject(t).withOnlySemaconf()
+	p.semaconf(0, "init --lang c")
+	fresh := p.files()
+	stale := func(says ...string) {
+		t.Helper()
+		for _, args := range []string{"check --out semaphores", "check ./..."} {
+			o := p.semaconf(1, args)
+			testenv.Contains(t, oneLine(o.Stdout+o.Stderr), says...)
+		}
+	}
+	mend := func() {
+		t.Helper()
+		p.semaconf(0, "generate --out semaphores")
+		testenv.WantFiles(t, p.Dir, fresh)
+	}
+	for _, name := range folderFiles {
+		path := "semaphores/" + name
+		testenv.Must(t, os.Remove(p.path(path)))
+		if name == "semaconf.lock" {
+			stale("semaconf.lock is missing")
+		} else {
+			stale("stale: " + name)
+		}
+		mend()
+		p.write(path, fresh[path]+"# edited\n")
+		stale("stale: " + name)
+		mend()
+	}
+	p.write("semaphores/platforms.yaml", "prefer: [named]\n")
+	stale("stale: semaphores.h")
+}
