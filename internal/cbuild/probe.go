@@ -63,8 +63,8 @@ func (b Build) Probe(ctx context.Context, p port.Port, how probe.Run) ([]probe.R
 // buildProbe builds the probe for r's kind, and reports whether it could. If not, r says why.
 func (b Build) buildProbe(ctx context.Context, w workplace, program string, r *probe.Result) bool {
 	link := func(b Build) (flags []string, err error) {
-		// Warnings are off, as the caller's are about its own sources.
-		options := []string{"-w", "-o", program, w.path("probe.c")}
+		// Warnings are off, as the caller's are about its own sources. Optimising would double the time.
+		options := []string{"-w", "-O0", "-o", program, w.path("probe.c")}
 		for _, kind := range port.Kinds {
 			options = append(options, "-U"+cformat.Macro(kind))
 		}

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"sync"
 
 	"github.com/semaconf/semaconf"
 	"github.com/semaconf/semaconf/internal/port"
@@ -71,18 +72,23 @@ func (s *Settings) IsAdded(p port.Port) bool { return !slices.Contains(s.stock, 
 // Header returns the comment that is to begin each source file, with a blank line after it.
 func (s *Settings) Header() string { return s.user.header }
 
+// builtInSettings is parsed once, as a command loads its settings several times.
+var builtInSettings = sync.OnceValues(func() (s Settings, err error) {
+	data, err := semaconf.Files.ReadFile(SettingsName)
+	if err == nil {
+		s.builtIn, s.Ports, err = parseFile("built-in "+SettingsName, DecodeText(data), nil)
+	}
+	return s, err
+})
+
 // ParseSettings overlays the built-in file with content, which errors call name.
 func ParseSettings(name, content string) (*Settings, error) {
-	data, err := semaconf.Files.ReadFile(SettingsName)
+	stock, err := builtInSettings()
 	if err != nil {
 		return nil, err
 	}
-	s := &Settings{}
-	if s.builtIn, s.Ports, err = parseFile("built-in "+SettingsName, DecodeText(data), nil); err != nil {
-		return nil, err
-	}
-	s.stock = slices.Clone(s.Ports)
-	if s.user, s.Ports, err = parseFile(name, content, s.Ports); err != nil {
+	s := &Settings{builtIn: stock.builtIn, stock: stock.Ports}
+	if s.user, s.Ports, err = parseFile(name, content, slices.Clone(s.stock)); err != nil {
 		return nil, err
 	}
 	return s, nil

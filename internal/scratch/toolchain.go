@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
 	"path"
 	"slices"
@@ -55,11 +56,14 @@ func (m *Module) runGoBuild(ctx context.Context, mode cgoMode, packages []string
 	defer cancel()
 	words := []string{"go", "build", "-ldflags=-s -w", "-o", "bin/"}
 	if strings.HasPrefix(path.Base(packages[0]), ProbeProgram) {
-		// A probe's speed does not matter, and this takes a quarter off its first build.
-		words = append(words, "-gcflags="+source.Module+"/...=-l -dwarf=false")
+		// A probe's speed does not matter, and this takes a third off its first build.
+		words = append(words, "-gcflags="+source.Module+"/...=-N -l -dwarf=false")
 	}
 	cmd := m.command(ctx, m.dir, append(words, packages...)...)
 	cmd.Env = slices.Concat(cmd.Env, m.Env(mode != cgoOff), []string{"GOTMPDIR=" + m.tempDir(), "TMPDIR=" + m.tempDir()})
+	if os.Getenv("GOGC") == "" { // The compiler is quicker with fewer collections, and these packages are small.
+		cmd.Env = append(cmd.Env, "GOGC=400")
+	}
 	if mode != cgoUserFlags {
 		cmd.Env = append(cmd.Env, plainCFlags...)
 	}

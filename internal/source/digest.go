@@ -45,5 +45,5 @@ func sumOf(words []string) string {
 // tested pools too is also good for a plan that has no permits.
 func Outdated(r probe.Result, permits bool) bool {
 	p, _ := port.Parse(r.Target)
-	return r.Digest != Digest(p, r.Backend(), true) && (permits || r.Digest != Digest(p, r.Backend(), false))
+	return r.Digest != Digest(p, r.Backend(), permits) && (permits || r.Digest != Digest(p, r.Backend(), true))
 }
