@@ -34,6 +34,11 @@ jobs:
         with:
           name: result-${{ matrix.os }}
           path: result-*.json
+      - name: Probe in C
+        if: ${{ !cancelled() }}
+        run: |
+          go run ./cmd/semaconf probe --out generated --format header
+          sh examples/c/semaphores/choose.sh -v gcc | grep EVIDENCE=probed
       - name: Conformance suite, on the default back end
         if: ${{ !cancelled() }}
         run: .ci/suite default suite.exe && ./suite.exe -test.v -test.timeout=10m
@@ -81,6 +86,8 @@ jobs:
         run: |
           ./kit > "result-${{ matrix.os }}.json" || echo kit >> failed
           ./kit doctor || echo doctor >> failed
+          command -v cc || command -v gcc || sudo pkg install build-essential || echo compiler >> failed # OmniOS has none.
+          sh examples/c/semaphores/choose.sh -v "$(command -v cc || command -v gcc)" | grep EVIDENCE=probed || echo "probe in C" >> failed
           for suite in ./*suite; do
             "$suite" -test.v || echo "$suite" >> failed
           done

@@ -193,6 +193,10 @@ func TestCrossProbeForCUnderWine(t *testing.T) {
 
 		p.semaconf(0, "init --lang c")
 		testenv.Contains(t, p.with("SEMAPHORES_RUNNER=wine").Run("sh", "semaphores/choose.sh"), "KIND=win32", "EVIDENCE=emulated")
+
+		// A kit's probes are in Go.
+		p.semaconf(0, "kit --target windows/amd64 -o kit.exe")
+		testenv.Contains(t, p.Run("wine", "kit.exe", "--format=header"), "use no C compiler", "USE_WIN32_SEMAPHORES")
 	})
 }
 
