@@ -114,8 +114,11 @@ func (b build) want(r request, kind string, says ...string) {
 	if !ok {
 		b.T.Fatalf("the build with %+v failed: %s", r, said)
 	}
-	testenv.Contains(b.T, said, says...)
-	testenv.Contains(b.T, b.Run("sh", "-c", r.cross(ppcRunner)+" ./handoff"), "one "+kind)
+	if testenv.Contains(b.T, said, says...); b.T.Failed() {
+		b.T.FailNow()
+	}
+	// With the wrong kind, it may never be woken.
+	testenv.Contains(b.T, b.Run("sh", "-c", "timeout 60 "+r.cross(ppcRunner)+" ./handoff"), "one "+kind)
 }
 
 func (b build) wantFailure(r request, says ...string) {
