@@ -20,16 +20,16 @@ func TestCounterExample(t *testing.T) {
 	})
 }
 
-// ringConsumers builds the example's consumer, and the README's few lines as a program. Neither has cgo.
-func ringConsumers(t *testing.T) (example, readme string) {
+// ringConsumers builds the example's consumer, and the manual's few lines as a program. Neither has cgo.
+func ringConsumers(t *testing.T) (example, manual string) {
 	t.Helper()
 	p := newProject(t).with("CGO_ENABLED=0")
-	example, readme = filepath.Join(p.root, "example"), filepath.Join(p.root, "readme")
+	example, manual = filepath.Join(p.root, "example"), filepath.Join(p.root, "manual")
 	testenv.Shell{T: t, Dir: testenv.Root()}.With("CGO_ENABLED=0").Run("go", "build", "-o", example, "./examples/interop")
 
-	lines := regexp.MustCompile("```go\n([^`]*OpenUnnamed[^`]*)```").FindStringSubmatch(testenv.Read(t, filepath.Join(testenv.Root(), "README.md")))
+	lines := regexp.MustCompile("```go\n([^`]*OpenUnnamed[^`]*)```").FindStringSubmatch(testenv.Read(t, filepath.Join(testenv.Root(), "docs", "package.md")))
 	if lines == nil {
-		t.Fatal("the README does not show OpenUnnamed")
+		t.Fatal("the manual does not show OpenUnnamed")
 	}
 	p.semaconf(0, "generate --no-probe --target host --interop")
 	p.write("../main.go", `package main
@@ -42,8 +42,8 @@ func main() {
 	println("woken")
 }
 `)
-	p.Run("go", "build", "-o", readme, "..")
-	return example, readme
+	p.Run("go", "build", "-o", manual, "..")
+	return example, manual
 }
 
 // startProducer returns once the example's C program has made /ring. The function that it returns waits for its exit.
@@ -67,7 +67,7 @@ func TestRingBufferExample(t *testing.T) {
 		testenv.Lacks(t, "a 64-bit host")
 	}
 	testenv.Isolate(t, func(t *testing.T) {
-		consumer, readme := ringConsumers(t)
+		consumer, manual := ringConsumers(t)
 		sh := testenv.Shell{T: t}
 		var numbers strings.Builder // enough to go round the ring hundreds of times
 		for i := range 200_000 {
@@ -81,9 +81,9 @@ func TestRingBufferExample(t *testing.T) {
 			testenv.Must(t, wait())
 		}
 
-		// The README's lines take a slot and never give it back, so this producer is killed.
+		// The manual's lines take a slot and never give it back, so this producer is killed.
 		startProducer(t, "one slot")
-		testenv.Contains(t, sh.Want(0, readme).Stderr, "woken")
+		testenv.Contains(t, sh.Want(0, manual).Stderr, "woken")
 		sh.Run("rm", "/dev/shm/ring")
 	})
 }

@@ -580,17 +580,22 @@ func TestLimitPassesMakesJobserver(t *testing.T) {
 func TestLimitWakesTheNextWaiter(t *testing.T) {
 	limiting(t, func(t *testing.T, l limiter) {
 		trace := []string{testenv.Need(t, "strace"), "-f", "-e", "trace=futex", "-o", "trace"}
-		holder := startJob(t, l.Command(append(trace, l.words("", "sh", "-c", "echo ready; exec cat")...)...))
-		holder.says("ready")
-		next := l.hold("")
-		l.awaitWaiters(1)
-		before := len(l.read("trace"))
-		holder.finish()
-		next.says("0 of 0")
-		// Go's runtime uses only FUTEX_WAKE_PRIVATE, which cannot reach another process.
-		if !strings.Contains(l.read("trace")[before:], "FUTEX_WAKE,") {
-			t.Error("the command's end woke no other process")
+		// The waiter also looks for itself, and may take the permit just before it would be woken.
+		for range 20 {
+			holder := startJob(t, l.Command(append(trace, l.words("", "sh", "-c", "echo ready; exec cat")...)...))
+			holder.says("ready")
+			next := l.hold("")
+			l.awaitWaiters(1)
+			time.Sleep(100 * time.Millisecond)
+			before := len(l.read("trace"))
+			holder.finish()
+			next.says("0 of 0")
+			woke := strings.Contains(l.read("trace")[before:], "FUTEX_WAKE,") // Go's runtime uses only FUTEX_WAKE_PRIVATE.
+			if next.finish(); woke {
+				return
+			}
 		}
+		t.Error("the command's end woke no other process")
 	})
 }
 
