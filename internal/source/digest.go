@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"sync"
 
 	"github.com/semaconf/semaconf/internal/port"
 	"github.com/semaconf/semaconf/internal/probe"
@@ -24,10 +25,12 @@ func Digest(p port.Port, b port.Backend, permits bool) string {
 }
 
 func digestOf(files []File) string {
-	var sums []string
-	for _, f := range files {
-		sums = append(sums, f.sum())
+	sums := make([]string, len(files))
+	var wg sync.WaitGroup // Reading the tokens is a large part of a run that changes nothing.
+	for i, f := range files {
+		wg.Go(func() { sums[i] = f.sum() })
 	}
+	wg.Wait()
 	slices.Sort(sums) // They were in the order of the files' names.
 	return sumOf(sums)[:12]
 }
