@@ -23,6 +23,14 @@ const (
 	deviceFromEnd = 16
 )
 
+// withoutTrailer returns the content for a copy of a set's file that passes for the original.
+func withoutTrailer(content string) string {
+	if sema.Kind == "unnamed" {
+		return content
+	}
+	return content[:len(content)-trailerSize]
+}
+
 func testCopies(t *testing.T) {
 	for name, test := range map[string]func(t *testing.T, path string){
 		"Remove":        testRemovingACopy,

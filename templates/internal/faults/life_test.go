@@ -46,7 +46,7 @@ func needDisk(t *testing.T, dir string) {
 
 // rescue returns a function that removes the set now at path, even after its file is deleted.
 func rescue(t *testing.T, path string) (remove func()) {
-	saved := testenv.Write(t, filepath.Join(t.TempDir(), "saved"), testenv.Read(t, path))
+	saved := testenv.Write(t, filepath.Join(t.TempDir(), "saved"), withoutTrailer(testenv.Read(t, path)))
 	return func() { sematest.Must(t, sema.Remove(saved)) }
 }
 

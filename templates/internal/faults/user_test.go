@@ -64,7 +64,7 @@ func TestModeDecidesWhoGetsIn(t *testing.T) {
 func TestForgedFileCannotReachAnotherSet(t *testing.T) {
 	withSharedFolder(t, func(t *testing.T, dir string) {
 		victim, victimPath := newTestSet(t, sema.Config{Value: 1})
-		original := []byte(testenv.Read(t, victimPath))
+		original := []byte(withoutTrailer(testenv.Read(t, victimPath)))
 		for _, claimedOwner := range []uint32{0, nobody} {
 			header := inside(victim).File.Header
 			header.Maker = claimedOwner
