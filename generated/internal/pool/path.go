@@ -12,6 +12,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/semaconf/semaconf/generated/internal/base"
 	"github.com/semaconf/semaconf/generated/internal/file"
@@ -43,13 +44,15 @@ const markRange = 1 << 22
 // addMark gives the handle the mark for its path, unless an earlier pool has that.
 func (p *handle) addMark() error {
 	path := file.Sys.Absolute(p.use.Path)
-	if p.mark = p.marks[path]; p.mark == nil {
+	if i := slices.IndexFunc(p.marks, func(m *mark) bool { return m.path == path }); i >= 0 {
+		p.mark = p.marks[i]
+	} else {
 		dir, name := filepath.Split(path)
 		hash := fnv.New64a()
 		hash.Write([]byte(name))
 		start := int64(hash.Sum64()%(1<<40)) * markRange
 		p.mark = &mark{path: path, folder: system{}.openFolder(dir), start: start, own: start + int64(system{}.inode(p.file.Info)%markRange)}
-		p.marks[path] = p.mark
+		p.marks = append(p.marks, p.mark)
 	}
 	p.mark.handles++
 	if !p.mark.hold() {
@@ -64,7 +67,7 @@ func (p *handle) removeMark() {
 	if m.handles--; m.handles > 0 {
 		return
 	}
-	delete(p.marks, m.path)
+	p.marks = slices.DeleteFunc(p.marks, func(other *mark) bool { return other == m })
 	if m.drop(); m.folder != nil {
 		_ = m.folder.Close() // The folder was only read.
 	}

@@ -36,7 +36,8 @@ type Pool struct{ handle *handle }
 // A Permit is one or more places in a Pool.
 type Permit struct {
 	pool  *Pool
-	spans []span // in ascending order; each is one lock
+	spans []span  // in ascending order; each is one lock
+	room  [1]span // for spans, since most permits have only one
 }
 
 // A Status describes a pool at one moment.

@@ -43,7 +43,7 @@ type search struct {
 
 // refusal returns why the request cannot succeed by waiting, or nil.
 func (r *request) refusal() error {
-	if err := r.pool.handle.use.State(); err != nil {
+	if err := r.pool.handle.failure(); err != nil {
 		return err
 	}
 	if r.n < 1 {
@@ -210,7 +210,7 @@ func (s *state) take(r *request, size int, spans []span) (permit *Permit, err er
 		locked++
 	}
 	// Remove and Resize may have run meanwhile. From here on they will see our locks.
-	if err := s.file.State(); err != nil {
+	if err := r.pool.handle.failure(); err != nil {
 		return nil, err
 	}
 	if size != load(&s.mem.size, base.MaxLen) {
@@ -225,7 +225,8 @@ func (s *state) take(r *request, size int, spans []span) (permit *Permit, err er
 	s.mem.hint.Store(uint32(spans[n-1].end))
 	// Nothing after this touches the file's memory, so a truncation cannot lose the permit.
 	locked = 0
-	permit = &Permit{pool: r.pool, spans: append([]span(nil), spans[:n]...)}
+	permit = &Permit{pool: r.pool}
+	permit.spans = append(permit.room[:0], spans[:n]...)
 	sortSpans(permit.spans)
 	for _, own := range permit.spans {
 		s.held.add(own)
@@ -259,7 +260,7 @@ func (p *Permit) release() error {
 	s, err := p.pool.handle, fs.ErrClosed
 	s.locked(func() {
 		if s.permits[p] {
-			err = s.use.State() // This comes first, because a pool with no holder can be removed.
+			err = s.failure() // This comes first, because a pool with no holder can be removed.
 			delete(s.permits, p)
 			s.giveBack(p.spans)
 			s.serve()

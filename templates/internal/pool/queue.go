@@ -58,7 +58,19 @@ type waiter struct {
 
 // spareWaiters keeps a crowd that retries from keeping the garbage collector busy. A goroutine
 // that was made to help the collector while it held mu would hold up every permit.
-var spareWaiters = sync.Pool{New: func() any { return new(waiter) }}
+var spareWaiters = sync.Pool{New: func() any { return &waiter{done: make(chan struct{}, 1)} }}
+
+func newWaiter(ctx context.Context, r request) *waiter {
+	w := spareWaiters.Get().(*waiter)
+	w.request, w.ctx, w.moved, w.err = r, ctx, wait.Clock(), ErrBusy
+	w.deadline, _ = ctx.Deadline()
+	return w
+}
+
+func (w *waiter) recycle() {
+	*w = waiter{done: w.done}
+	spareWaiters.Put(w)
+}
 
 // hasGivenUp goes by the deadline too. A context is done only once its timer has
 // run, which in a crowd can be long after that.
@@ -95,49 +107,47 @@ func (s *state) finish(w *waiter) {
 	w.done <- struct{}{}
 }
 
-func (p *Pool) acquire(ctx context.Context, n int) (*Permit, error) {
-	s, w := p.handle, spareWaiters.Get().(*waiter)
-	w.request, w.ctx = request{pool: p, n: n}, ctx
-	w.deadline, _ = ctx.Deadline()
-	defer func() {
-		*w = waiter{done: w.done}
-		spareWaiters.Put(w)
-	}()
-	waits := false
+func (p *Pool) acquire(ctx context.Context, n int) (permit *Permit, err error) {
+	s, r := p.handle, request{pool: p, n: n}
+	var w *waiter
 	s.lockedInTurn(func() {
-		if waits { // This is the second call, and the waiter has been dismissed.
+		if w != nil { // This is the second call, and the waiter has been dismissed.
 			return
 		}
-		if w.permit, w.err = s.admit(&w.request); !errors.Is(w.err, ErrBusy) {
+		if permit, err = s.admit(&r); !errors.Is(err, ErrBusy) {
 			return
 		}
 		if wait.InSynctest() {
-			w.err = wait.ErrInSynctest
+			err = wait.ErrInSynctest
 			return
 		}
-		if w.done == nil { // A channel that was made inside a bubble could not be used again.
-			w.done = make(chan struct{}, 1)
+		for r.ticket == 0 {
+			r.ticket = s.mem.tickets.Add(1)
 		}
-		for w.ticket == 0 {
-			w.ticket = s.mem.tickets.Add(1)
-		}
-		waits, w.moved, s.heaviest = true, wait.Clock(), larger(s.heaviest, n)
+		w, s.heaviest = newWaiter(ctx, r), larger(s.heaviest, n)
 		if s.enqueue(w); w == s.first {
 			s.serve()
 		}
 	})
-	if waits {
-		select {
-		case <-w.done:
-		case <-ctx.Done():
-			s.lockedInTurn(func() { s.withdraw(w) })
-			if len(w.done) > 0 { // It was served first.
-				<-w.done
-			}
+	if w == nil {
+		return permit, err
+	}
+	defer w.recycle()
+	return s.await(w)
+}
+
+// await returns once w has been served or refused, or has given up.
+func (s *state) await(w *waiter) (*Permit, error) {
+	select {
+	case <-w.done:
+	case <-w.ctx.Done():
+		s.lockedInTurn(func() { s.withdraw(w) })
+		if len(w.done) > 0 { // It was served first.
+			<-w.done
 		}
 	}
 	if errors.Is(w.err, ErrBusy) {
-		return nil, ctx.Err()
+		return nil, w.ctx.Err()
 	}
 	return w.permit, w.err
 }

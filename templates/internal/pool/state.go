@@ -56,7 +56,7 @@ type state struct {
 	mem     *memory
 	handles map[*handle]bool // through these, a permit that is held keeps its Pool reachable
 	held    spanSet
-	marks   map[string]*mark // by absolute path
+	marks   []*mark // one for each path that it was opened by
 
 	first, last *waiter     // the ends of this process's queue
 	heaviest    int         // no waiter needs more permits than this
@@ -77,7 +77,7 @@ func newState(f *file.File, futex wait.Futex) *state {
 		futex = nil
 	}
 	mem := (*memory)(unsafe.Pointer(&f.Mem[file.HeaderSize]))
-	return &state{file: f, futex: futex, mem: mem, handles: map[*handle]bool{}, marks: map[string]*mark{}, seat: -1}
+	return &state{file: f, futex: futex, mem: mem, handles: map[*handle]bool{}, seat: -1}
 }
 
 // A handle is one Pool.
@@ -141,6 +141,14 @@ func (s *state) lockedInTurn(do func()) {
 	s.gate.Lock()
 	defer s.gate.Unlock()
 	s.locked(do)
+}
+
+// failure is use.State, for a caller that holds mu. That one is shielded already, and need not pay twice.
+func (p *handle) failure() error {
+	if p.use.IsUsable() {
+		return nil
+	}
+	return p.use.State()
 }
 
 // stateFor returns this process's state for a file, if it has one. The caller holds poolsMu.
