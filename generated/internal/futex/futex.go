@@ -187,7 +187,7 @@ func (s *semaphore) Interrupt() {
 func (s *semaphore) Close() {}
 
 func (s *semaphore) TakeWithin(ctx context.Context, limit time.Duration) (bool, error) {
-	if stop := s.Queue.Watch(ctx, s); stop != nil {
+	if stop := s.Queue().Watch(ctx, s); stop != nil {
 		defer stop()
 	}
 	s.asleep.Store(true)
@@ -200,7 +200,7 @@ func (s *semaphore) TakeWithin(ctx context.Context, limit time.Duration) (bool, 
 // sleepWith is one round of waiting. It calls block to sleep while the slot's signal is unchanged.
 func (s *semaphore) sleepWith(ctx context.Context, limit time.Duration, block func(signal uint32, limit time.Duration) error) (taken bool, err error) {
 	slot := s.slot
-	starved := s.Queue.LostRace && wait.Clock()-s.Queue.Began > patience
+	starved := s.Queue().LostRace && wait.Clock()-s.Queue().Began > patience
 	if starved {
 		slot.starved.Add(1)
 	}
@@ -227,7 +227,7 @@ func (s *semaphore) sleepWith(ctx context.Context, limit time.Duration, block fu
 	case courteous && taken:
 		slot.starved.Store(0) // Those who were ahead have been served, or have died.
 	case !taken && slot.wasPosted(signal):
-		s.Queue.LostRace = true
+		s.Queue().LostRace = true
 	}
 	if slot.waiters.Add(^uint32(0)) != 0 {
 		slot.arm()

@@ -7,6 +7,7 @@ package set
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"github.com/semaconf/semaconf/generated/internal/base"
@@ -21,7 +22,16 @@ type Semaphore struct {
 	Set    *Set
 	Handle Handle
 	Index  int
-	Queue  waiter.Queue
+	queue  atomic.Pointer[waiter.Queue]
+}
+
+// Queue returns the semaphore's waiters. It is made on demand, since
+// it is large, and a process may wait on only a few of a large set.
+func (s *Semaphore) Queue() *waiter.Queue {
+	if s.queue.Load() == nil {
+		s.queue.CompareAndSwap(nil, new(waiter.Queue))
+	}
+	return s.queue.Load()
 }
 
 // Do runs call unless the set has ended, and keeps the mapping and the handle in place
@@ -69,7 +79,7 @@ func (s *Semaphore) Sleep(ctx context.Context, limit time.Duration) (bool, error
 	sleep := func(limit time.Duration) (bool, error) { return s.Handle.TakeWithin(ctx, limit) }
 	return Do(s, func() (bool, error) {
 		if s.Set.traits.Interruptible {
-			return s.Queue.SleepLong(ctx, limit, func() bool { return !s.Set.IsUsable() }, sleep)
+			return s.Queue().SleepLong(ctx, limit, func() bool { return !s.Set.IsUsable() }, sleep)
 		}
 		return sleep(limit)
 	})
@@ -85,7 +95,7 @@ func (s *Semaphore) Wait(ctx context.Context) error {
 
 // WaitOn is Wait, through the given source and with sleeps of the given length.
 func (s *Semaphore) WaitOn(ctx context.Context, source waiter.Source, longest time.Duration) error {
-	taken, err := s.Queue.Wait(ctx, source, longest)
+	taken, err := s.Queue().Wait(ctx, source, longest)
 	if !taken && err == nil {
 		return ctx.Err()
 	}

@@ -149,8 +149,8 @@ func TestOnlyAPostCanOvertake(t *testing.T) {
 				return nil
 			})
 			sematest.Must(t, err)
-			if woken != c.wakes || s.Queue.LostRace != c.overtakes {
-				t.Errorf("woken is %t and overtaken is %t, want %t and %t", woken, s.Queue.LostRace, c.wakes, c.overtakes)
+			if woken != c.wakes || s.Queue().LostRace != c.overtakes {
+				t.Errorf("woken is %t and overtaken is %t, want %t and %t", woken, s.Queue().LostRace, c.wakes, c.overtakes)
 			}
 		})
 	}

@@ -65,7 +65,7 @@ func (r role) call(cast []role) bool {
 		s.Cancel(ctx)
 		return true
 	case starving:
-		s.Queue.Began, s.Queue.LostRace = -time.Hour, true
+		s.Queue().Began, s.Queue().LostRace = -time.Hour, true
 	case crowded:
 		_, taken, _ := s.SleepInCrowd(ctx)
 		return taken

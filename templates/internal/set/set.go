@@ -147,7 +147,7 @@ func (s *Set) interrupt() {
 		if sleeper, ok := s.Sems[i].Handle.(Sleeper); ok {
 			sleeper.Interrupt()
 		}
-		s.Sems[i].Queue.Interrupt()
+		s.Sems[i].Queue().Interrupt()
 	}
 }
 
@@ -167,7 +167,9 @@ func (s *Set) wakeAll() {
 func (s *Set) release() {
 	for i := range s.Sems {
 		s.Sems[i].AwaitCalls()
-		s.Sems[i].Queue.EndWatch()
+		if q := s.Sems[i].queue.Load(); q != nil {
+			q.EndWatch()
+		}
 	}
 	s.closeHandles()
 	s.File.Release()
