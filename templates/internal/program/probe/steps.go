@@ -96,22 +96,22 @@ func (p *prober) wantCount(want int) error {
 }
 
 func (p *prober) timedWait() error {
-	const limit = 2 * time.Millisecond
-	if p.traits.TimedWait {
-		// A signal can cut one sleep short, so there are several tries.
-		for try := 0; ; try++ {
-			began := time.Now()
-			if taken, err := p.set.Sems[0].Sleep(context.Background(), limit); err != nil {
-				return err
-			} else if taken {
-				return broken("a wait at zero succeeded")
-			}
-			if time.Since(began) >= limit/2 {
-				break
-			}
-			if try == 100 {
-				return broken("a timed wait returns at once")
-			}
+	const limit = time.Millisecond
+	// One try shows nothing. A signal can cut a sleep short, and a busy
+	// machine can hold up a call that never slept.
+	for try, sleptInARow := 0, 0; p.traits.TimedWait && sleptInARow < 3; try++ {
+		if try == 100 {
+			return broken("a timed wait returns at once")
+		}
+		began := time.Now()
+		if taken, err := p.set.Sems[0].Sleep(context.Background(), limit); err != nil {
+			return err
+		} else if taken {
+			return broken("a wait at zero succeeded")
+		}
+		sleptInARow++
+		if time.Since(began) < limit/2 {
+			sleptInARow = 0
 		}
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), limit)
