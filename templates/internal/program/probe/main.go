@@ -36,7 +36,8 @@ func Main(b program.Build, selector, args []string) {
 	case len(args) == 3 && args[0] == "run":
 		limit, _ := time.ParseDuration(args[2])
 		probe := func() { run(b, selector, folder(b, args[1]), limit) }
-		if !withFolderLock(folder(b, args[1]), probe) {
+		// Another probe's cleanAbandoned may lock the new file first, for a moment.
+		if !withFolderLock(folder(b, args[1]), limit/2, probe) {
 			probe() // Locks do not work here, and the probe's first step will say why.
 		}
 		cleanAbandoned(b)
@@ -46,11 +47,11 @@ func Main(b program.Build, selector, args []string) {
 		holdPermit(b, args[1])
 	case len(args) == 2 && args[0] == "clean":
 		clean(b, folder(b, args[1]))
-		withFolderLock(folder(b, args[1]), func() {}) // Unlocking deletes the lock's file.
+		withFolderLock(folder(b, args[1]), 0, func() {}) // Unlocking deletes the lock's file.
 		say("clean", "done")
 	case len(args) == 2 && args[0] == "sweep":
 		_ = harness.RemoveFolder(folder(b, args[1])) // If this fails, there is nothing more to try.
-		withFolderLock(folder(b, args[1]), func() {})
+		withFolderLock(folder(b, args[1]), 0, func() {})
 	default:
 		fmt.Fprintln(os.Stderr, "this is a probe, for semaconf to run")
 		os.Exit(2)
@@ -67,9 +68,9 @@ func folder(b program.Build, name string) string {
 }
 
 // withFolderLock runs fn while it holds the lock that shows a folder to be in use.
-// It reports false, without running fn, if a live probe has the lock.
-func withFolderLock(dir string, fn func()) bool {
-	unlock, err := file.Sys.LockFile(dir+".lock", time.Time{})
+// It reports false, without running fn, if it cannot get the lock within patience.
+func withFolderLock(dir string, patience time.Duration, fn func()) bool {
+	unlock, err := file.Sys.LockFile(dir+".lock", time.Now().Add(patience))
 	if err == nil {
 		defer unlock()
 		fn()
@@ -84,7 +85,7 @@ func cleanAbandoned(b program.Build) {
 	for _, entry := range entries {
 		if name, ok := strings.CutPrefix(entry.Name(), prefix); ok {
 			dir := folder(b, strings.TrimSuffix(name, ".lock"))
-			withFolderLock(dir, func() { clean(b, dir) })
+			withFolderLock(dir, 0, func() { clean(b, dir) })
 		}
 	}
 }
