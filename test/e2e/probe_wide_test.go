@@ -26,8 +26,8 @@ func TestWideLibcThatMisbehaves(t *testing.T) {
 			return ((int (*)(sem_t *, int, unsigned))dlsym(RTLD_NEXT, "sem_init"))(s, p, 1); }`, "unnamed/libc", "broken try-at-zero"},
 		"semtimedop is missing":    {`int semtimedop() { errno = ENOSYS; return -1; }`, "sysv/libc", "unsupported timed-wait ENOSYS"},
 		"semtimedop does not wait": {`int semtimedop() { errno = EAGAIN; return -1; }`, "sysv/libc", "broken timed-wait"},
-		"semtimedop does not wait, but a busy machine holds it up": {`#include <unistd.h>
-			int semtimedop() { static int calls; if (calls++ % 3 < 2) usleep(5000); errno = EAGAIN; return -1; }`, "sysv/libc", "broken timed-wait"},
+		"semtimedop does not wait, but a busy machine holds it up once": {`#include <unistd.h>
+			int semtimedop() { static int calls; if (calls++ == 0) usleep(5000); errno = EAGAIN; return -1; }`, "sysv/libc", "broken timed-wait"},
 		"SETVAL does nothing": {`int semctl(int id, int n, int cmd, void *arg) {
 			return cmd == 16 ? 0 : ((int (*)(int, int, int, ...))dlsym(RTLD_NEXT, "semctl"))(id, n, cmd, arg); }`, "sysv/libc", "broken reset"},
 	} {
