@@ -28,6 +28,9 @@ func TestWideLibcThatMisbehaves(t *testing.T) {
 		"semtimedop does not wait": {`int semtimedop() { errno = EAGAIN; return -1; }`, "sysv/libc", "broken timed-wait"},
 		"semtimedop does not wait, but a busy machine holds it up once": {`#include <unistd.h>
 			int semtimedop() { static int calls; if (calls++ == 0) usleep(5000); errno = EAGAIN; return -1; }`, "sysv/libc", "broken timed-wait"},
+		"signals cut every second sleep short": {`int semtimedop(int id, void *ops, unsigned long n, void *limit) {
+			static int calls; if (calls++ % 2) { errno = EINTR; return -1; }
+			return ((int (*)(int, void *, unsigned long, void *))dlsym(RTLD_NEXT, "semtimedop"))(id, ops, n, limit); }`, "sysv/libc", "works"},
 		"SETVAL does nothing": {`int semctl(int id, int n, int cmd, void *arg) {
 			return cmd == 16 ? 0 : ((int (*)(int, int, int, ...))dlsym(RTLD_NEXT, "semctl"))(id, n, cmd, arg); }`, "sysv/libc", "broken reset"},
 	} {

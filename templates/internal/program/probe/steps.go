@@ -99,7 +99,7 @@ func (p *prober) timedWait() error {
 	const limit = time.Millisecond
 	// One try shows nothing. A signal can cut a sleep short, and a busy
 	// machine can hold up a call that never slept.
-	for try, sleptInARow := 0, 0; p.traits.TimedWait && sleptInARow < 3; try++ {
+	for try, slept := 0, 0; p.traits.TimedWait && slept < 3; try++ {
 		if try == 100 {
 			return broken("a timed wait returns at once")
 		}
@@ -109,9 +109,8 @@ func (p *prober) timedWait() error {
 		} else if taken {
 			return broken("a wait at zero succeeded")
 		}
-		sleptInARow++
-		if time.Since(began) < limit/2 {
-			sleptInARow = 0
+		if time.Since(began) >= limit/2 {
+			slept++
 		}
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), limit)
