@@ -26,8 +26,8 @@ func TestWideLibcThatMisbehaves(t *testing.T) {
 			return ((int (*)(sem_t *, int, unsigned))dlsym(RTLD_NEXT, "sem_init"))(s, p, 1); }`, "unnamed/libc", "broken try-at-zero"},
 		"semtimedop is missing":    {`int semtimedop() { errno = ENOSYS; return -1; }`, "sysv/libc", "unsupported timed-wait ENOSYS"},
 		"semtimedop does not wait": {`int semtimedop() { errno = EAGAIN; return -1; }`, "sysv/libc", "broken timed-wait"},
-		"semtimedop does not wait, but a busy machine holds it up once": {`#include <unistd.h>
-			int semtimedop() { static int calls; if (calls++ == 0) usleep(5000); errno = EAGAIN; return -1; }`, "sysv/libc", "broken timed-wait"},
+		"semtimedop does not wait, but a busy machine holds up some calls": {`#include <unistd.h>
+			int semtimedop() { static int calls; if (++calls % 20 == 0) usleep(5000); errno = EAGAIN; return -1; }`, "sysv/libc", "broken timed-wait"},
 		"signals cut every second sleep short": {`int semtimedop(int id, void *ops, unsigned long n, void *limit) {
 			static int calls; if (calls++ % 2) { errno = EINTR; return -1; }
 			return ((int (*)(int, void *, unsigned long, void *))dlsym(RTLD_NEXT, "semtimedop"))(id, ops, n, limit); }`, "sysv/libc", "works"},

@@ -97,10 +97,10 @@ func (p *prober) wantCount(want int) error {
 
 func (p *prober) timedWait() error {
 	const limit = time.Millisecond
-	// One try shows nothing. A signal can cut a sleep short, and a busy
-	// machine can hold up a call that never slept.
-	for try, slept := 0, 0; p.traits.TimedWait && slept < 3; try++ {
-		if try == 100 {
+	// A signal can cut a sleep short, and a busy machine can hold up a call that
+	// never slept. So it takes three full sleeps, and one more for every two short ones.
+	for full, short := 0, 0; p.traits.TimedWait && 2*(full-3) < short; {
+		if short == 100 {
 			return broken("a timed wait returns at once")
 		}
 		began := time.Now()
@@ -110,7 +110,9 @@ func (p *prober) timedWait() error {
 			return broken("a wait at zero succeeded")
 		}
 		if time.Since(began) >= limit/2 {
-			slept++
+			full++
+		} else {
+			short++
 		}
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), limit)
