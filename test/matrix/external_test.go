@@ -42,7 +42,10 @@ func runPeerTests(t *testing.T, p port.Port, env ...string) string {
 
 	sh := shellFor(t, p).With(env...)
 	suite := buildTests(sh, "-overlay", overlay, "-tags=sema_peer", "./"+source.Templates+"/peers")
-	return sh.Run(append(runnerFor(t, p), suite, "-test.v", "-test.timeout=10m")...)
+	// qemu-user gives a wrong address with SIGBUS, so a waiter that touches a truncated
+	// file dies there. TestKernels shows on real kernels that the fault is caught.
+	const truncation = "TestPeerRemovalEndsSleep/truncate"
+	return sh.Run(append(runnerFor(t, p), suite, "-test.v", "-test.timeout=10m", "-test.skip="+truncation)...)
 }
 
 func buildPeer(t *testing.T, cc string) string {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/semaconf/semaconf/internal/port"
 	"github.com/semaconf/semaconf/internal/probe"
+	"github.com/semaconf/semaconf/internal/source"
 	"github.com/semaconf/semaconf/internal/testenv"
 )
 
@@ -41,6 +42,12 @@ func TestKernels(t *testing.T) {
 					conform(shellFor(t, p), runner, p, b)
 				}
 			}
+		})
+		t.Run("truncation/"+arch, func(t *testing.T) {
+			t.Parallel()
+			sh := shellFor(t, p)
+			suite := buildTests(sh, "./"+source.Templates+"/file")
+			testenv.Contains(t, sh.Run(append(runner, suite, "-test.v", "-test.run=^TestShield")...), "--- PASS: TestShieldCatchesTruncation")
 		})
 	}
 }
