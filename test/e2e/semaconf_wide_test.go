@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"strings"
 	"syscall"
 	"testing"
@@ -36,15 +35,11 @@ func TestWideVersionNamesTheCommit(t *testing.T) {
 }
 
 // Each refusal is made under the kernel's own caps on memory and processor time.
-// A child's peak memory starts from its parent's, so the test has a process to itself.
+// A child's peak memory starts from its parent's, so the test has a process to itself,
+// and all that it allocates is well below the limit, however far the collector lags.
 func TestWideHugeInputIsRefusedCheaply(t *testing.T) { testenv.Isolate(t, refuseHugeInput) }
 
 func refuseHugeInput(t *testing.T) {
-	debug.SetGCPercent(100) // The limit is for the default, whatever GOGC says.
-	laughs := "platforms:\n  linux: &a {prefer: [" + strings.Repeat("sysv,", 9000) + "]}\n"
-	for i := range 20_000 {
-		laughs += fmt.Sprintf("  os%d: *a\n", i)
-	}
 	each := func(n int, format string) string {
 		var b []byte
 		for i := range n {
@@ -52,6 +47,7 @@ func refuseHugeInput(t *testing.T) {
 		}
 		return string(b)
 	}
+	laughs := "platforms:\n  linux: &a {prefer: [" + strings.Repeat("sysv,", 9000) + "]}\n" + each(20_000, "  os%d: *a\n")
 	sparse := func(path string) { testenv.Must(t, os.Truncate(testenv.Write(t, path, ""), 8<<30)) }
 	holding := func(content string) func(string) { return func(path string) { testenv.Write(t, path, content) } }
 	for _, c := range []struct {
