@@ -108,7 +108,10 @@ func (s *state) dequeue(w *waiter) {
 // finish ends a wait. The waiter must not be used afterwards, as its goroutine goes on at once.
 func (s *state) finish(w *waiter) {
 	s.dequeue(w)
-	w.done <- struct{}{}
+	defer func() { w.done <- struct{}{} }() // This runs even if the file turns out to be truncated.
+	if s.first == nil && s.seat >= 0 {
+		s.changeTicket(0) // Other processes must not give way to a call that has returned.
+	}
 }
 
 func (p *Pool) acquire(ctx context.Context, n int) (permit *Permit, err error) {

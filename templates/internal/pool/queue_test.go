@@ -1,0 +1,38 @@
+package pool
+
+import (
+	"context"
+	"path/filepath"
+	"testing"
+
+	"github.com/semaconf/semaconf/templates/internal/sematest"
+)
+
+// Otherwise another process could be refused a free permit, for the sake of a wait that is over.
+func TestSeatIsEmptyBeforeTheLastWaiterGoesOn(t *testing.T) {
+	pool, err := OpenOrCreate(filepath.Join(sematest.TempDir(t), "pool"), 1, 0, nil)
+	sematest.Must(t, err)
+	held, err := pool.acquire(context.Background(), 1)
+	sematest.Must(t, err)
+
+	s, w := pool.handle, newWaiter(context.Background(), request{pool: pool, n: 1, ticket: 1})
+	w.done = make(chan struct{}) // With no buffer, whoever ends the wait stops at that step.
+	var own *seat
+	s.locked(func() {
+		s.enqueue(w)
+		s.serve()
+		own = &s.mem.seats[s.seat]
+	})
+	if own.ticket.Load() == 0 {
+		t.Fatal("the waiter took no seat")
+	}
+
+	released := make(chan error)
+	go func() { released <- held.Release() }()
+	defer func() {
+		<-w.done
+		sematest.Must(t, <-released)
+		sematest.Must(t, pool.Close())
+	}()
+	sematest.Eventually(t, "the seat to be empty", func() bool { return own.ticket.Load() == 0 })
+}
