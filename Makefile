@@ -45,6 +45,8 @@ check: ## Show that generated/, the C example's folder and go.mod are up to date
 	go run ./cmd/semaconf check generated examples/c/semaphores
 	go mod tidy -diff
 
+# A shared cache would give back another checkout's paths, which the linter's exclusions do not match.
+lint: export GOLANGCI_LINT_CACHE := $(abspath bin/lint-cache)
 lint: $(GOLANGCI_LINT) ## golangci-lint and go vet, on every system's files
 	GOLANGCI_LINT=$(GOLANGCI_LINT) .ci/lint
 
