@@ -8,7 +8,7 @@ APIDIFF_VERSION := v0.0.0-20261121134650-e1094eeca1b5
 APIDIFF := bin/apidiff-$(APIDIFF_VERSION)/apidiff
 
 # The commit of the latest release, which "make compat" compares with.
-RELEASE := 3b91185
+RELEASE := c8ee1b1
 RELEASED := bin/release-$(RELEASE)
 MODULE := github.com/semaconf/semaconf
 

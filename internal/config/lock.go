@@ -16,7 +16,7 @@ const LockName = "semaconf.lock"
 
 // Revision numbers the versions of semaconf's output. It must go up in every
 // release that changes the output, so that an older semaconf does not undo that.
-const Revision = 4
+const Revision = 5
 
 // A Lock is the file's content. The zero value is an empty lock.
 type Lock struct {

@@ -363,9 +363,6 @@ func (s sharedPool) keepsAHeavyWaitersPlace() {
 	holder.awaitWaiters(2)
 	holder.do("release", "ok")
 	heavy.want("holds [0 1 2]")
-	if filepath.Base(s.other) == "old" {
-		holder.awaitWaiters(1) // The release leaves the queue a moment after Acquire returns.
-	}
 	holder.do("status", "size 3 held 3 waiting 1")
 	heavy.do("release", "ok")
 	if got := light.reply(); !strings.HasPrefix(got, "holds ") {
