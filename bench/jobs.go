@@ -239,7 +239,7 @@ func (c *comparison) commands(build string) error {
 		}
 		times, err := c.inRounds("commands", through(`"$0" "$1" --`), through(`flock "$1.flock"`))
 		if err == nil {
-			c.aim("100 commands of 10 ms through limit, 8 at a time, "+build, "flock(1)", ratios(times[0], times[1]), 1.5)
+			c.aim("100 commands of 10 ms through limit, 8 at a time, "+build, "flock(1)", ratios(times[0], times[1]), 1.2)
 		}
 		return err
 	})

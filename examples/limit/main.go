@@ -9,10 +9,16 @@
 // their numbers in the variable LIMIT_INDEXES, in ascending order with commas between.
 // LIMIT_INDEX is the first. They are below N, and no other running command has them.
 //
-// On Unix the command takes limit's place, so its signals, terminal and exit status are
-// its own. A second process, the keeper, holds the permits until the command has ended,
-// and so have the descendants that keep its descriptors. With -close those do not count.
-// On Windows the command is a child, and ends if limit is killed.
+// The command is limit's child. Limit holds the permits until it ends, and then ends with
+// the same status, or by the same signal. On Unix the command also inherits descriptors
+// that carry the permits, so descendants that outlive it keep them, unless -close is given.
+// On Linux, FreeBSD and Windows the command ends if limit is killed. The project's
+// docs/deploying.md says where a permit can end before the work does.
+//
+// Limit passes on SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGABRT, SIGALRM, SIGCONT, SIGUSR1,
+// SIGUSR2 and SIGWINCH. The first five also end a wait for permits. While it and the command
+// are in a terminal's foreground, it holds back SIGINT, SIGQUIT, SIGWINCH and SIGCONT, which
+// come to both. As process 1 it reaps orphans, and exits with 128+N for signal N.
 //
 // Go's runtime resets most signals before main starts. Of those that were ignored, only
 // SIGHUP, SIGINT and the job control signals stay so. Of those that were blocked, the ones
@@ -44,7 +50,6 @@ const (
 func main() {
 	log.SetFlags(0)
 	log.SetPrefix("limit: ")
-	playHiddenRole()
 	status, err := run(os.Args[1:])
 	if err != nil {
 		log.Print(err)
@@ -63,7 +68,7 @@ func run(args []string) (status int, err error) {
 		return statusError, err
 	}
 	if o.command == nil {
-		pool, err := open(context.Background(), o, log.Printf)
+		pool, err := open(context.Background(), o)
 		if err != nil {
 			return failureStatus(err), err
 		}

@@ -38,13 +38,16 @@ func parseOptions(args []string) (o options, err error) {
 	flags.Func("mode", "the pool's permissions in `octal`, if PATH is new (default 600)", o.setMode)
 	flags.IntVar(&o.weight, "w", 1, "how many permits the command takes")
 	flags.BoolVar(&o.try, "try", false, "give up at once if there is no room")
-	flags.Func("timeout", "give up after waiting for this `duration`, such as 30s", o.setTimeout)
+	flags.Func("timeout", "give up after waiting for this `duration`, such as 30s; 0 is -try", o.setTimeout)
 	flags.BoolVar(&o.closes, "close", false, "free the permits when the command ends, even if it leaves descendants")
 	o.began = time.Now()
 	if err := flags.Parse(args); err != nil {
 		return o, err
 	}
-	flags.Visit(func(f *flag.Flag) { o.sizeGiven = o.sizeGiven || f.Name == "n" })
+	flags.Visit(func(f *flag.Flag) {
+		o.sizeGiven = o.sizeGiven || f.Name == "n"
+		o.try = o.try || f.Name == "timeout" && o.timeout == 0
+	})
 	o.rest = flags.Args()
 	switch rest := o.rest; {
 	case len(rest) >= 3 && rest[1] == "--":
@@ -67,6 +70,9 @@ func (o *options) setMode(text string) error {
 func (o *options) setTimeout(text string) (err error) {
 	if o.timeout, err = time.ParseDuration(text); err != nil {
 		return errors.New("want a number and its unit, such as 30s or 5m")
+	}
+	if o.timeout < 0 {
+		return errors.New("the time cannot be negative; to wait for ever, leave -timeout out")
 	}
 	return nil
 }

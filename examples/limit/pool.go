@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log"
 	"os"
 	"time"
 
@@ -14,7 +15,7 @@ import (
 // A noRoom is the error of a wait that was given up.
 type noRoom struct{ error }
 
-// failureStatus returns the exit status for an error from open or acquire.
+// failureStatus returns the exit status for an error from open or admit.
 func failureStatus(err error) int {
 	if errors.As(err, new(noRoom)) {
 		return statusNoRoom
@@ -22,11 +23,24 @@ func failureStatus(err error) int {
 	return statusError
 }
 
-// A printer tells the user something that is not an error.
-type printer func(format string, args ...any)
+// admit waits for the command's permits, and sets its variables. Closing the pool gives them back.
+func admit(ctx context.Context, o options) (*sema.Pool, error) {
+	pool, err := open(ctx, o)
+	if err != nil {
+		return nil, err
+	}
+	permit, err := acquire(ctx, pool, o)
+	if err == nil {
+		err = exportIndexes(permit.Indexes())
+	}
+	if err != nil {
+		return nil, errors.Join(err, pool.Close())
+	}
+	return pool, nil
+}
 
 // open opens the pool, and applies -n. It waits for whatever is in the way, as far as -try and -timeout allow.
-func open(ctx context.Context, o options, say printer) (*sema.Pool, error) {
+func open(ctx context.Context, o options) (*sema.Pool, error) {
 	const shortest = 1500 * time.Millisecond // Even with nothing in the way, making a pool may take a second.
 	var expired <-chan time.Time
 	if o.try {
@@ -43,7 +57,7 @@ func open(ctx context.Context, o options, say printer) (*sema.Pool, error) {
 		// The call cannot be cancelled. If it is abandoned, this process is about to end.
 		opened := make(chan outcome, 1)
 		go func() {
-			pool, err := openOnce(o, say)
+			pool, err := openOnce(o)
 			opened <- outcome{pool, err}
 		}()
 		select {
@@ -58,31 +72,46 @@ func open(ctx context.Context, o options, say printer) (*sema.Pool, error) {
 			if obstacle = got.err; o.try {
 				return nil, noRoom{obstacle}
 			} else if !told {
-				say("waiting: %v", obstacle)
+				log.Printf("waiting: %v", obstacle)
 			}
 		}
 	}
 }
 
-func openOnce(o options, say printer) (*sema.Pool, error) {
+func openOnce(o options) (*sema.Pool, error) {
 	isNew := isMissing(o.path)
 	pool, err := sema.OpenOrCreatePool(o.path, sema.PoolConfig{Size: o.size, Mode: o.mode})
 	switch {
-	case errors.Is(err, fs.ErrPermission) && !isNew:
-		return nil, fmt.Errorf("%w; to share a pool between users, each passes a -mode such as 660, also the one who makes it", err)
+	case errors.Is(err, fs.ErrPermission) && mayBePrivatePool(o.path):
+		return nil, fmt.Errorf("%w; to share a pool between users, its owner runs chmod on it, and each passes a -mode such as 660 in case it is made again", err)
 	case err != nil:
 		return nil, err
 	case o.resize:
 		if isNew {
-			say("there was no pool at %s, so one was made", o.path)
+			log.Printf("there was no pool at %s, so one was made", o.path)
 		}
 		return pool, pool.Resize(o.size)
 	case o.sizeGiven:
 		if now, err := pool.Status(); err == nil && now.Size != o.size { // If this fails, so will acquiring.
-			say("%s keeps its limit of %d; pass -resize to change it", o.path, now.Size)
+			log.Printf("%s keeps its limit of %d; pass -resize to change it", o.path, now.Size)
 		}
 	}
 	return pool, nil
+}
+
+// mayBePrivatePool reports whether path could be a pool whose own mode keeps this user out.
+// No -mode helps with a folder that is closed, or with another program's lock file.
+func mayBePrivatePool(path string) bool {
+	const longestLockFile = 256 // One holds a process ID or a host's name at most. A pool is far longer.
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() || info.Size() <= longestLockFile {
+		return false
+	}
+	file, err := os.OpenFile(path, os.O_RDWR, 0)
+	if err == nil {
+		_ = file.Close() // Nothing was written.
+	}
+	return errors.Is(err, fs.ErrPermission)
 }
 
 // acquire tries before it waits, so that even the shortest timeout gets permits that are free.

@@ -12,6 +12,5 @@ import (
 const longestVariable = 0
 
 func findProgram(name string) (string, error) { return exec.LookPath(name) }
-func playHiddenRole()                         {}
 
 func runProgram(options, string) (int, error) { return statusError, errors.ErrUnsupported }

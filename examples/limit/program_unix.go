@@ -4,19 +4,21 @@ package main
 
 import (
 	"cmp"
-	"encoding/json"
+	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"log"
 	"math"
 	"os"
 	"os/exec"
+	"runtime"
 	"strings"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
+
+	sema "github.com/semaconf/semaconf/generated"
 )
 
 // longestVariable sets no limit, because exec says when one is too long.
@@ -45,93 +47,92 @@ func findProgram(name string) (string, error) {
 	return "", failure
 }
 
-// runProgram puts the program in this process's place, once a keeper has its permits.
-// It returns only if that fails.
+// runProgram runs the program as a child, and ends as that does.
 func runProgram(o options, program string) (status int, err error) {
-	keeper, err := startKeeper()
+	signals := newRelay()
+	var pool *sema.Pool
+	endedBy := signals.during(func(ctx context.Context) { pool, err = admit(ctx, o) })
+	switch {
+	case endedBy != 0:
+		return endBy(endedBy), nil
+	case err != nil:
+		return failureStatus(err), err
+	}
+	areShared, err := sharePermits(pool)
 	if err != nil {
-		return statusError, fmt.Errorf("cannot start the keeper: %w", err)
+		return statusError, errors.Join(fmt.Errorf("cannot pass the permits on: %w", err), pool.Close())
 	}
-	var m message
-	for messages := json.NewDecoder(keeper); m.Indexes == nil; {
-		m = message{}
-		switch err := messages.Decode(&m); {
-		case err != nil:
-			return statusError, fmt.Errorf("the keeper has gone: %w", err)
-		case m.Status != 0:
-			return m.Status, errors.New(m.Text)
-		case m.Text != "":
-			log.Print(m.Text)
-		case m.Ask:
-			_, _ = syscall.Write(keeper.fd, []byte{0}) // If the keeper has gone, reading says so.
-		}
-	}
-	if err := errors.Join(exportIndexes(m.Indexes), keeper.passOn(!o.closes)); err != nil {
-		return statusError, err
-	}
-	err = execAsEnv(program, o.command)
+	pid, err := start(program, o.command)
 	if errors.Is(err, syscall.E2BIG) && os.Unsetenv(indexesName) == nil {
-		err = execAsEnv(program, o.command)
+		pid, err = start(program, o.command)
 	}
-	return startStatus(err), &os.PathError{Op: "exec", Path: program, Err: err}
-}
-
-func execAsEnv(program string, argv []string) error {
-	err := syscall.Exec(program, argv, os.Environ())
-	if errors.Is(err, syscall.ENOEXEC) { // A file with no #! line is a shell script.
-		err = syscall.Exec("/bin/sh", append([]string{"/bin/sh", program}, argv[1:]...), os.Environ())
+	if err != nil {
+		return startStatus(err), errors.Join(&os.PathError{Op: "exec", Path: program, Err: err}, pool.Close())
 	}
-	return err
+	signals.passTo(pid)
+	end, err := awaitEnd(pid)
+	if err != nil {
+		return statusError, fmt.Errorf("cannot wait for the command: %w", err)
+	}
+	if !areShared() || o.closes {
+		err = pool.Close() // This ends the permits for descendants too, and wakes the next waiter.
+	}
+	if end.Signaled() {
+		return endBy(end.Signal()), err
+	}
+	return end.ExitStatus(), err
 }
 
-// A link is limit's end of the socket to its keeper.
-type link struct {
-	fd       int
-	received []int // the pool's descriptors
-}
-
-func startKeeper() (*link, error) {
-	ends, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+// sharePermits lets the command inherit the pool's descriptors, so that its permits outlast limit.
+// It also inherits a pipe, by which areShared tells whether any descendant still has them.
+func sharePermits(pool *sema.Pool) (areShared func() bool, err error) {
+	theirs, ours, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
-	syscall.CloseOnExec(ends[0])
-	syscall.CloseOnExec(ends[1])
-	theirs := os.NewFile(uintptr(ends[1]), "socket")
-	return &link{fd: ends[0]}, errors.Join(startRole("go-between", os.Getpid(), theirs).Run(), theirs.Close())
-}
-
-// Read also collects any descriptors that come with the bytes.
-func (l *link) Read(p []byte) (int, error) {
-	control := make([]byte, syscall.CmsgSpace(64))
-	n, controlSize, _, _, err := syscall.Recvmsg(l.fd, p, control, 0)
-	switch {
-	case errors.Is(err, syscall.EINTR):
-		return 0, nil
-	case err != nil:
-		return 0, err
-	case n == 0:
-		return 0, io.EOF
-	}
-	messages, err := syscall.ParseSocketControlMessage(control[:controlSize])
-	for _, m := range messages {
-		fds, _ := syscall.ParseUnixRights(&m) // The keeper sends nothing else.
-		l.received = append(l.received, fds...)
-	}
-	return n, err
-}
-
-// passOn settles whether the command inherits the socket and the pool's descriptors.
-// If so they are 10 or above, since shell scripts close and write to the lower ones.
-func (l *link) passOn(inherits bool) error {
-	for _, fd := range append(l.received, l.fd) {
-		syscall.CloseOnExec(fd)
-		if !inherits {
-			continue
-		}
-		if _, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD, 10); err != nil {
-			return fmt.Errorf("cannot pass the permits on: %w", err)
+	// The copies are 10 or above, since shell scripts close and write to the lower ones.
+	// The pool's stay open here: where locks belong to the process, closing one would drop them.
+	var last int
+	for _, fd := range append(pool.Descriptors(), theirs.Fd()) {
+		if last, err = unix.FcntlInt(fd, unix.F_DUPFD, 10); err != nil {
+			return nil, err
 		}
 	}
-	return nil
+	return func() bool {
+		_ = unix.Close(last) // If this fails, the permits go back when limit ends.
+		_, err := ours.Write([]byte{0})
+		return !errors.Is(err, syscall.EPIPE)
+	}, theirs.Close()
+}
+
+// start starts the program as env would. It inherits the descriptors that limit did, under the same numbers.
+func start(program string, argv []string) (pid int, err error) {
+	runtime.LockOSThread() // The command ends with this thread, so that must last.
+	attr := &syscall.ProcAttr{Env: os.Environ(), Files: []uintptr{0, 1, 2}, Sys: endWithParent()}
+	pid, err = syscall.ForkExec(program, argv, attr)
+	if errors.Is(err, syscall.ENOEXEC) { // A file with no #! line is a shell script.
+		pid, err = syscall.ForkExec("/bin/sh", append([]string{"/bin/sh", program}, argv[1:]...), attr)
+	}
+	return pid, err
+}
+
+// awaitEnd waits for the command to end. It reaps any other child too, as process 1 must.
+// If the command stops alone, limit stops too, so that the user gets the shell back.
+func awaitEnd(pid int) (status unix.WaitStatus, err error) {
+	for {
+		child, err := unix.Wait4(-1, &status, reportStop, nil)
+		if child == pid && !status.Exited() && !status.Signaled() && isShellsJob() {
+			// After Ctrl-Z both stop, and limit must not stop again once both are continued.
+			time.Sleep(50 * time.Millisecond)
+			if child, err = unix.Wait4(pid, &status, reportContinue, nil); child == 0 {
+				err = unix.Kill(os.Getpid(), unix.SIGTSTP)
+			}
+		}
+		switch {
+		case err != nil && !errors.Is(err, unix.EINTR):
+			return status, err
+		case child == pid && (status.Exited() || status.Signaled()):
+			return status, nil
+		}
+	}
 }

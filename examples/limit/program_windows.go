@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"log"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -17,24 +16,14 @@ const longestVariable = 8000
 
 func findProgram(name string) (string, error) { return exec.LookPath(name) }
 
-// playHiddenRole has nothing to do, because this process holds the permits itself.
-func playHiddenRole() {}
-
-// runProgram runs the program as a child, because a process cannot be replaced here.
+// runProgram runs the program as a child, and returns its status.
 func runProgram(o options, program string) (status int, err error) {
-	pool, err := open(context.Background(), o, log.Printf)
+	pool, err := admit(context.Background(), o)
 	if err != nil {
 		return failureStatus(err), err
 	}
 	// However this process ends, the permits go back. Closing only makes that quicker.
 	defer func() { _ = pool.Close() }()
-	permit, err := acquire(context.Background(), pool, o)
-	if err != nil {
-		return failureStatus(err), err
-	}
-	if err := exportIndexes(permit.Indexes()); err != nil {
-		return statusError, err
-	}
 	untie, err := tieDescendants()
 	if err != nil {
 		return statusError, fmt.Errorf("cannot make the command end with limit: %w", err)
@@ -53,6 +42,7 @@ func runProgram(o options, program string) (status int, err error) {
 
 // tieDescendants puts this process in a job, which its descendants then join.
 // Until untie is called, Windows ends them all if this process ends.
+// None may leave the job, because Cygwin and MSYS take every child out of one that allows it.
 func tieDescendants() (untie func(), err error) {
 	job, err := windows.CreateJobObject(nil, nil)
 	if err != nil {
@@ -60,7 +50,7 @@ func tieDescendants() (untie func(), err error) {
 	}
 	setFlags := func(flags uint32) error {
 		var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
-		limits.BasicLimitInformation.LimitFlags = flags | windows.JOB_OBJECT_LIMIT_BREAKAWAY_OK
+		limits.BasicLimitInformation.LimitFlags = flags
 		_, err := windows.SetInformationJobObject(job, windows.JobObjectExtendedLimitInformation, uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits)))
 		return err
 	}

@@ -92,6 +92,7 @@ func TestWideLimitOnOtherKindsOfPool(t *testing.T) {
 			t.Run(variant+"/"+name, func(t *testing.T) {
 				limiting(t, func(t *testing.T, l limiter) {
 					l.program = limitVariant(t, variant, file.name, file.content)
+					l.hasProcessLocks = variant == "fcntl"
 					body(t, l)
 				})
 			})

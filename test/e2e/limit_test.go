@@ -22,14 +22,15 @@ import (
 // A limiter is examples/limit, and the path of a pool that does not exist yet.
 type limiter struct {
 	project
-	program, pool string
+	program, pool   string
+	hasProcessLocks bool // as on the BSDs
 }
 
 // limiting runs an isolated test of examples/limit.
 func limiting(t *testing.T, body func(t *testing.T, l limiter)) {
 	testenv.Isolate(t, func(t *testing.T) {
 		p := newProject(t)
-		body(t, limiter{p, sharedProgram(t, "./examples/limit"), filepath.Join(p.root, "pool")})
+		body(t, limiter{project: p, program: sharedProgram(t, "./examples/limit"), pool: filepath.Join(p.root, "pool")})
 	})
 }
 
@@ -155,9 +156,11 @@ func TestLimitWithoutWaiting(t *testing.T) {
 	limiting(t, func(t *testing.T, l limiter) {
 		l.limit(0, "-timeout 1ns", "true")
 		l.limit(0, "-try", "true")
+		l.limit(0, "-timeout 0s", "true")
 		l.hold("").says("0 of 0")
 		l.limit(124, "-timeout 1ns", "true")
 		testenv.Contains(t, l.limit(124, "-try", "true").Stderr, "no room")
+		testenv.Contains(t, l.Want(124, append([]string{"timeout", "20"}, l.words("-timeout 0s", "true")...)...).Stderr, "no room")
 		l.limit(127, "-timeout 20s", "no-such-command")
 	})
 }
@@ -179,7 +182,7 @@ func TestLimitRefusals(t *testing.T) {
 	limiting(t, func(t *testing.T, l limiter) {
 		for flags, says := range map[string]string{
 			"-n 0": "-n", "-resize -n 0": "-n", "-w 0": "-w", "-n 2 -w 3": "-w 3 is above -n 2",
-			"-mode 689": "octal", "-mode rw": "octal", "-mode 1777": "octal", "-mode 0": "octal",
+			"-mode 689": "octal", "-mode rw": "octal", "-mode 1777": "octal", "-mode 0": "octal", "-timeout -1s": "negative",
 		} {
 			testenv.Contains(t, l.limit(125, flags, "true").Stderr, says)
 		}
@@ -261,9 +264,9 @@ func TestLimitLeavesTheProcessAsEnvDoes(t *testing.T) {
 		l.wantSameAsEnv("exec env --block-signal=USR1,USR2,PIPE,ALRM", signals...)
 		l.wantSameAsEnv("ulimit -Sn 100; umask 27; exec", "sh", "-c", "ulimit -Sn; umask")
 		l.wantSameAsEnv("exec 3<doc.go; exec", "sh", "-c", "cat <&3")
-		l.wantSameAsEnv("exec", "sh", "-c", "echo $PPID")
-		for _, signal := range []string{"TERM", "INT", "KILL", "PIPE"} {
-			l.wantSameAsEnv("exec", "sh", "-c", "kill -"+signal+" $$")
+		l.wantSameAsEnv("exec bash -c 'exec \"$@\" 4<doc.go 10<doc.go 12<doc.go' bash", "sh", "-c", "cat /dev/fd/4 /dev/fd/10 /dev/fd/12")
+		for _, signal := range []string{"TERM", "INT", "KILL", "PIPE", "HUP", "USR1", "ABRT", "SEGV"} {
+			l.wantSameAsEnv("ulimit -c 0; exec", "sh", "-c", "kill -"+signal+" $$")
 		}
 	})
 }
@@ -350,6 +353,15 @@ func TestLimitNamesModeForAnotherUsersPool(t *testing.T) {
 		l.limit(0, "", "true")
 		other := []string{testenv.Need(t, "setpriv"), "--reuid=65534", "--regid=65534", "--clear-groups"}
 		testenv.Contains(t, l.Want(125, append(other, l.words("", "/bin/true")...)...).Stderr, "permission denied", "-mode")
+
+		testenv.Must(t, os.Mkdir(filepath.Join(dir, "closed"), 0o700))
+		l.Run("touch", "empty")
+		l.Run("sh", "-c", "echo $$ >pid; cp pool closed; touch open; chmod 666 open")
+		for _, l.pool = range []string{"empty", "open", "pid", "closed/pool", "missing"} {
+			if said := l.Want(125, append(other, l.words("", "/bin/true")...)...).Stderr; strings.Contains(said, "-mode") {
+				t.Errorf("no -mode can help with %s, but limit says %q", l.pool, said)
+			}
+		}
 	})
 }
 

@@ -14,10 +14,11 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	sema "github.com/semaconf/semaconf/generated"
 	"github.com/semaconf/semaconf/internal/testenv"
 )
 
-// These tests are of the keeper, which holds a command's permits for as long as the command lasts.
+// These tests are of limit as the command's parent, and of how long the permits last.
 
 // closeAll is a line of bash that closes every descriptor above 2, as many network clients do.
 const closeAll = `for fd in {3..254}; do eval "exec $fd>&-"; done; `
@@ -26,7 +27,7 @@ func (l limiter) start(flags, script string) job {
 	return startJob(l.T, l.Command(l.words(flags, testenv.Need(l.T, "bash"), "-c", script)...))
 }
 
-// wantHeld waits a little, since a keeper that wrongly lets go takes a moment to do so.
+// wantHeld waits a little, since a holder that wrongly lets go takes a moment to do so.
 func (l limiter) wantHeld() {
 	l.T.Helper()
 	l.limit(124, "-timeout 200ms", "true")
@@ -37,19 +38,19 @@ func (l limiter) wantFree() {
 	l.limit(0, "-timeout 20s", "true")
 }
 
-// awaitKeepers returns the IDs of the keepers, once there are n.
-func (l limiter) awaitKeepers(n int) []int {
+// awaitProcesses returns once the test has n live processes.
+func (l limiter) awaitProcesses(n int) {
 	l.T.Helper()
 	for deadline := time.Now().Add(10 * time.Second); ; time.Sleep(5 * time.Millisecond) {
-		keepers := slices.DeleteFunc(testenv.OtherProcesses(), func(pid int) bool {
-			environment, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", pid)) // A process that has ended has none.
-			return !strings.Contains(string(environment), "LIMIT_ROLE=keeper")
+		live := slices.DeleteFunc(testenv.OtherProcesses(), func(pid int) bool {
+			words, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid)) // A process that has ended has none.
+			return len(words) == 0
 		})
-		if len(keepers) == n {
-			return keepers
+		if len(live) == n {
+			return
 		}
 		if time.Now().After(deadline) {
-			l.T.Fatalf("the keepers are %v, want %d", keepers, n)
+			l.T.Fatalf("the processes are %v, want %d", live, n)
 		}
 	}
 }
@@ -68,7 +69,7 @@ func outlastsClosedDescriptors(t *testing.T, l limiter) {
 		testenv.Must(t, command.Process.Kill()) // It is not reaped yet, which must not matter.
 		next.says("0 of 0")
 		next.finish()
-		l.awaitKeepers(0)
+		l.awaitProcesses(0)
 	}
 }
 
@@ -78,16 +79,18 @@ func daemonKeepsThePermitUnlessClosed(t *testing.T, l limiter) {
 	for _, flags := range []string{"", "-close"} {
 		command := l.start(flags, "setsid cat <&0 &")
 		testenv.Must(t, command.Wait())
-		if flags == "" {
+		if flags == "" && !l.hasProcessLocks {
 			l.wantHeld()
 		} else {
 			l.wantFree()
-			l.awaitKeepers(0)
+		}
+		if flags == "-close" {
+			l.Run(testenv.Need(t, "flock"), "-n", l.pool, "true") // The daemon has no lock of any kind.
 		}
 		command.echoes()
 		command.finish()
 		l.wantFree()
-		l.awaitKeepers(0)
+		l.awaitProcesses(0)
 	}
 }
 
@@ -117,32 +120,70 @@ func TestLimitKeepsNoPipeOpen(t *testing.T) {
 			command.awaitSilence()
 			l.wantHeld()
 			command.finish()
-			l.awaitKeepers(0)
+			l.awaitProcesses(0)
 		}
 	})
 }
 
-func TestLimitOutlastsItsKeeper(t *testing.T) {
+func TestLimitKilledWhileItsCommandRuns(t *testing.T) {
 	limiting(t, func(t *testing.T, l limiter) {
-		command := l.hold("")
-		command.says("0 of 0")
-		testenv.Must(t, syscall.Kill(l.awaitKeepers(1)[0], syscall.SIGKILL))
-		l.awaitKeepers(0)
-		l.wantHeld()
-		command.echoes()
-		command.finish()
-		l.wantFree()
+		for _, flags := range []string{"", "-close"} {
+			command := l.hold(flags)
+			command.says("0 of 0")
+			testenv.Must(t, command.Process.Kill())
+			command.awaitSilence()
+			l.wantFree()
+
+			// This command is not killed with its parent, like a setuid one, or any on macOS.
+			command = startJob(t, l.Command(l.words(flags, testenv.Need(t, "setpriv"), "--pdeathsig", "clear", "cat")...))
+			command.echoes()
+			testenv.Must(t, command.Process.Kill())
+			_ = command.Wait() // It was killed.
+			l.wantHeld()
+			command.echoes()
+			command.finish()
+			l.wantFree()
+		}
 	})
 }
 
-func TestLimitSaysThatItsKeeperHasGone(t *testing.T) {
+func TestLimitFreesThePermitBeforeItEnds(t *testing.T) {
 	limiting(t, func(t *testing.T, l limiter) {
-		l.limit(0, "-resize -n 0")
-		waiter := l.hold("")
-		l.awaitWaiters(1)
-		testenv.Must(t, syscall.Kill(l.awaitKeepers(1)[0], syscall.SIGKILL))
-		waiter.says("limit: the keeper has gone: EOF")
-		waiter.wantStatus(125)
+		pool, err := sema.OpenOrCreatePool(l.pool, sema.PoolConfig{})
+		testenv.Must(t, err)
+		for range 100 {
+			testenv.Must(t, l.Command(l.words("", "true")...).Run())
+			permit, err := pool.TryAcquire()
+			testenv.Must(t, err)
+			testenv.Must(t, permit.Release())
+		}
+		testenv.Must(t, pool.Close())
+	})
+}
+
+func TestLimitFreesThePermitBeforeItIsReaped(t *testing.T) {
+	limiting(t, func(t *testing.T, l limiter) {
+		oldKernel := testenv.Seccomp(t, "SECCOMP_RET_ERRNO | ENOSYS", "pidfd_open")
+		command := startJob(t, l.Command(append([]string{oldKernel}, l.words("", "echo", "done")...)...))
+		command.says("done")
+		command.awaitSilence()
+		l.limit(0, "-timeout 5s", "true")
+	})
+}
+
+func TestLimitPassesSignalsOn(t *testing.T) {
+	limiting(t, func(t *testing.T, l limiter) {
+		const script = `for s in HUP INT QUIT TERM ABRT ALRM CONT USR1 USR2 WINCH; do trap "echo SIG$s" $s; done; echo ready; while :; do read -t 0.02; done`
+		cmd := l.Command(l.words("", testenv.Need(t, "env"), "--default-signal", testenv.Need(t, "bash"), "-c", script)...)
+		cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // The test may have a terminal.
+		command := startJob(t, cmd)
+		command.says("ready")
+		for _, s := range []syscall.Signal{
+			unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGABRT, unix.SIGALRM, unix.SIGCONT, unix.SIGUSR1, unix.SIGUSR2, unix.SIGWINCH,
+		} {
+			testenv.Must(t, command.Process.Signal(s))
+			command.says(unix.SignalName(s))
+		}
 	})
 }
 
@@ -183,13 +224,13 @@ func TestLimitKilledWhileItWaits(t *testing.T) { limiting(t, killedWhileItWaits)
 
 func killedWhileItWaits(t *testing.T, l limiter) {
 	holder, first, second := l.queue()
-	l.awaitKeepers(3)
+	l.awaitProcesses(4) // They are three limits and one command.
 	testenv.Must(t, first.Process.Kill())
-	l.awaitKeepers(2)
+	l.awaitProcesses(3)
 	holder.finish()
 	second.says("0 of 0")
 	second.finish()
-	l.awaitKeepers(0)
+	l.awaitProcesses(0)
 }
 
 func TestLimitStoppedWhileItWaits(t *testing.T) { limiting(t, stoppedWhileItWaits) }
@@ -206,7 +247,7 @@ func stoppedWhileItWaits(t *testing.T, l limiter) {
 	first.says("0 of 0")
 	l.wantHeld()
 	first.finish()
-	l.awaitKeepers(0)
+	l.awaitProcesses(0)
 }
 
 func TestLimitGivesTheCommandNoChild(t *testing.T) {
@@ -215,7 +256,6 @@ func TestLimitGivesTheCommandNoChild(t *testing.T) {
 int main(void) { return !(waitpid(-1, 0, WNOHANG) == -1 && errno == ECHILD); }`
 	limiting(t, func(t *testing.T, l limiter) {
 		l.limit(0, "", testenv.CompileC(t, source))
-		l.wantSameAsEnv("exec", "sh", "-c", "env | grep -c LIMIT_ROLE")
 	})
 }
 
