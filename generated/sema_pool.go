@@ -56,8 +56,8 @@ func OpenPool(path string) (*Pool, error) {
 // OpenOrCreatePool opens the pool at path, creating it if need be. Of any number
 // of racing callers, one creates it. An existing pool keeps its size and mode,
 // and is refused if c.Mode asks for a private pool and it belongs to another
-// ordinary user. An empty file at path, or a truncated pool, is replaced once
-// no one has a lock on it.
+// ordinary user. An empty file at path, or a truncated pool, is made into a pool
+// once no one has a lock on it. It keeps its owner, group and mode.
 //
 // On Linux, if a pool's file is deleted, moved or replaced, no other pool can be opened
 // at that path while one of its permits may be held. The error then matches [ErrBusy].

@@ -19,7 +19,7 @@ func TestDefaultsAreHidden(t *testing.T) {
 	const (
 		notOnLinux = " addUser ExcludeUsers DropUser isInMemory"
 		unix       = "Identify Delete"
-		noMark     = " openFolder claim disclaim inode"
+		noMark     = " openFolder lockName unlockName isNameShared pathOf checkFileSystem"
 	)
 	for _, c := range []struct {
 		pkg, outer string
@@ -29,7 +29,7 @@ func TestDefaultsAreHidden(t *testing.T) {
 		{"file", "System", "linux android", unix},
 		{"file", "System", "darwin freebsd ios", unix + notOnLinux},
 		{"file", "System", "aix dragonfly illumos netbsd openbsd solaris", unix + notOnLinux + " bootID"},
-		{"file", "System", "windows", "openOrReuse Close User Owner fileID bootID" + notOnLinux},
+		{"file", "System", "windows", "openOrReuse Close User Owner FileID bootID" + notOnLinux},
 		{"pool", "system", "linux android", ""},
 		{"pool", "system", "aix darwin dragonfly freebsd illumos ios netbsd openbsd solaris", noMark},
 		{"pool", "system", "windows", "raised exec" + noMark},

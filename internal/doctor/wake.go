@@ -11,9 +11,8 @@ import (
 	"github.com/semaconf/semaconf/internal/text"
 )
 
-// Whether a futex wakes another process can depend on the file system: under
-// gVisor it does in /dev/shm, and does not in /tmp. No limit shows that, so
-// doctor runs the futex's own probe in the folder that it is asked about.
+// Whether a futex wakes another process can depend on the file system, and on a sandbox.
+// No limit shows that, so doctor runs the futex's own probe in the folder that it is asked about.
 
 var futex = port.Backend{Kind: port.Unnamed, Via: "futex"}
 

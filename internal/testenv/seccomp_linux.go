@@ -14,6 +14,22 @@ func Seccomp(t testing.TB, action string, calls ...string) string {
 	for _, call := range calls {
 		fmt.Fprintf(&rules, "BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_%s, 0, 1), BPF_STMT(BPF_RET | BPF_K, %s),\n", call, action)
 	}
+	return filterRunner(t, rules.String())
+}
+
+// LoseWakeUps builds a runner under which waking a shared futex succeeds, and does nothing.
+// Go's own futexes are private, and go on working.
+func LoseWakeUps(t testing.TB) string {
+	t.Helper()
+	return filterRunner(t, `BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_futex, 0, 3),
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 24), // the second argument, on a little-endian machine
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, 1, 0, 1), // FUTEX_WAKE
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO),
+`)
+}
+
+func filterRunner(t testing.TB, rules string) string {
+	t.Helper()
 	return CompileC(t, `#include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -25,7 +41,7 @@ func Seccomp(t testing.TB, action string, calls ...string) string {
 int main(int argc, char **argv) {
 	struct sock_filter rules[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0), // the call's number
-		`+rules.String()+`
+		`+rules+`
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
 	};
 	struct sock_fprog filter = {sizeof rules / sizeof *rules, rules};

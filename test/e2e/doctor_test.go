@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -113,18 +112,18 @@ func TestDoctorWhereSemgetIsRefused(t *testing.T) {
 	}
 }
 
-func TestDoctorTriesAWakeUpUnderGVisor(t *testing.T) {
+func TestDoctorTriesAWakeUp(t *testing.T) {
 	t.Parallel()
 	p, kit := newProject(t), hostKit(t)
 	if r := p.withoutGo().doctor("--need 1 --dir " + p.root); !r.Fits || strings.Contains(fmt.Sprint(r.Warnings), p.root) {
 		t.Errorf("on Linux itself, doctor says %+v", r)
 	}
-	sandboxed := func(dir string, program ...string) string {
-		runsc := []string{testenv.Need(t, "runsc"), "--rootless", "--network=none", "--platform=ptrace", "do"}
-		return p.Try(slices.Concat(runsc, program, []string{"doctor", "--need", "1", "--dir", dir})...).Stdout
-	}
-	testenv.Contains(t, sandboxed("/tmp", "env", "PATH=/no/go", testenv.Need(t, "semaconf")), "does not fit", "a working futex in /tmp", "prefer:")
-	if out := sandboxed("/dev/shm", kit); !strings.Contains(out, "semaphore fits") || strings.Contains(out, "could not be tried") {
-		t.Errorf("in /dev/shm, doctor says:\n%s", out)
+	deaf := p.withoutGo().Try(testenv.LoseWakeUps(t), testenv.Need(t, "semaconf"), "doctor", "--need", "1", "--dir", "/tmp")
+	testenv.Contains(t, deaf.Stdout, "does not fit", "a working futex in /tmp", "prefer:")
+	for _, dir := range []string{"/tmp", "/dev/shm"} {
+		out := p.Try(testenv.Need(t, "runsc"), "--rootless", "--network=none", "--platform=ptrace", "do", kit, "doctor", "--need", "1", "--dir", dir).Stdout
+		if !strings.Contains(out, "semaphore fits") || strings.Contains(out, "could not be tried") {
+			t.Errorf("in gVisor's %s, doctor says:\n%s", dir, out)
+		}
 	}
 }

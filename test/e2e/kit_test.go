@@ -47,7 +47,7 @@ func TestImportNamesItsFiles(t *testing.T) {
 func TestRemedyNamesTheFolderWhereAFutexFails(t *testing.T) {
 	t.Parallel()
 	p, kit := newProject(t), hostKit(t)
-	o := p.with("TMPDIR=/tmp").Try(testenv.Need(t, "runsc"), "--rootless", "--network=none", "--platform=ptrace", "do", kit, "--format", "text")
+	o := p.with("TMPDIR=/tmp").Try(testenv.LoseWakeUps(t), kit, "--format", "text")
 	testenv.Contains(t, strings.Join(strings.Fields(o.Stdout), " "), "unnamed via futex on "+host+"... broken", "a file in /tmp", "prefer: [sysv]")
 }
 

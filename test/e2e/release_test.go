@@ -372,6 +372,26 @@ func (s sharedPool) keepsAHeavyWaitersPlace() {
 	heavy.do("remove", "ok")
 }
 
+func (s sharedPool) keepsTheLimitAfterADeletion() {
+	holder := s.open(s.maker, 1)
+	holder.do("try", "holds 0")
+	testenv.Must(s.t, os.Remove(s.path))
+	other := startPoolUser(s.t, s.other, s.path)
+	other.do("open 1", "busy")
+	holder.kill()
+	other.do("open 1", "ok")
+	other.do("remove", "ok")
+}
+
+func (s sharedPool) takesOverALockFile() {
+	testenv.Write(s.t, s.path, "")
+	maker, other := s.open(s.maker, 1), s.open(s.other, 1)
+	maker.do("try", "holds 0")
+	other.do("try", "busy")
+	maker.do("release", "ok")
+	other.do("remove", "ok")
+}
+
 // The other build removes the pool at the end of each scene, and nothing may be left. Isolate looks for system objects.
 func TestReleaseSharesALivePool(t *testing.T) {
 	t.Parallel()
@@ -382,7 +402,7 @@ func TestReleaseSharesALivePool(t *testing.T) {
 				for _, pair := range [][2]string{{old, now}, {now, old}} {
 					for _, scene := range []func(sharedPool){
 						sharedPool.keepsTheLimit, sharedPool.keepsTheOrder, sharedPool.outlivesAHolder, sharedPool.isRemovedUnderAWaiter,
-						sharedPool.keepsAHeavyWaitersPlace,
+						sharedPool.keepsAHeavyWaitersPlace, sharedPool.keepsTheLimitAfterADeletion, sharedPool.takesOverALockFile,
 					} {
 						dir := t.TempDir()
 						s := sharedPool{t, filepath.Join(dir, "pool"), pair[0], pair[1]}

@@ -10,12 +10,15 @@ import (
 	"syscall"
 )
 
-// bootID returns nothing on a release that lacks the variable.
-func (System) bootID() []byte {
+// bootID returns nothing on a release that lacks the variable, or in a sandbox that hides it.
+func (System) bootID() ([]byte, error) {
+	name := "kern.bootsessionuuid"
 	if runtime.GOOS == "freebsd" {
-		id, _ := syscall.Sysctl("kern.boot_id")
-		return []byte(hex.EncodeToString([]byte(id))) // It is 16 random bytes, and the first may be zero.
+		name = "kern.boot_id"
 	}
-	id, _ := syscall.Sysctl("kern.bootsessionuuid")
-	return []byte(id)
+	id, err := syscall.Sysctl(name)
+	if runtime.GOOS == "freebsd" {
+		id = hex.EncodeToString([]byte(id)) // It is 16 random bytes, and the first may be zero.
+	}
+	return []byte(id), unlessHidden(err)
 }

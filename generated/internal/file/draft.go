@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/fnv"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -87,8 +88,8 @@ func (u *Use) destroyDraftObjects(draft string) error {
 	}
 	defer f.Release()
 	// A draft with a second name has been published, so its objects are in use.
-	if Sys.linkCount(f.FD) != 1 || !f.NamesObjects() || f.Maker != f.Owner() || f.IsCopy() {
-		return nil
+	if names, err := Sys.LinkCount(f.FD); err != nil || names != 1 || !f.NamesObjects() || f.Maker != f.Owner() || f.IsCopy() {
+		return err
 	}
 	if err := f.checkABI(u.Contents.ABI); err != nil {
 		return err
@@ -104,17 +105,24 @@ func (u *Use) build(draft string) error {
 	}
 	defer func() { _ = os.Remove(draft) }() // If the draft stays, the next holder of the lock removes it.
 	u.File, f.Noun, f.Path = f, u.Contents.Noun, u.Path
-	f.Header = NewHeader(u.Config.Len, f.Owner(), u.Contents.ABI)
-	if err = f.fill(u.Contents.NewSlot(u.Config.Value)); err == nil {
+	if err = u.Fill(f); err == nil {
+		err = f.mapMemory(HeaderSize + int64(f.Len)*int64(len(u.Contents.NewSlot(0))))
+	}
+	if err == nil {
 		err = u.Contents.Create()
 	}
 	if err != nil {
 		f.Release()
 		return err
 	}
-	if err = f.publish(draft, u.Config.Mode, u.deadline); err != nil {
-		_ = u.Contents.Destroy(Removed) // The earlier error is the one to report.
-		u.Contents.Release()
+	if err = f.publish(draft, u.Config.Mode, u.deadline); err == nil {
+		err = u.reopen()
+	}
+	if err == nil {
+		err = u.Contents.Attach()
+	}
+	if err != nil {
+		u.abandon()
 	}
 	if errors.Is(err, Sys.errExists()) {
 		return errPathTaken
@@ -122,20 +130,65 @@ func (u *Use) build(draft string) error {
 	return Sys.Explain(err)
 }
 
-// fill writes every byte of a new file, and then maps it. Touching a hole in a
-// mapping on a full file system would raise SIGBUS, and on some systems Sync
-// leaves out what was written through a mapping.
-func (f *File) fill(slot []byte) error {
-	w := bufio.NewWriterSize(f.FD, 32<<10)
+// Fill writes every byte of a new file. Touching a hole in a mapping on a full
+// file system would raise SIGBUS, and on some systems Sync leaves out what was
+// written through a mapping.
+func (u *Use) Fill(f *File) (err error) {
+	if f.Header, err = NewHeader(u.Config.Len, f.Owner(), u.Contents.ABI); err != nil {
+		return err
+	}
+	slot := u.Contents.NewSlot(u.Config.Value)
+	w := bufio.NewWriterSize(io.NewOffsetWriter(f.FD, 0), 64<<10)
 	_, _ = w.Write(f.Encode()) // Flush reports the failure of any Write.
 	for i := uint32(0); i < f.Len; i++ {
 		_, _ = w.Write(slot)
 	}
 	_, _ = w.Write(f.trailer())
-	if err := w.Flush(); err != nil {
-		return Sys.Explain(err)
+	return Sys.Explain(w.Flush())
+}
+
+// Sync keeps a power cut from leaving a file's name on disk without its content.
+func (f *File) Sync() error {
+	err := f.FD.Sync()
+	if errors.Is(err, syscall.EINVAL) || errors.Is(err, errors.ErrUnsupported) { // Some file systems have nothing to sync.
+		return nil
 	}
-	return f.mapMemory(HeaderSize + int64(f.Len)*int64(len(slot)))
+	return Sys.Explain(err)
+}
+
+// reopen exchanges the draft's descriptor and mapping for ones that come from the file's
+// real name. gVisor gives each name locks and futexes of its own, and others use that name.
+func (u *Use) reopen() error {
+	draft := u.File
+	err := u.load()
+	f := u.File
+	if u.File = draft; errors.Is(err, fs.ErrNotExist) || errors.Is(err, base.ErrMismatch) {
+		return errPathTaken // Another process has already deleted or replaced the file.
+	} else if err != nil {
+		return err
+	}
+	if err = errPathTaken; f.Token == draft.Token {
+		err = wait.Retry(u.deadline, func() error { return Sys.addUser(f) })
+	}
+	if err != nil {
+		f.Release()
+		return err
+	}
+	draft.Release()
+	u.File = f
+	return nil
+}
+
+// abandon undoes a creation that has failed, as far as it can. The earlier error is the one to report.
+func (u *Use) abandon() {
+	defer u.Contents.Release()
+	if u.Contents.Destroy(Removed) != nil {
+		return
+	}
+	if unlock, err := u.File.LockAt(u.Path); err == nil {
+		_ = Sys.Delete(u.Path) // If the dead file stays, the next creator replaces it.
+		unlock()
+	}
 }
 
 func (f *File) publish(draft string, mode fs.FileMode, deadline time.Time) error {
@@ -145,9 +198,7 @@ func (f *File) publish(draft string, mode fs.FileMode, deadline time.Time) error
 	if err := f.FD.Chmod(mode); err != nil {
 		return err
 	}
-	// Without this, a power cut could leave the name on disk but not the content.
-	// Some file systems have nothing to sync, and say so with an error.
-	if err := f.FD.Sync(); err != nil && !errors.Is(err, syscall.EINVAL) && !errors.Is(err, errors.ErrUnsupported) {
+	if err := f.Sync(); err != nil {
 		return err
 	}
 	return Sys.publish(draft, f.Path)

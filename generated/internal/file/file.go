@@ -8,11 +8,14 @@
 package file
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"runtime"
 	"runtime/debug"
+	"strings"
 	"sync/atomic"
 	"unsafe"
 
@@ -45,6 +48,10 @@ type File struct {
 	Info fs.FileInfo
 	Mem  []byte
 	flag int // as given to open
+
+	// Read finds these.
+	predatesBoot                bool
+	isOtherDevice, isOtherInode bool // than those in the trailer
 }
 
 // OpenDescriptor opens a file, but does not look inside it.
@@ -70,7 +77,10 @@ func Read(noun base.Noun, path string, flag int) (*File, error) {
 	if f.Info.Mode().IsRegular() {
 		f.Header, err = readHeader(noun, io.NewSectionReader(f.FD, 0, HeaderSize))
 	} else {
-		err = noun.Mismatch("it is not a regular file")
+		err = noun.Mismatch("it is not a regular file; choose another path")
+	}
+	if err == nil {
+		err = errors.Join(f.compareBoot(), f.compareTrailer())
 	}
 	if err != nil {
 		f.Release()
@@ -82,12 +92,17 @@ func Read(noun base.Noun, path string, flag int) (*File, error) {
 // ExplainOpenError says what is at path, if that is why it could not be opened.
 func ExplainOpenError(noun base.Noun, path string, err error) error {
 	switch info, statErr := os.Lstat(path); {
-	case statErr != nil, info.Mode().IsRegular():
+	case statErr != nil:
 		return err
 	case info.Mode()&fs.ModeSymlink != 0:
-		return noun.Mismatch("it is a symbolic link: %w", err)
+		return noun.Mismatch("it is a symbolic link: %w; give the path that it leads to", err)
+	case !info.Mode().IsRegular():
+		return noun.Mismatch("it is not a regular file: %w; choose another path", err)
+	case errors.Is(err, fs.ErrPermission) && runtime.GOOS != "windows":
+		return fmt.Errorf("%w: the file belongs to user %d and has mode %03o, and all who share it must be able to read and write it; "+
+			"its owner can allow that with chmod and chgrp", err, Sys.Owner(info), uint32(info.Mode().Perm()))
 	}
-	return noun.Mismatch("it is not a regular file: %w", err)
+	return err
 }
 
 func (f *File) mapMemory(size int64) (err error) {
@@ -172,6 +187,19 @@ func (f *File) LockAt(path string) (unlock func(), err error) {
 	return unlock, err
 }
 
+// IfUnused returns why if the file has no users, and it then gets none until DropUser.
+// If the file has users it returns nil.
+func (f *File) IfUnused(why error) error {
+	switch err := Sys.ExcludeUsers(f); {
+	case err == nil:
+		return why
+	case errors.As(err, new(wait.Obstacle)):
+		return nil
+	default:
+		return err
+	}
+}
+
 // isAt reports whether path still leads to the file.
 func (f *File) isAt(path string) bool {
 	now, _ := Sys.Identify(path)
@@ -183,14 +211,28 @@ func (f *File) Owner() uint32 { return Sys.Owner(f.Info) }
 
 func (f *File) isMine() bool { return f.Owner() == Sys.User() }
 
+// CheckPrivacy fails if mode asks for a private file, and this one is another ordinary user's.
+func (f *File) CheckPrivacy(mode fs.FileMode) error {
+	if mode&0o077 != 0 || f.isMine() || f.Owner() == 0 {
+		return nil
+	}
+	return fmt.Errorf("%w: the file belongs to user %d, but a private %s was asked for; to share it, give a mode such as 660, "+
+		"or to be rid of it, run as that user or root: semaconf remove %s", fs.ErrPermission, f.Owner(), f.Noun, base.Quote(f.Path))
+}
+
 func (f *File) errNotMine() error {
 	return fmt.Errorf("%w: the %s belongs to user %d; to be rid of it, run as that user or root: semaconf remove %s", fs.ErrPermission, f.Noun, f.Owner(), base.Quote(f.Path))
 }
 
 // checkABI fails unless the file was made for builds that have the given ABI.
 func (f *File) checkABI(abi string) error {
-	if f.ABI() != abi {
-		return f.Noun.Mismatch("it was made for %q and this build uses %q; once no program is using it, run: semaconf remove %s", f.ABI(), abi, base.Quote(f.Path))
+	switch isPool, wantsPool := f.Kind() == "pool", strings.HasPrefix(abi, "pool "); {
+	case f.ABI() == abi:
+		return nil
+	case isPool && !wantsPool:
+		return f.Noun.Mismatch("it is a pool; call OpenPool or RemovePool, or choose another path")
+	case wantsPool && !isPool:
+		return f.Noun.Mismatch("it was made for %q; call Open or Remove, or choose another path", f.ABI())
 	}
-	return nil
+	return f.Noun.Mismatch("it was made for %q and this build uses %q; once no program is using it, run: semaconf remove %s", f.ABI(), abi, base.Quote(f.Path))
 }

@@ -53,8 +53,8 @@ func (defaults) Identify(path string) (fs.FileInfo, error) { return os.Lstat(pat
 // Absolute returns a path that a change of folder does not affect, or "" if there is none.
 func (defaults) Absolute(string) string { return "" }
 
-// linkCount returns how many names a file has, or -1 if it cannot tell.
-func (defaults) linkCount(*os.File) int { return -1 }
+// LinkCount returns how many names a file has.
+func (defaults) LinkCount(*os.File) (int, error) { return 0, errors.ErrUnsupported }
 
 // publish gives a draft the name path, or fails with errExists.
 func (defaults) publish(_, _ string) error { return errors.ErrUnsupported }
@@ -71,13 +71,13 @@ func (defaults) Owner(fs.FileInfo) uint32 { return 0 }
 // Only on Linux can a file's users be counted. Elsewhere a lasting flock would be
 // in the way of the record locks on the same file. So there a set whose system
 // objects cannot be found is taken to be dead.
-func (defaults) addUser(*File) error     { return nil }
-func (defaults) ExcludeUsers(*File) bool { return true }
-func (defaults) DropUser(*File)          {}
+func (defaults) addUser(*File) error      { return nil }
+func (defaults) ExcludeUsers(*File) error { return nil }
+func (defaults) DropUser(*File)           {}
 
 // Only Linux, FreeBSD and macOS have a boot ID. Elsewhere an unnamed set lasts as long as its file.
-func (defaults) bootID() []byte        { return nil }
-func (defaults) isInMemory(*File) bool { return false }
+func (defaults) bootID() ([]byte, error) { return nil, nil }
+func (defaults) isInMemory(*File) bool   { return false }
 
-// fileID returns a file's device and inode. Windows needs none, as it destroys no semaphore for a file's sake.
-func (defaults) fileID(fs.FileInfo) (device, inode uint64) { return 0, 0 }
+// FileID returns a file's device and inode. Windows needs none, as it destroys no semaphore for a file's sake.
+func (defaults) FileID(fs.FileInfo) (device, inode uint64) { return 0, 0 }

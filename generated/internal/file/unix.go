@@ -25,17 +25,17 @@ func (System) User() uint32 { return uint32(os.Geteuid()) }
 // Owner returns the user who owns a file.
 func (System) Owner(info fs.FileInfo) uint32 { return info.Sys().(*syscall.Stat_t).Uid }
 
-func (System) fileID(info fs.FileInfo) (device, inode uint64) {
+func (System) FileID(info fs.FileInfo) (device, inode uint64) {
 	stat := info.Sys().(*syscall.Stat_t)
 	return uint64(stat.Dev), uint64(stat.Ino) //nolint:unconvert // The fields' types differ by port.
 }
 
-func (System) linkCount(fd *os.File) int {
+func (System) LinkCount(fd *os.File) (int, error) {
 	info, err := fd.Stat()
 	if err != nil {
-		return -1
+		return 0, base.WithoutPath(err)
 	}
-	return int(info.Sys().(*syscall.Stat_t).Nlink)
+	return int(info.Sys().(*syscall.Stat_t).Nlink), nil
 }
 
 // Open neither follows a symbolic link nor hangs on a FIFO, as other
@@ -60,8 +60,9 @@ func (System) publish(draft, path string) error {
 	if errors.Is(err, fs.ErrPermission) || errors.Is(err, errors.ErrUnsupported) {
 		if _, err = os.Lstat(path); err == nil {
 			return syscall.EEXIST
+		} else if errors.Is(err, fs.ErrNotExist) {
+			err = os.Rename(draft, path)
 		}
-		err = os.Rename(draft, path)
 	}
 	return errors.Unwrap(err)
 }

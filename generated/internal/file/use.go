@@ -25,10 +25,10 @@ type Contents struct {
 	ABI     string
 	NewSlot func(value int) []byte // a slot as it is in a new file
 
-	Create       func() error          // Attach, for a file whose system objects are yet to be made
+	Create       func() error          // readies a draft to be given its name, and makes its system objects
 	Attach       func() error          // readies the mapped file for calls
 	Interrupt    func()                // ends the waits that were begun through this use
-	Release      func()                // undoes Attach, and releases the file once no call is using it
+	Release      func()                // undoes Create and Attach, and releases the file once no call is using it
 	Check        func() error          // returns ErrRemoved if there is proof that the system objects are gone
 	Lost         func() bool           // Check, for the watcher
 	Destroy      func(why Death) error // calls MarkDead unless the contents are busy, and destroys the system objects
@@ -176,8 +176,10 @@ func (u *Use) checkAlive() error {
 	if err := u.Contents.Check(); err != nil {
 		return err
 	}
-	if u.File.State() == nil && u.File.PredatesBoot() && Sys.ExcludeUsers(u.File) {
-		return u.File.Noun.Gone()
+	if u.File.State() == nil && u.File.PredatesBoot() {
+		if err := u.File.IfUnused(u.File.Noun.Gone()); err != nil {
+			return err
+		}
 	}
 	return u.File.State()
 }
@@ -204,16 +206,15 @@ func (u *Use) OpenOrCreate() error {
 }
 
 // accept releases an existing file, and says why, unless it meets the config.
-func (u *Use) accept() (err error) {
-	switch f, c := u.File, u.Config; {
-	case c.Mode&0o077 == 0 && !f.isMine() && f.Owner() != 0: // Another ordinary user's file is not private.
-		err = f.errNotMine()
-	case int(f.Len) < c.Len:
+func (u *Use) accept() error {
+	f, c := u.File, u.Config
+	err := f.CheckPrivacy(c.Mode)
+	if err == nil && int(f.Len) < c.Len {
 		err = f.Noun.Mismatch("it has %d semaphores, not %d", f.Len, c.Len)
-	default:
-		return nil
 	}
-	u.Contents.Release()
+	if err != nil {
+		u.Contents.Release()
+	}
 	return err
 }
 

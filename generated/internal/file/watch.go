@@ -57,7 +57,7 @@ func (u *Use) look(path string, root fs.FileInfo) bool {
 	case info.Size() < int64(len(f.Mem)):
 		f.noteTruncated()
 	case u.State() != nil:
-	case Sys.linkCount(f.FD) == 0, u.Contents.Lost():
+	case f.IsDeleted(), u.Contents.Lost():
 		u.MarkDead(Gone)
 	case f.isAt(path):
 		f.refreshTimes(path, info)
@@ -67,6 +67,12 @@ func (u *Use) look(path string, root fs.FileInfo) bool {
 		u.end(f.Noun.Removed(": its file was moved away, and another is now at its path"))
 	}
 	return false
+}
+
+// IsDeleted reports whether there is proof that the file has no name left.
+func (f *File) IsDeleted() bool {
+	names, err := Sys.LinkCount(f.FD)
+	return err == nil && names == 0
 }
 
 func (f *File) refreshTimes(path string, info fs.FileInfo) {

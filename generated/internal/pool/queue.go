@@ -337,7 +337,7 @@ func (s *state) releaseFile() {
 				s.file.Release()
 				done = true
 			case s.file.IsTruncated():
-				s.dropStaleMarks()
+				s.dropStaleNames()
 				s.listener, done = stranded, true
 			}
 		})

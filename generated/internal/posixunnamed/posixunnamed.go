@@ -58,7 +58,7 @@ func (b Backend) Create(s *set.Set) error {
 			return err
 		}
 	}
-	return b.Open(s)
+	return nil
 }
 
 func (b Backend) Open(s *set.Set) error {

@@ -22,8 +22,9 @@ import (
 type Backend interface {
 	Traits() Traits
 
-	// Create makes the objects for a new set, with the count and mode in s.Config,
-	// and then does what Open does. If it fails, it leaves no object behind.
+	// Create makes the objects for a new set, with the count and mode in s.Config.
+	// If it fails, it leaves no object behind. It may also do what Open does, unless
+	// handles point into the file, which is mapped again once it has its name.
 	Create(s *Set) error
 
 	// Open gives each of s.Sems its Handle. If it fails, those that it gave are closed.

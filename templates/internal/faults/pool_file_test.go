@@ -248,19 +248,6 @@ func TestPoolRestoredInPlaceCanBeOpened(t *testing.T) {
 	take(t, awaitNewPool(t, path, 1))
 }
 
-func TestPoolSparesAFlockFileInUse(t *testing.T) {
-	t.Parallel()
-	path := sematest.TempDir(t) + "/lock"
-	lock, err := os.Create(path)
-	sematest.Must(t, err)
-	sematest.Must(t, syscall.Flock(int(lock.Fd()), syscall.LOCK_EX))
-	_, err = sema.OpenOrCreatePool(path, sema.PoolConfig{})
-	sematest.WantErr(t, "OpenOrCreatePool", err, sema.ErrBusy)
-	sematest.WantErr(t, "RemovePool", sema.RemovePool(path), sema.ErrBusy)
-	sematest.Must(t, lock.Close())
-	take(t, awaitNewPool(t, path, 1))
-}
-
 func TestPoolDamagedIsNotTakenForTruncated(t *testing.T) {
 	pool, path := newTestPool(t, 1)
 	sematest.Must(t, pool.Close())

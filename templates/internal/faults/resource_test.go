@@ -37,8 +37,8 @@ func TestCloseGivesBackMappings(t *testing.T) {
 			sematest.Must(t, errors.Join(err, set.At(0).Post(), set.Close()))
 			kept = append(kept, set)
 		}
-		if n := mappingsOf(t, path); n > 0 {
-			t.Errorf("%d mappings are left of %d closed sets", n, len(kept))
+		if n := mappingsOf(t, path) - 1; n != 0 {
+			t.Errorf("beside the creator's, %d mappings are left of %d closed sets", n, len(kept))
 		}
 		runtime.KeepAlive(kept)
 	})
@@ -54,7 +54,7 @@ func TestDroppedSetIsCollected(t *testing.T) {
 			done := startWaiters(ctx, t, dropped.At(0), 1)
 			sematest.Must(t, errors.Join(first.At(0).Post(), <-done))
 		}
-		for giveUp := time.Now().Add(sematest.Ample / 4); mappingsOf(t, path) > 0; time.Sleep(sematest.Brief) {
+		for giveUp := time.Now().Add(sematest.Ample / 4); mappingsOf(t, path) > 1; time.Sleep(sematest.Brief) { // One is the creator's.
 			runtime.GC()
 			if time.Now().After(giveUp) {
 				t.Fatal("the dropped set is still mapped")

@@ -33,7 +33,7 @@ func withSharedFolder(t *testing.T, body func(t *testing.T, dir string)) {
 
 // asNobody prints whether a post was refused, and then whether Remove was.
 var asNobody = sematest.NewRole("nobody", func(path string, _ int) error {
-	if err := errors.Join(syscall.Setgroups(nil), syscall.Setgid(nobody), syscall.Setuid(nobody)); err != nil {
+	if err := becomeNobody(); err != nil {
 		return err
 	}
 	set, err := sema.OpenOrCreate(path, sema.Config{})

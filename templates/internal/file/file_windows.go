@@ -35,12 +35,10 @@ var (
 
 func (System) errExists() error { return syscall.ERROR_ALREADY_EXISTS }
 
-func (System) linkCount(fd *os.File) int {
+func (System) LinkCount(fd *os.File) (int, error) {
 	var info syscall.ByHandleFileInformation
-	if syscall.GetFileInformationByHandle(syscall.Handle(fd.Fd()), &info) != nil {
-		return -1
-	}
-	return int(info.NumberOfLinks)
+	err := syscall.GetFileInformationByHandle(syscall.Handle(fd.Fd()), &info)
+	return int(info.NumberOfLinks), os.NewSyscallError("GetFileInformationByHandle", err)
 }
 
 func openWin32File(path string, access, share, disposition, flags uint32) (*os.File, error) {
@@ -193,6 +191,8 @@ func (System) Explain(err error) error {
 	err = base.WithoutPath(err)
 	if errors.Is(err, errDiskFull) {
 		return base.Caused(fmt.Errorf("%w: %w", err, errNoRoom), base.ErrExhausted)
+	} else if errors.Is(err, errLockViolation) { // On Windows a lock keeps others from reading.
+		return wait.For("the program that has locked the file")
 	}
 	return err
 }

@@ -3,9 +3,12 @@ package file
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
+	"fmt"
 	"hash/crc32"
 	"hash/maphash"
 	"io"
+	"io/fs"
 	"runtime"
 	"strings"
 	"time"
@@ -46,12 +49,13 @@ type Header struct {
 }
 
 // NewHeader returns the header for a new file of n slots.
-func NewHeader(n int, maker uint32, abi string) Header {
+func NewHeader(n int, maker uint32, abi string) (Header, error) {
 	h := Header{Format: format, Len: uint32(n), Token: NewToken(), Created: time.Now().Unix(), Maker: maker}
 	copy(h.Magic[:], magic)
 	copy(h.ABIText[:], abi)
-	copy(h.Boot[:], Sys.bootID())
-	return h
+	boot, err := Sys.bootID()
+	copy(h.Boot[:], boot)
+	return h, err
 }
 
 // NewToken returns a random number.
@@ -81,11 +85,12 @@ func readHeader(noun base.Noun, r io.Reader) (h Header, err error) {
 	b, err := io.ReadAll(io.LimitReader(r, HeaderSize))
 	switch {
 	case err != nil:
-		return h, base.WithoutPath(err)
+		return h, Sys.Explain(err)
 	case len(b) == 0:
 		return h, noun.Mismatch("the file is empty; unless another program uses it as a lock, it can be deleted")
 	case !bytes.HasPrefix(b, []byte(magic)):
-		return h, noun.Mismatch("the file holds something else")
+		return h, noun.Mismatch("the file holds something else; choose another path, or if it is an old lock file, " +
+			"such as one with a process ID in it, stop the programs that use it and delete it")
 	case binary.Read(bytes.NewReader(b), binary.LittleEndian, &h) != nil:
 		return h, noun.Damaged("the file is truncated")
 	case h.Format > format:
@@ -111,12 +116,23 @@ func (h *Header) NamesObjects() bool { return h.Kind() != "unnamed" && h.Kind() 
 // PredatesBoot reports whether a set seems to be from before the last restart.
 // Only an unnamed set in a file on disk can be: any other vanishes with a restart,
 // and a pool has nothing to lose.
-func (f *File) PredatesBoot() bool {
+func (f *File) PredatesBoot() bool { return f.predatesBoot }
+
+func (f *File) compareBoot() error {
 	if f.Kind() != "unnamed" || f.Boot[0] == 0 || Sys.isInMemory(f) {
-		return false
+		return nil
 	}
-	id := Sys.bootID()
-	return len(id) > 0 && !bytes.HasPrefix(id, f.Boot[:])
+	id, err := Sys.bootID()
+	f.predatesBoot = len(id) > 0 && !bytes.HasPrefix(id, f.Boot[:])
+	return err
+}
+
+// unlessHidden drops the error of a system that has no boot ID, or does not show it.
+func unlessHidden(err error) error {
+	if err == nil || errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
+		return nil
+	}
+	return fmt.Errorf("cannot read the boot ID: %w", Sys.Explain(err))
 }
 
 // A file that names objects ends with a trailer, which says what file it was written
@@ -124,7 +140,7 @@ func (f *File) PredatesBoot() bool {
 const trailerMagic = "SEMAFILE"
 
 func (f *File) trailer() []byte {
-	device, inode := Sys.fileID(f.Info)
+	device, inode := Sys.FileID(f.Info)
 	if !f.NamesObjects() || inode == 0 {
 		return nil
 	}
@@ -132,24 +148,25 @@ func (f *File) trailer() []byte {
 }
 
 // IsCopy reports whether the objects that f names may belong to another file, and so must not be destroyed.
-func (f *File) IsCopy() bool {
-	sameDevice, sameInode := f.compareTrailer()
-	return !sameDevice || !sameInode
-}
+func (f *File) IsCopy() bool { return f.isOtherDevice || f.isOtherInode }
 
 // IsSurelyCopy is IsCopy, but takes no device as proof, as a stacked mount can give one file a second.
-func (f *File) IsSurelyCopy() bool {
-	_, sameInode := f.compareTrailer()
-	return !sameInode
-}
+func (f *File) IsSurelyCopy() bool { return f.isOtherInode }
 
 // compareTrailer finds no difference in a file that has no trailer.
-func (f *File) compareTrailer() (sameDevice, sameInode bool) {
+func (f *File) compareTrailer() error {
 	want := f.trailer()
-	got := make([]byte, len(want))
-	if _, err := f.FD.ReadAt(got, f.Info.Size()-int64(len(got))); err != nil || !bytes.HasPrefix(got, []byte(trailerMagic)) {
-		return true, true
+	if want == nil {
+		return nil
 	}
-	const inodeOffset = len(trailerMagic) + 8
-	return bytes.Equal(got[:inodeOffset], want[:inodeOffset]), bytes.Equal(got[inodeOffset:], want[inodeOffset:])
+	got := make([]byte, len(want))
+	if _, err := f.FD.ReadAt(got, f.Info.Size()-int64(len(got))); err != nil {
+		return base.WithoutPath(err)
+	}
+	if bytes.HasPrefix(got, []byte(trailerMagic)) {
+		const inodeOffset = len(trailerMagic) + 8
+		f.isOtherDevice = !bytes.Equal(got[:inodeOffset], want[:inodeOffset])
+		f.isOtherInode = !bytes.Equal(got[inodeOffset:], want[inodeOffset:])
+	}
+	return nil
 }

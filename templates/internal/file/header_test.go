@@ -27,7 +27,10 @@ func TestFormat1(t *testing.T) {
 }
 
 func FuzzHeader(f *testing.F) {
-	good := NewHeader(3, 0, "unnamed futex "+Platform())
+	good, err := NewHeader(3, 0, "unnamed futex "+Platform())
+	if err != nil {
+		f.Fatal(err)
+	}
 	f.Add(good.Encode())
 	f.Add(good.Encode()[:40])
 	f.Add([]byte(magic + strings.Repeat("\xff", 200)))

@@ -13,24 +13,24 @@ import (
 // across containers, and drops the lock of a process that dies. Cleaners of
 // temporary folders also spare a file that has such a lock.
 
-// flock reports whether another process's lock is in the way. Where a file
-// system has no flock, none ever is, and the file behaves as on other systems.
-func (f *File) flock(how int) (busy bool) {
-	err := syscall.Flock(int(f.FD.Fd()), how|syscall.LOCK_NB)
-	return errors.Is(err, syscall.EWOULDBLOCK) || errors.Is(err, syscall.EINTR)
+// flock does nothing where a file system has no such call. The file then behaves as on other systems.
+func (f *File) flock(how int) error {
+	switch err := syscall.Flock(int(f.FD.Fd()), how|syscall.LOCK_NB); {
+	case err == nil, errors.Is(err, errors.ErrUnsupported):
+		return nil
+	case errors.Is(err, syscall.EWOULDBLOCK), errors.Is(err, syscall.EINTR):
+		return wait.For("the program that has locked %s with flock", f.Path)
+	default:
+		return Sys.Explain(os.NewSyscallError("flock", err))
+	}
 }
 
-func (System) addUser(f *File) error {
-	if f.flock(syscall.LOCK_SH) {
-		return wait.For("the process that holds an exclusive flock on %s, which may be stopped", f.Path)
-	}
-	return nil
-}
+func (System) addUser(f *File) error { return f.flock(syscall.LOCK_SH) }
 
 // ExcludeUsers succeeds if the file has no users. It then gets none until DropUser.
-func (System) ExcludeUsers(f *File) bool { return !f.flock(syscall.LOCK_EX) }
+func (System) ExcludeUsers(f *File) error { return f.flock(syscall.LOCK_EX) }
 
-func (System) DropUser(f *File) { f.flock(syscall.LOCK_UN) }
+func (System) DropUser(f *File) { _ = f.flock(syscall.LOCK_UN) } // Closing the file drops the lock too.
 
 func (System) isInMemory(f *File) bool {
 	const tmpfsMagic = 0x01021994 // from linux/magic.h
@@ -38,10 +38,10 @@ func (System) isInMemory(f *File) bool {
 	return syscall.Fstatfs(int(f.FD.Fd()), &stat) == nil && stat.Type == tmpfsMagic
 }
 
-func (System) bootID() []byte {
+func (System) bootID() ([]byte, error) {
 	if runtime.GOOS == "android" { // Sets on Android record no boot ID.
-		return nil
+		return nil, nil
 	}
-	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
-	return id
+	id, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	return id, unlessHidden(err)
 }

@@ -60,7 +60,7 @@ func (b Backend) Open(s *set.Set) error {
 // The semaphores are only words in the file, so the system has nothing of its
 // own to make, to lose or to destroy.
 
-func (b Backend) Create(s *set.Set) error      { return b.Open(s) }
+func (Backend) Create(*set.Set) error          { return nil }
 func (Backend) Find(*file.File, int) error     { return nil }
 func (Backend) Destroy(*file.File, bool) error { return nil }
 

@@ -31,14 +31,15 @@ type request struct {
 }
 
 type search struct {
-	size     int    // the pool's size when it began
-	releases uint32 // the pool's count of those when it began
-	todo     []span
-	free     []span
-	found    int           // the permits in free
-	beyond   int           // permits held beyond the size, since shrinking
-	rest     time.Duration // how long to rest after it
-	ended    time.Duration // when its last slice did, by wait.Clock
+	size             int    // the pool's size when it began
+	releases         uint32 // the pool's count of those when it began
+	isWorthRepeating bool   // it found enough, and another process may have taken them first
+	todo             []span
+	free             []span
+	found            int           // the permits in free
+	beyond           int           // permits held beyond the size, since shrinking
+	rest             time.Duration // how long to rest after it
+	ended            time.Duration // when its last slice did, by wait.Clock
 }
 
 // refusal returns why the request cannot succeed by waiting, or nil.
@@ -104,12 +105,12 @@ func (s *state) admit(r *request) (*Permit, error) {
 	}
 	hint := load(&s.mem.hint, base.MaxLen) % size
 	if likely := (span{hint, hint + r.n}); likely.end <= size && largest <= size {
-		if permit, err := s.take(r, size, []span{likely}); !errors.Is(err, ErrBusy) {
+		if permit, err := s.take(r, size, []span{likely}); err != ErrBusy { //nolint:errorlint // An error that only wraps it has a cause that no search mends.
 			return permit, err
 		}
 	}
 	look, releases := &r.search, s.mem.releases.Load()
-	if look.size != size || len(look.todo) == 0 && (look.releases != releases || wait.Clock()-look.ended >= look.rest) {
+	if look.size != size || len(look.todo) == 0 && (look.isWorthRepeating || look.releases != releases || wait.Clock()-look.ended >= look.rest) {
 		// The last range comes first, so the holders beyond the size are counted before the rest.
 		*look = search{size: size, releases: releases, todo: []span{{0, hint}, {hint, size}, {size, largest}}}
 		for _, own := range s.held.from(size) {
@@ -119,13 +120,13 @@ func (s *state) admit(r *request) (*Permit, error) {
 	if !s.searchSlice(look, r.n) {
 		return nil, ErrBusy
 	}
-	look.releases-- // If another process takes one of these first, there is more to see.
+	look.isWorthRepeating = true
 	return s.take(r, size, look.free)
 }
 
 // hasMoreToSee reports whether a request that was not admitted should look again at once.
 func (s *state) hasMoreToSee(r *request) bool {
-	return len(r.search.todo) > 0 || r.search.size > 0 && r.search.releases != s.mem.releases.Load()
+	return len(r.search.todo) > 0 || r.search.isWorthRepeating || r.search.size > 0 && r.search.releases != s.mem.releases.Load()
 }
 
 // searchSlice goes on with a search, and reports whether it has found enough free
@@ -192,11 +193,12 @@ func (s *state) survey(todo *[]span) (part span, pid int, locked bool) {
 func (s *state) take(r *request, size int, spans []span) (permit *Permit, err error) {
 	locked := 0 // This many of the spans are to be unlocked on the way out, which may be by a fault.
 	defer func() {
-		defer s.dropStaleMarks()
+		defer s.dropStaleNames()
 		s.unlock(spans[:locked])
 	}()
-	if !r.pool.handle.mark.hold() {
-		return nil, ErrBusy
+	if err := r.pool.handle.holdNames(); err != nil {
+		r.search = search{} // Searching again would not help.
+		return nil, err
 	}
 	for _, next := range spans {
 		if s.held.first(next).len() > 0 {
@@ -240,7 +242,7 @@ func (s *state) giveBack(spans []span) {
 	for _, r := range spans {
 		s.held.remove(r)
 	}
-	defer s.dropStaleMarks()
+	defer s.dropStaleNames()
 	s.unlock(spans)
 }
 

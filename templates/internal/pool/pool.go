@@ -41,7 +41,7 @@ type Status struct{ Size, Held, Waiting int }
 
 // Open opens an existing pool. Its waiters poll if futex is nil.
 func Open(path string, futex wait.Futex) (*Pool, error) {
-	return start(path, base.Config{}, futex, (*file.Use).Open)
+	return start(path, base.Config{}, futex, func(p *handle) error { return p.use.Open() })
 }
 
 // OpenOrCreate opens a pool, creating it if need be.
@@ -51,40 +51,44 @@ func OpenOrCreate(path string, size int, mode fs.FileMode, futex wait.Futex) (*P
 		return nil, err
 	}
 	c.Value = larger(size, 1)
-	return start(path, c, futex, func(u *file.Use) error {
-		err := u.OpenOrCreate()
-		if errors.Is(err, base.ErrMismatch) {
-			// A mismatch may mean that another process has just replaced the file. A second try will tell.
-			if err = removeStump(path, err); err == nil || errors.Is(err, base.ErrMismatch) {
-				err = u.OpenOrCreate()
-			}
+	return start(path, c, futex, (*handle).openOrCreate)
+}
+
+func (p *handle) openOrCreate() error {
+	err := p.use.OpenOrCreate()
+	if errors.Is(err, base.ErrMismatch) {
+		// The same mismatch may mean that another process has just filled the file. A second try will tell.
+		mismatch := err
+		if err = withShortFile(p.use.Path, mismatch, p.refill); err == nil || errors.Is(err, mismatch) {
+			err = p.use.OpenOrCreate()
 		}
-		return err
-	})
+	}
+	return err
 }
 
 // Remove destroys a pool that has no holder.
 func Remove(path string, futex wait.Futex) error {
 	err := newHandle(path, base.Config{}, futex).use.Remove()
 	if errors.Is(err, base.ErrMismatch) {
-		return removeStump(path, err)
+		return withShortFile(path, err, func(*file.File) error { return base.WithoutPath(file.Sys.Delete(path)) })
 	}
 	return err
 }
 
 // start opens a pool in the given way, and hands it to the program. If an earlier
 // pool is in the way, its idle users get two of their watchers' looks to notice.
-func start(path string, c base.Config, futex wait.Futex, open func(*file.Use) error) (*Pool, error) {
+func start(path string, c base.Config, futex wait.Futex, open func(*handle) error) (*Pool, error) {
 	const pause = 25 * time.Millisecond // A try may write a whole draft, so tries are not made often.
 	p := newHandle(path, c, futex)
-	err := open(&p.use)
+	err := open(p)
 	for waited := time.Duration(0); errors.Is(err, ErrBusy) && waited < 2*file.WatchPeriod; waited += pause {
 		time.Sleep(pause)
-		err = open(&p.use)
+		err = open(p)
 	}
 	if err != nil {
 		return nil, err
 	}
+	p.awaitHolders()
 	p.use.Watch()
 	pool := &Pool{handle: p}
 	runtime.SetFinalizer(pool, (*Pool).Close)
@@ -116,7 +120,7 @@ func (p *Pool) Exec(path string, argv, env []string) (err error) {
 		if err = s.use.State(); err == nil {
 			// The waiters end with the program, but their seat's lock would not.
 			s.leaveSeat(true)
-			err = system{}.exec(s.file, s.markedFolders(), path, argv, env)
+			err = system{}.exec(s.state, path, argv, env)
 			s.serve()
 		}
 	})
@@ -129,7 +133,7 @@ func (p *Pool) Descriptors() (all []uintptr) {
 	s.locked(func() {
 		if s.handles[s] && runtime.GOOS != "windows" {
 			_, _ = s.file.FD.Seek(0, io.SeekEnd) // A stray write then spares the pool's memory.
-			for _, fd := range append(s.markedFolders(), s.file.FD) {
+			for _, fd := range append(s.lockedFolders(), s.file.FD) {
 				all = append(all, fd.Fd())
 			}
 		}
@@ -201,12 +205,17 @@ func (defaults) findLock(_ *file.File, _ int64, r span) (part span, pid int, fou
 // and gives the old one to closeLow if it had to move.
 func (defaults) raised(fd *os.File, _ func(*os.File)) (*os.File, error) { return fd, nil }
 
-// Only Linux has the locks that a mark needs. openFolder returns nil if there can be no mark.
-func (defaults) openFolder(string) *os.File { return nil }
-func (defaults) claim(*mark) bool           { return true }
-func (defaults) disclaim(*mark)             {}
-func (defaults) inode(fs.FileInfo) uint64   { return 0 }
+// Only Linux has the locks that a nameLock needs. openFolder returns nil if the folder cannot be locked.
+func (defaults) openFolder(string) (*os.File, error) { return nil, nil }
+func (defaults) lockName(*nameLock) error            { return nil }
+func (defaults) unlockName(*nameLock)                {}
+func (defaults) isNameShared(*nameLock) bool         { return false }
 
-func (defaults) exec(*file.File, []*os.File, string, []string, []string) error {
+// pathOf returns the path that an open file has now, or had when it was deleted, if the system tells.
+func (defaults) pathOf(*file.File) string { return "" }
+
+func (defaults) checkFileSystem(*file.File) error { return nil }
+
+func (defaults) exec(*state, string, []string, []string) error {
 	return fmt.Errorf("%w: a Windows process cannot replace its program; start a child, and wait for it", errors.ErrUnsupported)
 }

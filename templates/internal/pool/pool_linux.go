@@ -1,9 +1,15 @@
 package pool
 
 import (
+	"errors"
+	"fmt"
 	"io/fs"
 	"os"
+	"strconv"
+	"strings"
 	"syscall"
+
+	"github.com/semaconf/semaconf/templates/internal/file"
 )
 
 // From fcntl.h. Only these locks, which belong to an open file, can be used on a
@@ -13,31 +19,105 @@ const (
 	setFolderLock = 37 // F_OFD_SETLK
 )
 
-func (s system) openFolder(dir string) *os.File {
-	fd, err := syscall.Open(dir, syscall.O_RDONLY|syscall.O_DIRECTORY|syscall.O_CLOEXEC, 0)
-	if err != nil {
+// checkFileSystem refuses those on which Linux makes a flock a lock on every byte.
+// Each user's flock would then keep the others from all permits. The numbers are from linux/magic.h.
+func (system) checkFileSystem(f *file.File) error {
+	var stat syscall.Statfs_t
+	if syscall.Fstatfs(int(f.FD.Fd()), &stat) != nil { // Nothing is at stake but the error's text: such a pool admits too few.
 		return nil
 	}
-	// If it cannot be moved, it still serves in this process.
-	folder, _ := s.raised(os.NewFile(uintptr(fd), dir), func(low *os.File) { _ = low.Close() })
-	return folder
+	name := "SMB"
+	switch uint32(stat.Type) { //nolint:unconvert // The field's type differs by port.
+	case 0x6969:
+		name = "NFS"
+	case 0x517b, 0xff534d42, 0xfe534d42:
+	default:
+		return nil
+	}
+	return fmt.Errorf("%w: the file is on %s, where a pool's locks conflict with each other; put it on a local file system, such as /run or /tmp", errors.ErrUnsupported, name)
 }
 
-// claim locks the mark's byte, unless another file has the name. Where a folder cannot be locked, none has.
-func (s system) claim(m *mark) bool {
-	_ = syscall.FcntlFlock(m.folder.Fd(), setFolderLock, &syscall.Flock_t{Type: syscall.F_RDLCK, Start: m.own, Len: 1})
-	for _, others := range [][2]int64{{m.start, m.own}, {m.own + 1, m.start + markRange}} {
-		lock := syscall.Flock_t{Type: syscall.F_WRLCK, Start: others[0], Len: others[1] - others[0]}
-		if lock.Len > 0 && syscall.FcntlFlock(m.folder.Fd(), getFolderLock, &lock) == nil && lock.Type != syscall.F_UNLCK {
-			s.disclaim(m)
-			return false
+func (s system) openFolder(dir string) (*os.File, error) {
+	fd, err := syscall.Open(dir, syscall.O_RDONLY|syscall.O_DIRECTORY|syscall.O_CLOEXEC, 0)
+	if errors.Is(err, fs.ErrPermission) { // A folder that may not be read cannot be locked.
+		return nil, nil
+	} else if err != nil {
+		return nil, file.Sys.Explain(err)
+	}
+	closeFolder := func(folder *os.File) { _ = folder.Close() } // It was only read.
+	folder, err := s.raised(os.NewFile(uintptr(fd), dir), closeFolder)
+	if err != nil {
+		closeFolder(folder)
+		return nil, err
+	}
+	return folder, nil
+}
+
+// lockName locks the name's byte, unless another file has the name.
+func (s system) lockName(n *nameLock) error {
+	err := syscall.FcntlFlock(n.folder.Fd(), setFolderLock, &syscall.Flock_t{Type: syscall.F_RDLCK, Start: n.own, Len: 1})
+	if errors.Is(err, syscall.EINVAL) || errors.Is(err, errors.ErrUnsupported) { // No one here can lock a folder.
+		n.close()
+		n.folder = nil
+		return nil
+	} else if err != nil {
+		return explainFolderLock(err)
+	}
+	if err = n.checkOthers(); err != nil {
+		s.unlockName(n)
+	}
+	return err
+}
+
+// checkOthers fails if any byte of the name's range is locked, but for the file's own.
+func (n *nameLock) checkOthers() error {
+	lock, err := n.lockIn(n.start, n.start+nameRange)
+	if n.isShared = lock.Start == n.own && lock.Len == 1; n.isShared {
+		if lock, err = n.lockIn(n.start, n.own); err == nil && lock.Type == syscall.F_UNLCK {
+			lock, err = n.lockIn(n.own+1, n.start+nameRange)
 		}
 	}
-	return true
+	switch {
+	case err != nil, lock.Type == syscall.F_UNLCK:
+		return err
+	case lock.Len == 1:
+		return errEarlierPool
+	}
+	// Such a lock could hide an earlier pool's.
+	return fmt.Errorf("%w: another program has a record lock on the pool's folder; wait until it lets go, or use another folder", ErrBusy)
 }
 
-func (system) disclaim(m *mark) {
-	_ = syscall.FcntlFlock(m.folder.Fd(), setFolderLock, &syscall.Flock_t{Type: syscall.F_UNLCK, Start: m.own, Len: 1}) // If this fails, so did the lock.
+// lockIn returns a lock that another descriptor has on the folder, from start up to end. If there is none, its type is F_UNLCK.
+func (n *nameLock) lockIn(start, end int64) (syscall.Flock_t, error) {
+	lock := syscall.Flock_t{Type: syscall.F_WRLCK, Start: start, Len: end - start}
+	if start < end {
+		if err := syscall.FcntlFlock(n.folder.Fd(), getFolderLock, &lock); err != nil {
+			return syscall.Flock_t{}, explainFolderLock(err)
+		}
+	}
+	if start == end || lock.Type == syscall.F_UNLCK {
+		return syscall.Flock_t{Type: syscall.F_UNLCK}, nil
+	}
+	return lock, nil
 }
 
-func (system) inode(info fs.FileInfo) uint64 { return info.Sys().(*syscall.Stat_t).Ino }
+func explainFolderLock(err error) error {
+	return fmt.Errorf("cannot lock the pool's folder: %w", file.Sys.Explain(os.NewSyscallError("fcntl", err)))
+}
+
+func (system) isNameShared(n *nameLock) bool {
+	lock, err := n.lockIn(n.own, n.own+1)
+	return err == nil && lock.Type != syscall.F_UNLCK
+}
+
+func (system) unlockName(n *nameLock) {
+	_ = syscall.FcntlFlock(n.folder.Fd(), setFolderLock, &syscall.Flock_t{Type: syscall.F_UNLCK, Start: n.own, Len: 1}) // A lock that stays admits no one wrongly.
+}
+
+func (system) pathOf(f *file.File) string {
+	path, _ := os.Readlink("/proc/self/fd/" + strconv.Itoa(int(f.FD.Fd()))) // Without /proc there is no telling.
+	if f.IsDeleted() {
+		return strings.TrimSuffix(path, " (deleted)")
+	}
+	return path
+}

@@ -54,7 +54,7 @@ func (system) raised(fd *os.File, closeLow func(*os.File)) (*os.File, error) {
 	return fd, nil
 }
 
-func (system) exec(f *file.File, folders []*os.File, path string, argv, env []string) (err error) {
+func (system) exec(s *state, path string, argv, env []string) (err error) {
 	// Go raises the limit on open files at the start, and gives the original to each program that it runs.
 	// Even an Exec that fails puts the original back, and forgets it. Only the first can be undone,
 	// so the commonest failure is found beforehand.
@@ -67,14 +67,21 @@ func (system) exec(f *file.File, folders []*os.File, path string, argv, env []st
 	}
 	syscall.ForkLock.Lock() // No child that another goroutine starts may inherit the descriptors.
 	defer syscall.ForkLock.Unlock()
-	f.HoldDescriptors(func(all []*os.File) {
-		for _, fd := range append(all, folders...) {
-			// Neither call can fail on an open file. The nil stands for no flags.
-			_, _ = fd.Seek(0, io.SeekEnd) // A stray write then spares the pool's memory.
-			_ = syscall.FcntlFlock(fd.Fd(), syscall.F_SETFD, nil)
-			defer syscall.CloseOnExec(int(fd.Fd()))
-		}
-		err = &os.PathError{Op: "exec", Path: path, Err: syscall.Exec(path, argv, env)}
-	})
+	if len(s.held) == 0 { // The new program has no permit, and must not seem to have one.
+		return execKeeping(nil, path, argv, env)
+	}
+	s.file.HoldDescriptors(func(all []*os.File) { err = execKeeping(append(all, s.lockedFolders()...), path, argv, env) })
 	return err
+}
+
+func execKeeping(kept []*os.File, path string, argv, env []string) error {
+	for _, fd := range kept {
+		_, _ = fd.Seek(0, io.SeekEnd) // A stray write then spares the pool's memory. A folder may refuse.
+		// The nil stands for no flags.
+		if err := syscall.FcntlFlock(fd.Fd(), syscall.F_SETFD, nil); err != nil {
+			return os.NewSyscallError("fcntl", err)
+		}
+		defer syscall.CloseOnExec(int(fd.Fd()))
+	}
+	return &os.PathError{Op: "exec", Path: path, Err: syscall.Exec(path, argv, env)}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -25,14 +26,15 @@ const (
 
 // memory follows the header in the pool's file.
 type memory struct {
-	size      atomic.Uint32
-	largest   atomic.Uint32 // the largest size so far
-	hint      atomic.Uint32 // a permit that is likely to be free
-	tickets   atomic.Uint32 // the last ticket that was drawn
-	seatsUsed atomic.Uint32 // no seat from this one on has been used yet
-	releases  atomic.Uint32 // raised after permits have been given back
-	_         [file.LineSize - 24]byte
-	seats     [seats]seat
+	size        atomic.Uint32
+	largest     atomic.Uint32 // the largest size so far
+	hint        atomic.Uint32 // a permit that is likely to be free
+	tickets     atomic.Uint32 // the last ticket that was drawn
+	seatsUsed   atomic.Uint32 // no seat from this one on has been used yet
+	releases    atomic.Uint32 // raised after permits have been given back
+	hasTwoNames atomic.Uint32 // not zero once awaitHolders has waited in vain
+	_           [file.LineSize - 28]byte
+	seats       [seats]seat
 }
 
 // load reads a word that any process can write, so that damage cannot lead far.
@@ -56,7 +58,7 @@ type state struct {
 	mem     *memory
 	handles map[*handle]bool // through these, a permit that is held keeps its Pool reachable
 	held    spanSet
-	marks   []*mark // one for each path that it was opened by
+	names   []*nameLock // one for each path that it was opened by, or moved to
 
 	first, last *waiter     // the ends of this process's queue
 	heaviest    int         // no waiter needs more permits than this
@@ -69,8 +71,13 @@ type state struct {
 
 var (
 	poolsMu sync.Mutex
-	pools   = map[*state]bool{} // those that this process has open
+	pools   = map[uint64][]*state{} // those that this process has open, by inode
 )
+
+func inodeOf(info fs.FileInfo) uint64 {
+	_, inode := file.Sys.FileID(info)
+	return inode
+}
 
 func newState(f *file.File, futex wait.Futex) *state {
 	if futex != nil && !futex.Available() {
@@ -84,7 +91,7 @@ func newState(f *file.File, futex wait.Futex) *state {
 type handle struct {
 	*state
 	use     file.Use
-	mark    *mark
+	name    *nameLock // nil unless it is one of the state's handles
 	permits map[*Permit]bool
 	waiting int // how many of the state's waiters came through it
 }
@@ -94,13 +101,12 @@ func abi() string { return "pool " + file.Platform() }
 
 func newHandle(path string, c base.Config, futex wait.Futex) *handle {
 	p := &handle{permits: map[*Permit]bool{}}
-	attach := func() error { return p.attach(futex) }
 	p.use.Init(path, c, file.Contents{
 		Noun:      Noun,
 		ABI:       abi(),
 		NewSlot:   newMemory,
-		Create:    attach,
-		Attach:    attach,
+		Create:    p.checkName,
+		Attach:    func() error { return p.attach(futex) },
 		Interrupt: func() { p.locked(p.dismissOwn) },
 		Release:   p.detach,
 		Destroy:   p.destroy,
@@ -153,7 +159,7 @@ func (p *handle) failure() error {
 
 // stateFor returns this process's state for a file, if it has one. The caller holds poolsMu.
 func stateFor(info fs.FileInfo) *state {
-	for s := range pools {
+	for _, s := range pools[inodeOf(info)] {
 		if os.SameFile(s.file.Info, info) && s.file.State() == nil { // A truncated file may have been filled again.
 			return s
 		}
@@ -185,19 +191,26 @@ func (p *handle) attach(futex wait.Futex) (err error) {
 		}
 		return err
 	}
+	if err := (system{}).checkFileSystem(f); err != nil {
+		return err
+	}
 	closeLow := func(low *os.File) { file.Sys.Close(&file.File{FD: low, Info: f.Info}) }
 	if f.FD, err = (system{}).raised(f.FD, closeLow); err != nil {
 		return err
 	}
-	return p.join(newState(f, futex))
+	s := newState(f, futex)
+	if err = p.join(s); err == nil {
+		pools[inodeOf(f.Info)] = append(pools[inodeOf(f.Info)], s)
+	}
+	return err
 }
 
 // join makes p one of the state's handles. The caller holds poolsMu.
 func (p *handle) join(s *state) (err error) {
 	p.state = s
 	s.locked(func() {
-		if err = p.addMark(); err == nil {
-			s.handles[p], pools[s], p.use.File = true, true, s.file
+		if err = p.addName(); err == nil {
+			s.handles[p], p.use.File = true, s.file
 		}
 	})
 	return err
@@ -205,6 +218,10 @@ func (p *handle) join(s *state) (err error) {
 
 // detach gives back the handle's permits. The last handle releases the file.
 func (p *handle) detach() {
+	if p.name == nil {
+		p.use.File.Release()
+		return
+	}
 	p.locked(func() {
 		var all []span
 		for permit := range p.permits {
@@ -225,12 +242,18 @@ func (p *handle) leave() (wasLast bool) {
 	poolsMu.Lock()
 	defer poolsMu.Unlock()
 	p.locked(func() {
-		p.removeMark()
+		p.removeName()
+		p.name = nil
 		delete(p.handles, p)
-		wasLast = len(p.handles) == 0
+		if wasLast = len(p.handles) == 0; wasLast {
+			p.closeNames(func(*nameLock) bool { return true })
+		}
 	})
 	if wasLast {
-		delete(pools, p.state)
+		inode := inodeOf(p.file.Info)
+		if pools[inode] = slices.DeleteFunc(pools[inode], func(s *state) bool { return s == p.state }); len(pools[inode]) == 0 {
+			delete(pools, inode)
+		}
 	}
 	return wasLast
 }
@@ -238,8 +261,9 @@ func (p *handle) leave() (wasLast bool) {
 // looked acts on what the watcher has found.
 func (p *handle) looked(isAtPath bool) {
 	p.locked(func() {
-		p.mark.isStale = !isAtPath
-		p.dropStaleMarks()
+		p.name.isStale = !isAtPath
+		p.follow(!isAtPath)
+		p.dropStaleNames()
 		if p.use.State() != nil {
 			p.dismissOwn()
 		}

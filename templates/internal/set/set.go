@@ -46,6 +46,7 @@ type Set struct {
 	home       fs.FileInfo // where the system kept the objects when the set was opened
 	nextObject int         // the one that the watcher looks for next
 	nearMax    sync.Mutex  // is held by a Post that may reach MaxValue
+	isCreated  bool        // the back end's Create has given the handles
 	forgotten  bool        // it is being closed by its finalizer
 }
 
@@ -58,7 +59,7 @@ func New(backend Backend, path string, c base.Config) *Set {
 		Noun:         Noun,
 		ABI:          s.traits.ABI + " " + file.Platform(),
 		NewSlot:      s.newSlot,
-		Create:       func() error { return s.AttachWith(backend.Create) },
+		Create:       s.create,
 		Attach:       s.attach,
 		Interrupt:    s.interrupt,
 		Release:      s.release,
@@ -126,11 +127,21 @@ func (s *Set) AttachWith(open func(*Set) error) error {
 	err := open(s)
 	if err != nil {
 		s.closeHandles()
+		s.Sems = nil
 	}
 	return err
 }
 
+func (s *Set) create() error {
+	err := s.AttachWith(s.backend.Create)
+	s.isCreated = err == nil && s.Sems[0].Handle != nil
+	return err
+}
+
 func (s *Set) attach() error {
+	if s.isCreated {
+		return nil
+	}
 	err := s.AttachWith(s.backend.Open)
 	if errors.Is(err, base.ErrRemoved) { // Joining found the first object, so any that is missing has been deleted.
 		s.MarkDead(file.Gone)
@@ -165,6 +176,7 @@ func (s *Set) wakeAll() {
 }
 
 func (s *Set) release() {
+	s.isCreated = false
 	for i := range s.Sems {
 		s.Sems[i].AwaitCalls()
 		if q := s.Sems[i].queue.Load(); q != nil {
@@ -198,8 +210,10 @@ func (s *Set) checkObjects() error {
 			return err
 		}
 		err := s.backend.Find(f, 0)
-		if errors.Is(err, base.ErrRemoved) && !file.Sys.ExcludeUsers(f) {
-			return wait.For("the set's users")
+		if errors.Is(err, base.ErrRemoved) {
+			if err = f.IfUnused(err); err == nil {
+				return wait.For("the set's users")
+			}
 		}
 		return err
 	})
@@ -243,8 +257,8 @@ func Hidden() error {
 // CheckCopy returns ErrRemoved for a copy of a set's file, which has no semaphores of its own.
 // If the copy has users, they are earlier builds that share the original's, and it is left to them.
 func CheckCopy(f *file.File) error {
-	if f.IsSurelyCopy() && file.Sys.ExcludeUsers(f) {
-		return Noun.Removed(", as far as this file goes: it is a copy, and the semaphores stay with the original")
+	if f.IsSurelyCopy() {
+		return f.IfUnused(Noun.Removed(", as far as this file goes: it is a copy, and the semaphores stay with the original"))
 	}
 	return nil
 }

@@ -7,8 +7,10 @@
 package extposix
 
 import (
+	"bytes"
 	"fmt"
 	"io/fs"
+	"os"
 	"syscall"
 	"unsafe"
 
@@ -29,9 +31,18 @@ type unnamed struct {
 	mem []byte
 }
 
-// newSem counts on a signal only with glibc. Other libraries, such as musl, may go back to sleep after one.
+// newSem counts on a signal only with glibc. Other libraries, such as musl, may go back to sleep after one,
+// and so does glibc where the kernel starts its sleep again.
 func (r Route) newSem(object external.Object, release func()) *external.Sem {
-	return &external.Sem{Object: object, Polls: !posixsem.HasTimedWait, Interruptible: r.Named.Library() == "glibc", Release: release}
+	isInterruptible := r.Named.Library() == "glibc" && !mayRestartSleeps()
+	return &external.Sem{Object: object, Polls: !posixsem.HasTimedWait, Interruptible: isInterruptible, Release: release}
+}
+
+// mayRestartSleeps reports whether this may be gVisor, where a signal does not end a sleep
+// that has an absolute deadline. It gives a fixed date as its own.
+func mayRestartSleeps() bool {
+	version, err := os.ReadFile("/proc/version")
+	return err != nil || bytes.Contains(version, []byte("Sun Jan 10 15:06:54 PST 2016"))
 }
 
 func (r Route) OpenUnnamed(mem []byte) (*external.Sem, error) {

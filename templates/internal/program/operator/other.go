@@ -59,10 +59,12 @@ func checkOther(f *file.File) error {
 		return set.CheckOwner(f)
 	case dead:
 		return base.ErrRemoved
-	case missing && (noShm != nil || !file.Sys.ExcludeUsers(f)):
+	case missing && noShm != nil:
 		return set.Hidden()
-	case missing, f.PredatesBoot() && file.Sys.ExcludeUsers(f):
-		return f.Noun.Gone()
+	case missing:
+		return cmp.Or(f.IfUnused(f.Noun.Gone()), set.Hidden())
+	case f.PredatesBoot():
+		return f.IfUnused(f.Noun.Gone())
 	}
 	return err
 }

@@ -1,0 +1,109 @@
+package pool
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/semaconf/semaconf/templates/internal/base"
+	"github.com/semaconf/semaconf/templates/internal/file"
+	"github.com/semaconf/semaconf/templates/internal/wait"
+)
+
+// A short file is an empty one, such as a program locks with flock, or what truncation
+// has left of a pool. It can be made into a pool, or removed, once no one has it locked.
+
+var errLockedByProgram = fmt.Errorf("%w: a program has locked the file; this path can be used once it lets go", ErrBusy)
+
+// refill makes a pool of a short file. It writes in place, so the file keeps its owner, group
+// and mode, and those who wait to flock it go on waiting. A killed caller leaves it short.
+func (p *handle) refill(f *file.File) error {
+	if err := f.CheckPrivacy(p.use.Config.Mode); err != nil {
+		return err
+	}
+	if names, err := file.Sys.LinkCount(f.FD); err != nil {
+		return err
+	} else if names > 1 { // Anyone may have linked the name to a file that is not meant for this.
+		return Noun.Mismatch("the file has a second name, so it is not overwritten; delete it, or choose another path")
+	}
+	err := p.use.Fill(f)
+	if err == nil {
+		err = f.Sync()
+	}
+	if err != nil {
+		return errors.Join(err, base.WithoutPath(f.FD.Truncate(0)))
+	}
+	return nil
+}
+
+// withShortFile calls do while it holds every kind of lock on the short file at path.
+// If anything else is there, it returns mismatch.
+func withShortFile(path string, mismatch error, do func(*file.File) error) error {
+	f, err := file.OpenDescriptor(path, os.O_RDWR)
+	if errors.Is(err, fs.ErrNotExist) { // Another process has just removed it.
+		return nil
+	} else if errors.Is(err, base.ErrExhausted) {
+		return err
+	} else if err != nil {
+		return mismatch
+	}
+	defer f.Release()
+	f.Noun = Noun
+	if err := checkShort(f, mismatch); err != nil {
+		return err
+	}
+	// Another program's record lock is likely to begin at the start of the file.
+	if err := lockOr(errLockedByProgram, f, 0, file.LockByte); err != nil {
+		return err
+	}
+	defer file.Sys.Unlock(f, 0, file.LockByte)
+	if err := lockOr(errEarlierPool, f, PermitBytes, base.MaxLen); err != nil {
+		return err
+	}
+	defer file.Sys.Unlock(f, PermitBytes, base.MaxLen)
+	unlock, err := f.LockAt(path)
+	if err == nil {
+		defer unlock()
+		err = file.Sys.ExcludeUsers(f)
+	}
+	if errors.As(err, new(wait.Obstacle)) {
+		return errLockedByProgram
+	} else if err != nil {
+		return err
+	}
+	if err := checkShort(f, mismatch); err != nil { // Another process may have filled it before we had the locks.
+		return err
+	}
+	return do(f)
+}
+
+func lockOr(busy error, f *file.File, start, n int64) error {
+	locked, err := file.Sys.Lock(f, start, n)
+	if err == nil && !locked {
+		return busy
+	}
+	return err
+}
+
+// checkShort returns mismatch unless the file is short.
+func checkShort(f *file.File, mismatch error) error {
+	info, err := f.FD.Stat()
+	if err != nil {
+		return base.WithoutPath(err)
+	} else if !info.Mode().IsRegular() || info.Size() >= int64(file.HeaderSize+len(newMemory(0))) {
+		return mismatch
+	}
+	const alike = 64 // This much of the header is the same in every pool.
+	got, err := io.ReadAll(io.NewSectionReader(f.FD, 0, alike))
+	if err != nil {
+		return file.Sys.Explain(err)
+	}
+	want, err := file.NewHeader(1, 0, abi())
+	if err == nil && !bytes.HasPrefix(want.Encode(), got) {
+		return mismatch
+	}
+	return err
+}
