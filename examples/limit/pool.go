@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"log"
 	"os"
 	"time"
@@ -82,8 +81,6 @@ func openOnce(o options) (*sema.Pool, error) {
 	isNew := isMissing(o.path)
 	pool, err := sema.OpenOrCreatePool(o.path, sema.PoolConfig{Size: o.size, Mode: o.mode})
 	switch {
-	case errors.Is(err, fs.ErrPermission) && mayBePrivatePool(o.path):
-		return nil, fmt.Errorf("%w; to share a pool between users, its owner runs chmod on it, and each passes a -mode such as 660 in case it is made again", err)
 	case err != nil:
 		return nil, err
 	case o.resize:
@@ -97,21 +94,6 @@ func openOnce(o options) (*sema.Pool, error) {
 		}
 	}
 	return pool, nil
-}
-
-// mayBePrivatePool reports whether path could be a pool whose own mode keeps this user out.
-// No -mode helps with a folder that is closed, or with another program's lock file.
-func mayBePrivatePool(path string) bool {
-	const longestLockFile = 256 // One holds a process ID or a host's name at most. A pool is far longer.
-	info, err := os.Stat(path)
-	if err != nil || !info.Mode().IsRegular() || info.Size() <= longestLockFile {
-		return false
-	}
-	file, err := os.OpenFile(path, os.O_RDWR, 0)
-	if err == nil {
-		_ = file.Close() // Nothing was written.
-	}
-	return errors.Is(err, fs.ErrPermission)
 }
 
 // acquire tries before it waits, so that even the shortest timeout gets permits that are free.

@@ -343,7 +343,7 @@ func TestLimitSaysThatAPoolIsNewOrPaused(t *testing.T) {
 	})
 }
 
-func TestLimitNamesModeForAnotherUsersPool(t *testing.T) {
+func TestLimitAdvisesOnAnotherUsersFile(t *testing.T) {
 	limiting(t, func(t *testing.T, l limiter) {
 		testenv.NeedRoot(t)
 		dir := t.TempDir()
@@ -352,16 +352,18 @@ func TestLimitNamesModeForAnotherUsersPool(t *testing.T) {
 		l.program, l.pool, l.Dir = filepath.Join(dir, "limit"), filepath.Join(dir, "pool"), dir
 		l.limit(0, "", "true")
 		other := []string{testenv.Need(t, "setpriv"), "--reuid=65534", "--regid=65534", "--clear-groups"}
-		testenv.Contains(t, l.Want(125, append(other, l.words("", "/bin/true")...)...).Stderr, "permission denied", "-mode")
+		testenv.Contains(t, l.Want(125, append(other, l.words("", "/bin/true")...)...).Stderr, "permission denied", "mode 600", "chmod")
 
 		testenv.Must(t, os.Mkdir(filepath.Join(dir, "closed"), 0o700))
 		l.Run("touch", "empty")
 		l.Run("sh", "-c", "echo $$ >pid; cp pool closed; touch open; chmod 666 open")
-		for _, l.pool = range []string{"empty", "open", "pid", "closed/pool", "missing"} {
+		for _, l.pool = range []string{"empty", "pid", "closed/pool", "missing"} {
 			if said := l.Want(125, append(other, l.words("", "/bin/true")...)...).Stderr; strings.Contains(said, "-mode") {
 				t.Errorf("no -mode can help with %s, but limit says %q", l.pool, said)
 			}
 		}
+		l.pool = "open"
+		l.Run(append(other, l.words("", "/bin/true")...)...)
 	})
 }
 
