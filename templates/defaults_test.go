@@ -17,7 +17,7 @@ import (
 // A method that is misspelt, or whose file is left out, still builds: the default takes its place.
 func TestDefaultsAreHidden(t *testing.T) {
 	const (
-		notOnLinux = " addUser ExcludeUsers DropUser isInMemory"
+		notOnLinux = " AddUser ExcludeUsers DropUser"
 		unix       = "Identify Delete"
 		noMark     = " openFolder lockName unlockName isNameShared pathOf checkFileSystem"
 	)
@@ -28,12 +28,11 @@ func TestDefaultsAreHidden(t *testing.T) {
 	}{
 		{"file", "System", "linux android", unix},
 		{"file", "System", "darwin freebsd ios", unix + notOnLinux},
-		{"file", "System", "aix dragonfly illumos netbsd openbsd solaris", unix + notOnLinux + " bootID"},
-		{"file", "System", "windows", "openOrReuse Close User Owner FileID bootID" + notOnLinux},
+		{"file", "System", "aix dragonfly illumos netbsd openbsd solaris", unix + notOnLinux},
+		{"file", "System", "windows", "openOrReuse Close User Owner FileID" + notOnLinux},
 		{"pool", "system", "linux android", ""},
 		{"pool", "system", "aix darwin dragonfly freebsd illumos ios netbsd openbsd solaris", noMark},
 		{"pool", "system", "windows", "raised exec" + noMark},
-		{"waiter", "system", "linux android", ""},
 		{"sys/libc", "Calls", "aix darwin illumos ios openbsd solaris", ""},
 	} {
 		for goos := range strings.FieldsSeq(c.systems) {

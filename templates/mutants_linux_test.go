@@ -43,7 +43,7 @@ func TestWideWakeUpsFindFaults(t *testing.T) {
 		"a gap in the log is passed": {edit{"c.wake) {", "c.wake) && false {"}, "TestCrowdHearsRingsThatAreNotLogged"},
 		"Close interrupts no one":    {edit{"u.Contents.Interrupt()", ""}, "TestSleeperIsWoken/Close"},
 		"Close forgets the listener": {edit{"s.crowd.bell.ring(s.Index)", ""}, "TestCrowdIsWoken/cancellation"},
-		"Remove wakes no one":        {edit{"u.Contents.Died()", ""}, "TestSleeperIsWoken/Remove"},
+		"Remove wakes no one":        {edit{"u.Contents.WakeAll()", ""}, "TestSleeperIsWoken/Remove"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -60,7 +60,7 @@ func TestWidePoolWakeUpsFindFaults(t *testing.T) {
 	}{
 		"a waiter sleeps on the wrong word": {edit{"word := &s.mem.seats[s.seat].renewed\n\tvalue :=", "word := &s.mem.seats[s.seat+1].renewed\n\tvalue :="}, []string{"Release", "Close", "growing"}},
 		"a waiter that leaves rings no one": {edit{"old != 0 && old != ticket", "old != 0 && false"}, []string{"giving-up", "becoming-first"}},
-		"Remove rings no one":               {edit{"newState(p.use.File, futex).ringFirst()", ""}, []string{"Remove"}},
+		"Remove rings no one":               {edit{"newState(p.use.File, p.newFutex).ringFirst()", ""}, []string{"Remove"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -131,10 +131,9 @@ func asIfFor(t *testing.T, goos string, has []string) map[string]string {
 		change("sema/sema_external_defaults.go", "[]externalRefusal{", fmt.Sprintf(`[]externalRefusal{{"unnamed", "%s/%s", "no sem_init"},`, goos, port.Host().Arch))
 	}
 	if hasBootID(goos) {
-		change("file/users_linux.go", "bootID()", "linuxBootID()")
-		change("file/users_linux.go", "isInMemory(", "linuxIsInMemory(")
-		change("file/boot_bsd.go", "darwin || freebsd", "linux")
-		change("file/boot_bsd.go", `"syscall"`, fmt.Sprintf("syscall %q", source.Module+"/"+rigDir+"/boot"))
+		change("set/boot_linux.go", "package set", "//go:build ignore\n\npackage set")
+		change("set/boot_bsd.go", "darwin || freebsd", "linux")
+		change("set/boot_bsd.go", `"syscall"`, fmt.Sprintf("syscall %q", source.Module+"/"+rigDir+"/boot"))
 	}
 	devFD := "/dev/fd"
 	if slices.Contains(has, "/dev/fd has 64 fixed entries") {

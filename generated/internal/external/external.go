@@ -26,6 +26,9 @@ type Object interface {
 	Count() (int, error)
 }
 
+// interrupter is nil except on Linux.
+var interrupter waiter.Interrupter
+
 // A Sem is an open semaphore. A route sets the exported fields, and the API documents the calls.
 type Sem struct {
 	guard  waiter.Guard
@@ -64,14 +67,20 @@ func (s *Sem) explain(err error) error {
 // Try makes s a waiter.Source.
 func (s *Sem) Try(time.Duration) (bool, error) { return do(s, s.Object.Take) }
 
-func (s *Sem) sleepsLong() bool { return s.Interruptible && waiter.CanInterrupt() }
+func (s *Sem) sleepsLong() bool { return s.Interruptible && interrupter != nil }
+
+func (s *Sem) interrupt() {
+	if s.sleepsLong() {
+		interrupter.Interrupt(&s.queue)
+	}
+}
 
 // Sleep makes s a waiter.Source.
 func (s *Sem) Sleep(ctx context.Context, limit time.Duration) (bool, error) {
 	sleep := func(limit time.Duration) (bool, error) { return s.Object.TakeWithin(ctx, limit) }
 	return do(s, func() (bool, error) {
 		if s.sleepsLong() {
-			return s.queue.SleepLong(ctx, limit, s.closed.Load, sleep)
+			return interrupter.SleepLong(ctx, &s.queue, limit, s.closed.Load, sleep)
 		}
 		return sleep(limit)
 	})
@@ -132,7 +141,7 @@ func (s *Sem) Close() error {
 	if s.closed.Swap(true) {
 		return fs.ErrClosed
 	}
-	s.queue.Interrupt()
+	s.interrupt()
 	s.guard.AwaitCalls()
 	s.queue.EndWatch()
 	if s.Release != nil {

@@ -5,17 +5,14 @@
 package file
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"hash/fnv"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
-	"time"
 
 	"github.com/semaconf/semaconf/generated/internal/base"
 	"github.com/semaconf/semaconf/generated/internal/wait"
@@ -47,7 +44,7 @@ func (u *Use) lockPath() (draft string, unlock func(), err error) {
 	hash.Write([]byte(strings.ToLower(name)))
 	stem := fmt.Sprintf("%s.sema-%d-%016x", dir, Sys.User(), hash.Sum64())
 
-	if unlock, err = Sys.LockFile(stem+".lock", u.deadline); err != nil {
+	if unlock, err = Sys.LockFile(stem+".lock", u.Deadline); err != nil {
 		if _, statErr := os.Lstat(path); statErr == nil && errors.Is(err, fs.ErrPermission) {
 			err = fmt.Errorf("%w (and the %w)", err, fs.ErrExist)
 		}
@@ -80,7 +77,7 @@ func (u *Use) reclaimDraft(draft string) error {
 }
 
 func (u *Use) destroyDraftObjects(draft string) error {
-	f, err := Read(u.Contents.Noun, draft, os.O_RDONLY)
+	f, err := Read(u.Noun, draft, os.O_RDONLY)
 	if errors.Is(err, base.ErrMismatch) { // The draft was cut short before any object was made.
 		return nil
 	} else if err != nil {
@@ -88,10 +85,7 @@ func (u *Use) destroyDraftObjects(draft string) error {
 	}
 	defer f.Release()
 	// A draft with a second name has been published, so its objects are in use.
-	if names, err := Sys.LinkCount(f.FD); err != nil || names != 1 || !f.NamesObjects() || f.Maker != f.Owner() || f.IsCopy() {
-		return err
-	}
-	if err := f.checkABI(u.Contents.ABI); err != nil {
+	if names, err := Sys.LinkCount(f.FD); err != nil || names != 1 || !f.NamesObjects() || f.Maker != f.Owner() {
 		return err
 	}
 	return u.Contents.DestroyDraft(f)
@@ -104,18 +98,12 @@ func (u *Use) build(draft string) error {
 		return err
 	}
 	defer func() { _ = os.Remove(draft) }() // If the draft stays, the next holder of the lock removes it.
-	u.File, f.Noun, f.Path = f, u.Contents.Noun, u.Path
-	if err = u.Fill(f); err == nil {
-		err = f.mapMemory(HeaderSize + int64(f.Len)*int64(len(u.Contents.NewSlot(0))))
-	}
-	if err == nil {
-		err = u.Contents.Create()
-	}
-	if err != nil {
+	u.File, f.Noun, f.Path = f, u.Noun, u.Path
+	if err := u.Contents.Build(); err != nil {
 		f.Release()
 		return err
 	}
-	if err = f.publish(draft, u.Config.Mode, u.deadline); err == nil {
+	if err = u.publish(draft); err == nil {
 		err = u.reopen()
 	}
 	if err == nil {
@@ -130,23 +118,6 @@ func (u *Use) build(draft string) error {
 	return Sys.Explain(err)
 }
 
-// Fill writes every byte of a new file. Touching a hole in a mapping on a full
-// file system would raise SIGBUS, and on some systems Sync leaves out what was
-// written through a mapping.
-func (u *Use) Fill(f *File) (err error) {
-	if f.Header, err = NewHeader(u.Config.Len, f.Owner(), u.Contents.ABI); err != nil {
-		return err
-	}
-	slot := u.Contents.NewSlot(u.Config.Value)
-	w := bufio.NewWriterSize(io.NewOffsetWriter(f.FD, 0), 64<<10)
-	_, _ = w.Write(f.Encode()) // Flush reports the failure of any Write.
-	for i := uint32(0); i < f.Len; i++ {
-		_, _ = w.Write(slot)
-	}
-	_, _ = w.Write(f.trailer())
-	return Sys.Explain(w.Flush())
-}
-
 // Sync keeps a power cut from leaving a file's name on disk without its content.
 func (f *File) Sync() error {
 	err := f.FD.Sync()
@@ -159,24 +130,25 @@ func (f *File) Sync() error {
 // reopen exchanges the draft's descriptor and mapping for ones that come from the file's
 // real name. gVisor gives each name locks and futexes of its own, and others use that name.
 func (u *Use) reopen() error {
-	draft := u.File
-	err := u.load()
-	f := u.File
-	if u.File = draft; errors.Is(err, fs.ErrNotExist) || errors.Is(err, base.ErrMismatch) {
+	f, err := u.load()
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, base.ErrMismatch) {
 		return errPathTaken // Another process has already deleted or replaced the file.
 	} else if err != nil {
 		return err
 	}
-	if err = errPathTaken; f.Token == draft.Token {
-		err = wait.Retry(u.deadline, func() error { return Sys.addUser(f) })
+	if err = errPathTaken; f.Token == u.File.Token {
+		err = u.Join(f)
 	}
-	if err != nil {
-		f.Release()
-		return err
+	if err == nil {
+		f, u.File = u.File, f
 	}
-	draft.Release()
-	u.File = f
-	return nil
+	f.Release()
+	return err
+}
+
+// Join makes this process one of the file's users.
+func (u *Use) Join(f *File) error {
+	return wait.Retry(u.Deadline, func() error { return Sys.AddUser(f) })
 }
 
 // abandon undoes a creation that has failed, as far as it can. The earlier error is the one to report.
@@ -191,15 +163,9 @@ func (u *Use) abandon() {
 	}
 }
 
-func (f *File) publish(draft string, mode fs.FileMode, deadline time.Time) error {
-	if err := wait.Retry(deadline, func() error { return Sys.addUser(f) }); err != nil {
+func (u *Use) publish(draft string) error {
+	if err := errors.Join(u.Join(u.File), base.WithoutPath(u.File.FD.Chmod(u.Mode)), u.File.Sync()); err != nil {
 		return err
 	}
-	if err := f.FD.Chmod(mode); err != nil {
-		return err
-	}
-	if err := f.Sync(); err != nil {
-		return err
-	}
-	return Sys.publish(draft, f.Path)
+	return Sys.publish(draft, u.Path)
 }

@@ -4,7 +4,7 @@
 
 // Package file is the file under a set or a pool, which all its users map: its
 // header, its locks, and one way to open, create, watch, close and remove it.
-// It knows what the file holds only as a [Contents], and imports base and wait.
+// It knows what the file holds only as [Contents], and imports base and wait.
 package file
 
 import (
@@ -48,10 +48,6 @@ type File struct {
 	Info fs.FileInfo
 	Mem  []byte
 	flag int // as given to open
-
-	// Read finds these.
-	predatesBoot                bool
-	isOtherDevice, isOtherInode bool // than those in the trailer
 }
 
 // OpenDescriptor opens a file, but does not look inside it.
@@ -79,9 +75,6 @@ func Read(noun base.Noun, path string, flag int) (*File, error) {
 	} else {
 		err = noun.Mismatch("it is not a regular file; choose another path")
 	}
-	if err == nil {
-		err = errors.Join(f.compareBoot(), f.compareTrailer())
-	}
 	if err != nil {
 		f.Release()
 		return nil, err
@@ -105,8 +98,9 @@ func ExplainOpenError(noun base.Noun, path string, err error) error {
 	return err
 }
 
-func (f *File) mapMemory(size int64) (err error) {
-	if f.Mem, err = Sys.Map(f.FD, int(size)); err != nil {
+// Map maps the first size bytes of the file.
+func (f *File) Map(size int) (err error) {
+	if f.Mem, err = Sys.Map(f.FD, size); err != nil {
 		return Sys.Explain(err)
 	}
 	f.death.Store((*atomic.Uint32)(unsafe.Pointer(&f.Mem[deathOffset])))
@@ -187,19 +181,6 @@ func (f *File) LockAt(path string) (unlock func(), err error) {
 	return unlock, err
 }
 
-// IfUnused returns why if the file has no users, and it then gets none until DropUser.
-// If the file has users it returns nil.
-func (f *File) IfUnused(why error) error {
-	switch err := Sys.ExcludeUsers(f); {
-	case err == nil:
-		return why
-	case errors.As(err, new(wait.Obstacle)):
-		return nil
-	default:
-		return err
-	}
-}
-
 // isAt reports whether path still leads to the file.
 func (f *File) isAt(path string) bool {
 	now, _ := Sys.Identify(path)
@@ -220,12 +201,8 @@ func (f *File) CheckPrivacy(mode fs.FileMode) error {
 		"or to be rid of it, run as that user or root: semaconf remove %s", fs.ErrPermission, f.Owner(), f.Noun, base.Quote(f.Path))
 }
 
-func (f *File) errNotMine() error {
-	return fmt.Errorf("%w: the %s belongs to user %d; to be rid of it, run as that user or root: semaconf remove %s", fs.ErrPermission, f.Noun, f.Owner(), base.Quote(f.Path))
-}
-
-// checkABI fails unless the file was made for builds that have the given ABI.
-func (f *File) checkABI(abi string) error {
+// CheckABI fails unless the file was made for builds that have the given ABI.
+func (f *File) CheckABI(abi string) error {
 	switch isPool, wantsPool := f.Kind() == "pool", strings.HasPrefix(abi, "pool "); {
 	case f.ABI() == abi:
 		return nil

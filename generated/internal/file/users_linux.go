@@ -7,7 +7,6 @@ package file
 import (
 	"errors"
 	"os"
-	"runtime"
 	"syscall"
 
 	"github.com/semaconf/semaconf/generated/internal/wait"
@@ -29,23 +28,9 @@ func (f *File) flock(how int) error {
 	}
 }
 
-func (System) addUser(f *File) error { return f.flock(syscall.LOCK_SH) }
+func (System) AddUser(f *File) error { return f.flock(syscall.LOCK_SH) }
 
 // ExcludeUsers succeeds if the file has no users. It then gets none until DropUser.
 func (System) ExcludeUsers(f *File) error { return f.flock(syscall.LOCK_EX) }
 
 func (System) DropUser(f *File) { _ = f.flock(syscall.LOCK_UN) } // Closing the file drops the lock too.
-
-func (System) isInMemory(f *File) bool {
-	const tmpfsMagic = 0x01021994 // from linux/magic.h
-	var stat syscall.Statfs_t
-	return syscall.Fstatfs(int(f.FD.Fd()), &stat) == nil && stat.Type == tmpfsMagic
-}
-
-func (System) bootID() ([]byte, error) {
-	if runtime.GOOS == "android" { // Sets on Android record no boot ID.
-		return nil, nil
-	}
-	id, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
-	return id, unlessHidden(err)
-}

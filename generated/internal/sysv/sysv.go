@@ -22,6 +22,7 @@ import (
 	"github.com/semaconf/semaconf/generated/internal/set"
 	"github.com/semaconf/semaconf/generated/internal/sys"
 	"github.com/semaconf/semaconf/generated/internal/sys/sysvsem"
+	"github.com/semaconf/semaconf/generated/internal/waiter"
 )
 
 // MaxValue is the highest count.
@@ -30,18 +31,21 @@ const MaxValue = set.MaxValue
 // maxSpan keeps a kernel set, with its mark, within Linux's default SEMMSL.
 const maxSpan = 31999
 
+// interrupter is nil except on Linux.
+var interrupter waiter.Interrupter
+
 // Backend implements [set.Backend].
 type Backend struct{ Calls sysvsem.Calls }
 
 func (Backend) Traits() set.Traits {
 	t := set.Traits{
-		ABI:           "sysv",
-		MaxValue:      MaxValue,
-		StopsAtMax:    sysvsem.StopsAtMax(),
-		TimedWait:     sysvsem.HasTimedWait(),
-		Interruptible: true,
-		Home:          "/proc/thread-self/ns/ipc", // This is the calling thread's IPC namespace, where there are such things.
-		IsGone:        sysvsem.IsGone,
+		ABI:         "sysv",
+		MaxValue:    MaxValue,
+		StopsAtMax:  sysvsem.StopsAtMax(),
+		TimedWait:   sysvsem.HasTimedWait(),
+		Interrupter: interrupter,
+		Home:        "/proc/thread-self/ns/ipc", // This is the calling thread's IPC namespace, where there are such things.
+		IsGone:      sysvsem.IsGone,
 	}
 	if !t.TimedWait {
 		t.ABI = "sysv poll"

@@ -31,6 +31,6 @@ func (s *Sem) look(sawCount bool) {
 	n, err := s.Value()
 	s.lookLater(n > 0)
 	if errors.Is(err, base.ErrMismatch) || n > 0 && sawCount {
-		s.queue.Interrupt()
+		s.interrupt()
 	}
 }

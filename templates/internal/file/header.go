@@ -3,12 +3,9 @@ package file
 import (
 	"bytes"
 	"encoding/binary"
-	"errors"
-	"fmt"
 	"hash/crc32"
 	"hash/maphash"
 	"io"
-	"io/fs"
 	"runtime"
 	"strings"
 	"time"
@@ -49,13 +46,11 @@ type Header struct {
 }
 
 // NewHeader returns the header for a new file of n slots.
-func NewHeader(n int, maker uint32, abi string) (Header, error) {
+func NewHeader(n int, maker uint32, abi string) Header {
 	h := Header{Format: format, Len: uint32(n), Token: NewToken(), Created: time.Now().Unix(), Maker: maker}
 	copy(h.Magic[:], magic)
 	copy(h.ABIText[:], abi)
-	boot, err := Sys.bootID()
-	copy(h.Boot[:], boot)
-	return h, err
+	return h
 }
 
 // NewToken returns a random number.
@@ -112,61 +107,3 @@ func (h *Header) Kind() string {
 
 // NamesObjects reports whether the system has objects that belong to the file.
 func (h *Header) NamesObjects() bool { return h.Kind() != "unnamed" && h.Kind() != "pool" }
-
-// PredatesBoot reports whether a set seems to be from before the last restart.
-// Only an unnamed set in a file on disk can be: any other vanishes with a restart,
-// and a pool has nothing to lose.
-func (f *File) PredatesBoot() bool { return f.predatesBoot }
-
-func (f *File) compareBoot() error {
-	if f.Kind() != "unnamed" || f.Boot[0] == 0 || Sys.isInMemory(f) {
-		return nil
-	}
-	id, err := Sys.bootID()
-	f.predatesBoot = len(id) > 0 && !bytes.HasPrefix(id, f.Boot[:])
-	return err
-}
-
-// unlessHidden drops the error of a system that has no boot ID, or does not show it.
-func unlessHidden(err error) error {
-	if err == nil || errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
-		return nil
-	}
-	return fmt.Errorf("cannot read the boot ID: %w", Sys.Explain(err))
-}
-
-// A file that names objects ends with a trailer, which says what file it was written
-// to. The header has room for that, but earlier builds would then take it for damaged.
-const trailerMagic = "SEMAFILE"
-
-func (f *File) trailer() []byte {
-	device, inode := Sys.FileID(f.Info)
-	if !f.NamesObjects() || inode == 0 {
-		return nil
-	}
-	return binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64([]byte(trailerMagic), device), inode)
-}
-
-// IsCopy reports whether the objects that f names may belong to another file, and so must not be destroyed.
-func (f *File) IsCopy() bool { return f.isOtherDevice || f.isOtherInode }
-
-// IsSurelyCopy is IsCopy, but takes no device as proof, as a stacked mount can give one file a second.
-func (f *File) IsSurelyCopy() bool { return f.isOtherInode }
-
-// compareTrailer finds no difference in a file that has no trailer.
-func (f *File) compareTrailer() error {
-	want := f.trailer()
-	if want == nil {
-		return nil
-	}
-	got := make([]byte, len(want))
-	if _, err := f.FD.ReadAt(got, f.Info.Size()-int64(len(got))); err != nil {
-		return base.WithoutPath(err)
-	}
-	if bytes.HasPrefix(got, []byte(trailerMagic)) {
-		const inodeOffset = len(trailerMagic) + 8
-		f.isOtherDevice = !bytes.Equal(got[:inodeOffset], want[:inodeOffset])
-		f.isOtherInode = !bytes.Equal(got[inodeOffset:], want[inodeOffset:])
-	}
-	return nil
-}

@@ -27,10 +27,7 @@ func TestFormat1(t *testing.T) {
 }
 
 func FuzzHeader(f *testing.F) {
-	good, err := NewHeader(3, 0, "unnamed futex "+Platform())
-	if err != nil {
-		f.Fatal(err)
-	}
+	good := NewHeader(3, 0, "unnamed futex "+Platform())
 	f.Add(good.Encode())
 	f.Add(good.Encode()[:40])
 	f.Add([]byte(magic + strings.Repeat("\xff", 200)))

@@ -30,7 +30,7 @@ func TestFormat1Layouts(t *testing.T) {
 		sysv.Backend{Calls: csysv.Calls{}}:            "sysv linux le 0",
 	} {
 		s := set.New(backend, "", base.Config{})
-		if got := fmt.Sprint(s.Contents.ABI, " ", s.Offset(1)-file.HeaderSize); got != want {
+		if got := fmt.Sprint(s.ABI, " ", s.Offset(1)-file.HeaderSize); got != want {
 			t.Errorf("the ABI and slot size of %#v are %q, want %q", backend, got, want)
 		}
 	}

@@ -16,7 +16,7 @@ func mappedFile(t *testing.T) *File {
 	if err := f.FD.Truncate(HeaderSize); err != nil {
 		t.Fatal(err)
 	}
-	if err := f.mapMemory(HeaderSize); err != nil {
+	if err := f.Map(HeaderSize); err != nil {
 		t.Fatal(err)
 	}
 	return f

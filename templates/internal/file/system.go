@@ -67,13 +67,9 @@ func (defaults) Owner(fs.FileInfo) uint32 { return 0 }
 // Only on Linux can a file's users be counted. Elsewhere a lasting flock would be
 // in the way of the record locks on the same file. So there a set whose system
 // objects cannot be found is taken to be dead.
-func (defaults) addUser(*File) error      { return nil }
+func (defaults) AddUser(*File) error      { return nil }
 func (defaults) ExcludeUsers(*File) error { return nil }
 func (defaults) DropUser(*File)           {}
-
-// Only Linux, FreeBSD and macOS have a boot ID. Elsewhere an unnamed set lasts as long as its file.
-func (defaults) bootID() ([]byte, error) { return nil, nil }
-func (defaults) isInMemory(*File) bool   { return false }
 
 // FileID returns a file's device and inode. Windows needs none, as it destroys no semaphore for a file's sake.
 func (defaults) FileID(fs.FileInfo) (device, inode uint64) { return 0, 0 }

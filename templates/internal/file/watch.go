@@ -35,9 +35,7 @@ func (u *Use) Watch() {
 		u.mu.Lock()
 		defer u.mu.Unlock()
 		if !u.closed {
-			if isAtPath := u.look(path, root); u.Contents.Looked != nil {
-				u.Contents.Looked(isAtPath)
-			}
+			u.Contents.Looked(u.look(path, root))
 			// All watchers keep one beat, so that an idle process wakes only once for them.
 			u.watcher.Reset(WatchPeriod - wait.Clock()%WatchPeriod)
 		}
@@ -53,7 +51,7 @@ func (u *Use) look(path string, root fs.FileInfo) bool {
 	case info.Size() < int64(len(f.Mem)):
 		f.noteTruncated()
 	case u.State() != nil:
-	case f.IsDeleted(), u.Contents.Lost():
+	case f.IsDeleted():
 		u.MarkDead(Gone)
 	case f.isAt(path):
 		f.refreshTimes(path, info)

@@ -305,7 +305,7 @@ func (p *Pool) status() (status Status, err error) {
 // Inspect is Status for a file that need not be writable. It also calls held for
 // each range of permits that one process holds, with that process's ID if the system tells.
 func Inspect(f *file.File, held func(start, end, pid int)) (Status, error) {
-	copied := &file.File{FD: f.FD, Mem: append(make([]byte, file.HeaderSize), newMemory(0)...)}
+	copied := &file.File{FD: f.FD, Mem: make([]byte, file.HeaderSize+memorySize)}
 	if _, err := f.FD.ReadAt(copied.Mem, 0); err != nil {
 		return Status{}, err
 	}

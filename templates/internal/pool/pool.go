@@ -41,7 +41,7 @@ type Status struct{ Size, Held, Waiting int }
 
 // Open opens an existing pool. Its waiters poll if futex is nil.
 func Open(path string, futex wait.Futex) (*Pool, error) {
-	return start(path, base.Config{}, futex, func(p *handle) error { return p.use.Open() })
+	return newHandle(path, 0, 0, futex).start((*handle).open)
 }
 
 // OpenOrCreate opens a pool, creating it if need be.
@@ -50,11 +50,20 @@ func OpenOrCreate(path string, size int, mode fs.FileMode, futex wait.Futex) (*P
 	if err = errors.Join(err, checkSize(size)); err != nil {
 		return nil, err
 	}
-	c.Value = larger(size, 1)
-	return start(path, c, futex, (*handle).openOrCreate)
+	return newHandle(path, larger(size, 1), c.Mode, futex).start((*handle).openOrCreate)
+}
+
+func (p *handle) open() error {
+	if p.share() {
+		return nil
+	}
+	return p.use.Open()
 }
 
 func (p *handle) openOrCreate() error {
+	if p.share() {
+		return p.use.Accept()
+	}
 	err := p.use.OpenOrCreate()
 	if errors.Is(err, base.ErrMismatch) {
 		// The same mismatch may mean that another process has just filled the file. A second try will tell.
@@ -68,7 +77,7 @@ func (p *handle) openOrCreate() error {
 
 // Remove destroys a pool that has no holder.
 func Remove(path string, futex wait.Futex) error {
-	err := newHandle(path, base.Config{}, futex).use.Remove()
+	err := newHandle(path, 0, 0, futex).use.Remove()
 	if errors.Is(err, base.ErrMismatch) {
 		return withShortFile(path, err, func(*file.File) error { return base.WithoutPath(file.Sys.Delete(path)) })
 	}
@@ -77,9 +86,8 @@ func Remove(path string, futex wait.Futex) error {
 
 // start opens a pool in the given way, and hands it to the program. If an earlier
 // pool is in the way, its idle users get two of their watchers' looks to notice.
-func start(path string, c base.Config, futex wait.Futex, open func(*handle) error) (*Pool, error) {
+func (p *handle) start(open func(*handle) error) (*Pool, error) {
 	const pause = 25 * time.Millisecond // A try may write a whole draft, so tries are not made often.
-	p := newHandle(path, c, futex)
 	err := open(p)
 	for waited := time.Duration(0); errors.Is(err, ErrBusy) && waited < 2*file.WatchPeriod; waited += pause {
 		time.Sleep(pause)

@@ -21,7 +21,7 @@ var errLockedByProgram = fmt.Errorf("%w: a program has locked the file; this pat
 // refill makes a pool of a short file. It writes in place, so the file keeps its owner, group
 // and mode, and those who wait to flock it go on waiting. A killed caller leaves it short.
 func (p *handle) refill(f *file.File) error {
-	if err := f.CheckPrivacy(p.use.Config.Mode); err != nil {
+	if err := f.CheckPrivacy(p.use.Mode); err != nil {
 		return err
 	}
 	if names, err := file.Sys.LinkCount(f.FD); err != nil {
@@ -29,7 +29,7 @@ func (p *handle) refill(f *file.File) error {
 	} else if names > 1 { // Anyone may have linked the name to a file that is not meant for this.
 		return Noun.Mismatch("the file has a second name, so it is not overwritten; delete it, or choose another path")
 	}
-	err := p.use.Fill(f)
+	err := p.fill(f)
 	if err == nil {
 		err = f.Sync()
 	}
@@ -93,7 +93,7 @@ func checkShort(f *file.File, mismatch error) error {
 	info, err := f.FD.Stat()
 	if err != nil {
 		return base.WithoutPath(err)
-	} else if !info.Mode().IsRegular() || info.Size() >= int64(file.HeaderSize+len(newMemory(0))) {
+	} else if !info.Mode().IsRegular() || info.Size() >= int64(file.HeaderSize+memorySize) {
 		return mismatch
 	}
 	const alike = 64 // This much of the header is the same in every pool.
@@ -101,9 +101,8 @@ func checkShort(f *file.File, mismatch error) error {
 	if err != nil {
 		return file.Sys.Explain(err)
 	}
-	want, err := file.NewHeader(1, 0, abi())
-	if err == nil && !bytes.HasPrefix(want.Encode(), got) {
+	if want := file.NewHeader(1, 0, abi()); !bytes.HasPrefix(want.Encode(), got) {
 		return mismatch
 	}
-	return err
+	return nil
 }

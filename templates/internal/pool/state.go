@@ -87,47 +87,58 @@ func newState(f *file.File, futex wait.Futex) *state {
 	return &state{file: f, futex: futex, mem: mem, handles: map[*handle]bool{}, seat: -1}
 }
 
-// A handle is one Pool.
+// A handle is one Pool. Its exported methods are those of [file.Contents], which documents them.
 type handle struct {
 	*state
 	use     file.Use
 	name    *nameLock // nil unless it is one of the state's handles
 	permits map[*Permit]bool
 	waiting int // how many of the state's waiters came through it
+
+	newSize  int        // for a new file
+	newFutex wait.Futex // for a new state
 }
 
 // abi leaves out the back end, so builds with different ones share a pool.
 func abi() string { return "pool " + file.Platform() }
 
-func newHandle(path string, c base.Config, futex wait.Futex) *handle {
-	p := &handle{permits: map[*Permit]bool{}}
-	p.use.Init(path, c, file.Contents{
-		Noun:      Noun,
-		ABI:       abi(),
-		NewSlot:   newMemory,
-		Create:    p.checkName,
-		Attach:    func() error { return p.attach(futex) },
-		Interrupt: func() { p.locked(p.dismissOwn) },
-		Release:   p.detach,
-		Destroy:   p.destroy,
-		Share:     p.share,
-		Looked:    p.looked,
-		Died:      func() { newState(p.use.File, futex).ringFirst() }, // Each waiter that leaves rings the next.
-
-		// A pool has no system objects.
-		Check:        func() error { return nil },
-		Lost:         func() bool { return false },
-		DestroyDraft: func(*file.File) error { return nil },
-	})
+func newHandle(path string, size int, mode fs.FileMode, futex wait.Futex) *handle {
+	p := &handle{permits: map[*Permit]bool{}, newSize: size, newFutex: futex}
+	p.use = file.Use{Contents: p, Noun: Noun, ABI: abi(), SlotSize: memorySize, Path: path, Mode: mode, Deadline: wait.Deadline()}
 	return p
 }
 
-func newMemory(size int) []byte {
+const memorySize = int(unsafe.Sizeof(memory{}))
+
+// fill writes every byte of a new pool, since touching a hole on a full file system would raise SIGBUS.
+func (p *handle) fill(f *file.File) error {
+	f.Header = file.NewHeader(1, f.Owner(), abi())
 	mem := new(memory)
-	mem.size.Store(uint32(size))
-	mem.largest.Store(uint32(size))
-	return unsafe.Slice((*byte)(unsafe.Pointer(mem)), unsafe.Sizeof(*mem))
+	mem.size.Store(uint32(p.newSize))
+	mem.largest.Store(uint32(p.newSize))
+	_, err := f.FD.WriteAt(append(f.Encode(), unsafe.Slice((*byte)(unsafe.Pointer(mem)), memorySize)...), 0)
+	return file.Sys.Explain(err)
 }
+
+func (p *handle) Build() error {
+	err := p.checkName()
+	if err == nil {
+		err = p.fill(p.use.File)
+	}
+	if err == nil {
+		err = p.use.File.Map(file.HeaderSize + memorySize)
+	}
+	return err
+}
+
+func (p *handle) Check() error { return p.use.File.State() }
+func (p *handle) Interrupt()   { p.locked(p.dismissOwn) }
+
+// WakeAll wakes the first waiter. Each that leaves wakes the next.
+func (p *handle) WakeAll() { newState(p.use.File, p.newFutex).ringFirst() }
+
+// DestroyDraft refuses, as a draft that has system objects is not a pool's.
+func (p *handle) DestroyDraft(draft *file.File) error { return draft.CheckABI(abi()) }
 
 // locked calls do with mu held. If the file turns out to be truncated, the pool gets
 // memory of its own and do is called again, when it will find the pool dead.
@@ -180,9 +191,15 @@ func (p *handle) share() bool {
 	return s != nil && info.Size() >= int64(len(s.file.Mem)) && p.join(s) == nil
 }
 
-// attach makes this process's state for the pool, or gives up the newly opened file if there is one already.
-func (p *handle) attach(futex wait.Futex) (err error) {
+// Attach makes this process's state for the pool, or gives up the newly opened file if there is one already.
+func (p *handle) Attach() (err error) {
 	f := p.use.File
+	if err = p.use.Join(f); err == nil {
+		err = f.State() // It may have been marked dead just before we were counted.
+	}
+	if err != nil {
+		return err
+	}
 	poolsMu.Lock()
 	defer poolsMu.Unlock()
 	if s := stateFor(f.Info); s != nil {
@@ -198,7 +215,7 @@ func (p *handle) attach(futex wait.Futex) (err error) {
 	if f.FD, err = (system{}).raised(f.FD, closeLow); err != nil {
 		return err
 	}
-	s := newState(f, futex)
+	s := newState(f, p.newFutex)
 	if err = p.join(s); err == nil {
 		pools[inodeOf(f.Info)] = append(pools[inodeOf(f.Info)], s)
 	}
@@ -216,8 +233,8 @@ func (p *handle) join(s *state) (err error) {
 	return err
 }
 
-// detach gives back the handle's permits. The last handle releases the file.
-func (p *handle) detach() {
+// Release gives back the handle's permits. The last handle releases the file.
+func (p *handle) Release() {
 	if p.name == nil {
 		p.use.File.Release()
 		return
@@ -258,8 +275,7 @@ func (p *handle) leave() (wasLast bool) {
 	return wasLast
 }
 
-// looked acts on what the watcher has found.
-func (p *handle) looked(isAtPath bool) {
+func (p *handle) Looked(isAtPath bool) {
 	p.locked(func() {
 		p.name.isStale = !isAtPath
 		p.follow(!isAtPath)
@@ -270,8 +286,8 @@ func (p *handle) looked(isAtPath bool) {
 	})
 }
 
-// destroy holds every permit while it marks the pool, so no one else has one.
-func (p *handle) destroy(why file.Death) error {
+// Destroy holds every permit while it marks the pool, so no one else has one.
+func (p *handle) Destroy(why file.Death) error {
 	f := p.use.File
 	if f.State() != nil {
 		return nil

@@ -34,7 +34,7 @@ func (b Build) Open(path string) (*set.Set, error) {
 func (b Build) Remove(path string) error { return set.Sets{Backend: b.Backend}.Remove(path) }
 
 // ABI returns what two builds must agree on to share a set.
-func (b Build) ABI() string { return set.New(b.Backend, "", base.Config{}).Contents.ABI }
+func (b Build) ABI() string { return set.New(b.Backend, "", base.Config{}).ABI }
 
 // Bind gives a program's main function its build.
 func (b Build) Bind(main func(b Build, selector, args []string)) func(selector, args []string) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/semaconf/semaconf/templates/internal/base"
 	"github.com/semaconf/semaconf/templates/internal/file"
+	"github.com/semaconf/semaconf/templates/internal/waiter"
 )
 
 // A Backend is one kind of semaphore. Its package also has a constant MaxValue,
@@ -41,10 +42,12 @@ type Traits struct {
 
 	StopsAtMax      bool   // Raise refuses to pass MaxValue, so Post need not check
 	TimedWait       bool   // TakeWithin works, so waiters need not poll
-	Interruptible   bool   // a signal ends TakeWithin, and so does destroying the object
 	EndsWithHandles bool   // the objects are destroyed when their last handle is closed
 	StateSize       int    // the bytes of state that a semaphore has outside the kernel
 	Home            string // a file that stands for the place where this thread would look for objects
+
+	// Interrupter, if it is not nil, can end TakeWithin. So must destroying the object.
+	Interrupter waiter.Interrupter
 
 	// NewSlot returns a semaphore's bytes in a new file, if it has any.
 	// Without TimedWait, the first ClaimSize of them are this package's.

@@ -74,8 +74,8 @@ func (s *Semaphore) Try(waited time.Duration) (bool, error) {
 func (s *Semaphore) Sleep(ctx context.Context, limit time.Duration) (bool, error) {
 	sleep := func(limit time.Duration) (bool, error) { return s.Handle.TakeWithin(ctx, limit) }
 	return Do(s, func() (bool, error) {
-		if s.Set.traits.Interruptible {
-			return s.Queue().SleepLong(ctx, limit, func() bool { return !s.Set.IsUsable() }, sleep)
+		if interrupter := s.Set.traits.Interrupter; interrupter != nil {
+			return interrupter.SleepLong(ctx, s.Queue(), limit, func() bool { return !s.Set.IsUsable() }, sleep)
 		}
 		return sleep(limit)
 	})
@@ -86,7 +86,7 @@ func (s *Semaphore) Wait(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	return s.WaitOn(ctx, s, waiter.Longest(s.Set.traits.TimedWait, s.Set.traits.Interruptible))
+	return s.WaitOn(ctx, s, waiter.Longest(s.Set.traits.TimedWait, s.Set.traits.Interrupter != nil))
 }
 
 // WaitOn is Wait, through the given source and with sleeps of the given length.

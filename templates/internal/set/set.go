@@ -6,13 +6,11 @@ import (
 	"io/fs"
 	"os"
 	"sync"
-	"time"
 	"unsafe"
 
 	"github.com/semaconf/semaconf/templates/internal/base"
 	"github.com/semaconf/semaconf/templates/internal/file"
 	"github.com/semaconf/semaconf/templates/internal/wait"
-	"github.com/semaconf/semaconf/templates/internal/waiter"
 )
 
 // Noun is what errors call a set.
@@ -30,7 +28,14 @@ func (x Sets) Open(path string) (base.Set, error) {
 }
 
 func (x Sets) OpenOrCreate(path string, c base.Config) (base.Set, error) {
-	return New(x.Backend, path, c).start((*file.Use).OpenOrCreate)
+	return New(x.Backend, path, c).start(func(u *file.Use) error {
+		err := u.OpenOrCreate()
+		if err == nil && int(u.File.Len) < c.Len {
+			u.Contents.Release()
+			return Noun.Mismatch("it has %d semaphores, not %d", u.File.Len, c.Len)
+		}
+		return err
+	})
 }
 
 func (x Sets) Remove(path string) error { return New(x.Backend, path, base.Config{}).Remove() }
@@ -38,38 +43,26 @@ func (x Sets) Remove(path string) error { return New(x.Backend, path, base.Confi
 // A Set is this process's side of one set.
 type Set struct {
 	file.Use
-	Sems []Semaphore
+	Sems   []Semaphore
+	Config base.Config // what a new set is to be like
 
 	backend    Backend
 	traits     Traits
-	slotSize   int
+	origin     Origin
 	home       fs.FileInfo // where the system kept the objects when the set was opened
 	nextObject int         // the one that the watcher looks for next
 	nearMax    sync.Mutex  // is held by a Post that may reach MaxValue
-	isCreated  bool        // the back end's Create has given the handles
+	isNew      bool        // it has just been built
 	forgotten  bool        // it is being closed by its finalizer
 }
 
 // New returns a Set that is yet to be opened.
 func New(backend Backend, path string, c base.Config) *Set {
-	s := &Set{backend: backend, traits: backend.Traits()}
-	s.traits.Interruptible = s.traits.Interruptible && waiter.CanInterrupt()
-	s.slotSize = len(s.newSlot(0))
-	s.Init(path, c, file.Contents{
-		Noun:         Noun,
-		ABI:          s.traits.ABI + " " + file.Platform(),
-		NewSlot:      s.newSlot,
-		Create:       s.create,
-		Attach:       s.attach,
-		Interrupt:    s.interrupt,
-		Release:      s.release,
-		Check:        s.checkObjects,
-		Lost:         s.lostObjects,
-		Destroy:      s.destroyObjects,
-		DestroyDraft: func(f *file.File) error { return backend.Destroy(f, true) },
-		Died:         s.wakeAll,
-		Looked:       s.looked,
-	})
+	s := &Set{Config: c, backend: backend, traits: backend.Traits()}
+	s.Use = file.Use{
+		Contents: s, Noun: Noun, ABI: s.traits.ABI + " " + file.Platform(), SlotSize: len(s.newSlot(0)),
+		Path: path, Mode: c.Mode, Deadline: wait.Deadline(),
+	}
 	return s
 }
 
@@ -112,7 +105,7 @@ func (s *Set) newSlot(value int) []byte {
 }
 
 // Offset returns the place of semaphore i's slot in the file.
-func (s *Set) Offset(i int) int { return file.HeaderSize + i*s.slotSize }
+func (s *Set) Offset(i int) int { return file.HeaderSize + i*s.SlotSize }
 
 // Slot returns the address of that slot.
 func (s *Set) Slot(i int) unsafe.Pointer { return unsafe.Pointer(&s.File.Mem[s.Offset(i)]) }
@@ -132,101 +125,12 @@ func (s *Set) AttachWith(open func(*Set) error) error {
 	return err
 }
 
-func (s *Set) create() error {
-	err := s.AttachWith(s.backend.Create)
-	s.isCreated = err == nil && s.Sems[0].Handle != nil
-	return err
-}
-
-func (s *Set) attach() error {
-	if s.isCreated {
-		return nil
-	}
-	err := s.AttachWith(s.backend.Open)
-	if errors.Is(err, base.ErrRemoved) { // Joining found the first object, so any that is missing has been deleted.
-		s.MarkDead(file.Gone)
-		return s.File.State()
-	}
-	return err
-}
-
-func (s *Set) interrupt() {
-	for i := range s.Sems {
-		if !s.Sems[i].IsEntered() {
-			continue
-		}
-		if sleeper, ok := s.Sems[i].Handle.(Sleeper); ok {
-			sleeper.Interrupt()
-		}
-		s.Sems[i].Queue().Interrupt()
-	}
-}
-
-// looked ends the long sleeps on a set that has died while its objects remain.
-func (s *Set) looked(isAtPath bool) {
-	if !isAtPath && s.traits.Interruptible && s.State() != nil {
-		s.interrupt()
-	}
-}
-
-func (s *Set) wakeAll() {
-	if s.traits.WakeAll != nil {
-		s.traits.WakeAll(s.File)
-	}
-}
-
-func (s *Set) release() {
-	s.isCreated = false
-	for i := range s.Sems {
-		s.Sems[i].AwaitCalls()
-		if q := s.Sems[i].queue.Load(); q != nil {
-			q.EndWatch()
-		}
-	}
-	s.closeHandles()
-	s.File.Release()
-}
-
 func (s *Set) closeHandles() {
 	for i := range s.Sems {
 		if h := s.Sems[i].Handle; h != nil && !s.forgotten {
 			h.Close()
 		}
 	}
-}
-
-func (s *Set) checkObjects() error {
-	f := s.File
-	if err := CheckCopy(f); err != nil {
-		return err
-	}
-	if err := CheckOwner(f); err != nil && !errors.Is(s.backend.Find(f, 0), base.ErrRemoved) {
-		return err
-	}
-	// If the objects really have been deleted, the set's users soon find that
-	// out and mark it dead. If they do not, they can see what we cannot.
-	err := wait.Retry(time.Now().Add(4*file.WatchPeriod), func() error {
-		if err := f.State(); err != nil {
-			return err
-		}
-		err := s.backend.Find(f, 0)
-		if errors.Is(err, base.ErrRemoved) {
-			if err = f.IfUnused(err); err == nil {
-				return wait.For("the set's users")
-			}
-		}
-		return err
-	})
-	if errors.Is(err, os.ErrDeadlineExceeded) {
-		return Hidden()
-	}
-	return err
-}
-
-// lostObjects checks the first of the set's objects, and each of the others in turn.
-func (s *Set) lostObjects() bool {
-	s.nextObject = (s.nextObject + 1) % len(s.Sems)
-	return s.hasLost(0) || s.hasLost(s.nextObject)
 }
 
 // hasLost reports whether there is proof that semaphore i has been deleted.
@@ -240,27 +144,10 @@ func (s *Set) hasLost(i int) bool {
 	return s.home == nil || os.SameFile(home, s.home)
 }
 
-func (s *Set) destroyObjects(why file.Death) error {
-	s.MarkDead(why)
-	if CheckOwner(s.File) != nil || s.File.IsCopy() {
-		return nil
-	}
-	return s.backend.Destroy(s.File, false)
-}
-
 // Hidden returns the error for a live set whose objects this process cannot see.
 func Hidden() error {
 	return Noun.Mismatch("other processes are using it, but its semaphores cannot be seen from here; " +
 		"System V ones need the same IPC namespace as those processes, and named ones the same /dev/shm")
-}
-
-// CheckCopy returns ErrRemoved for a copy of a set's file, which has no semaphores of its own.
-// If the copy has users, they are earlier builds that share the original's, and it is left to them.
-func CheckCopy(f *file.File) error {
-	if f.IsSurelyCopy() {
-		return f.IfUnused(Noun.Removed(", as far as this file goes: it is a copy, and the semaphores stay with the original"))
-	}
-	return nil
 }
 
 // CheckOwner fails if the header names system objects that do not belong to the

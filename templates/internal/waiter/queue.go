@@ -35,14 +35,14 @@ var pollers atomic.Int32
 // A Queue is this process's waiters on one source.
 type Queue struct {
 	turn     chan struct{} // full while a goroutine is at the head of the queue
-	sleeper  atomic.Uint64 // during SleepLong, the number of that call and its thread
+	Sleeper  atomic.Uint64 // during SleepLong, the number of that call and its thread
 	makeTurn sync.Once
 
 	// Only the goroutine at the head of the queue uses these.
 	LostRace bool            // it has been woken for a count that another then took
 	Began    time.Duration   // when its wait began, by wait.Clock
 	yielded  time.Duration   // when one last called Gosched
-	sleeps   uint32          // the calls of SleepLong so far
+	Sleeps   uint32          // the calls of SleepLong so far
 	lastDone <-chan struct{} // the Done channel of the last sleep's context
 	unwatch  func() bool     // ends a lasting watch on that context
 }

@@ -40,7 +40,7 @@ func TestSetOutlivesASecondOpen(t *testing.T) {
 	b, path := program.Build{Backend: posixnamed.Backend{Calls: Named{}}}, t.TempDir()+"/set"
 	set, err := b.Create(path, base.Config{})
 	sematest.Must(t, err)
-	if set.Contents.Lost() { // This is the watcher's look, which opens and closes the semaphore.
+	if set.Looked(true); set.State() != nil { // This is the watcher's look, which opens and closes the semaphore.
 		t.Error("the set is lost")
 	}
 	second, err := b.Open(path)

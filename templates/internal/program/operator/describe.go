@@ -85,6 +85,23 @@ func (o Operator) describe(path string) (*description, error) {
 	return d, nil
 }
 
+// An inspected set is one whose Attach leaves it as it is, even if a semaphore is missing.
+type inspected struct {
+	*set.Set
+	backend set.Backend
+	header  *file.File
+}
+
+func (s inspected) Attach() error {
+	if err := s.JoinIfAlive(); err != nil {
+		return err
+	}
+	if !os.SameFile(s.File.Info, s.header.Info) {
+		return errors.New("it was replaced while it was being read")
+	}
+	return s.AttachWith(s.backend.Open)
+}
+
 // describeOwn opens the set, but never marks it as dead.
 func describeOwn(b program.Build, header *file.File, all []semaphoreDescription) error {
 	s := set.New(b.Backend, header.Path, base.Config{})
@@ -94,16 +111,11 @@ func describeOwn(b program.Build, header *file.File, all []semaphoreDescription)
 			all[i].Offset = int64(s.Offset(i))
 		}
 	}
-	s.Contents.Attach = func() error {
-		if !os.SameFile(s.File.Info, header.Info) {
-			return errors.New("it was replaced while it was being read")
-		}
-		return s.AttachWith(b.Backend.Open)
-	}
+	s.Contents = inspected{s, b.Backend, header}
 	if err := s.Open(); err != nil {
 		return withoutNotExist(err)
 	}
-	defer s.Contents.Release()
+	defer s.Release()
 	for i := range all {
 		h := s.Sems[i].Handle
 		if n, err := h.Count(); err == nil {

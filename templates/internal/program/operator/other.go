@@ -17,6 +17,7 @@ import (
 	"github.com/semaconf/semaconf/templates/internal/base"
 	"github.com/semaconf/semaconf/templates/internal/file"
 	"github.com/semaconf/semaconf/templates/internal/set"
+	"github.com/semaconf/semaconf/templates/internal/wait"
 )
 
 // A set may have been made with a C library that no program here is built with:
@@ -42,11 +43,10 @@ func checkReach(f *file.File) error {
 // checkOther returns ErrRemoved if another back end's set is dead.
 func checkOther(f *file.File) error {
 	dead, err := isMarkedDead(f)
-	switch {
+	origin, originErr := set.ReadOrigin(f)
+	switch err = cmp.Or(err, originErr, origin.CheckCopy(f)); {
 	case err != nil:
 		return err
-	case set.CheckCopy(f) != nil:
-		return set.CheckCopy(f)
 	case checkReach(f) != nil:
 		return checkReach(f)
 	case f.Kind() == "named":
@@ -62,9 +62,9 @@ func checkOther(f *file.File) error {
 	case missing && noShm != nil:
 		return set.Hidden()
 	case missing:
-		return cmp.Or(f.IfUnused(f.Noun.Gone()), set.Hidden())
-	case f.PredatesBoot():
-		return f.IfUnused(f.Noun.Gone())
+		return cmp.Or(set.IfUnused(f, f.Noun.Gone()), set.Hidden())
+	case origin.PredatesBoot:
+		return set.IfUnused(f, f.Noun.Gone())
 	}
 	return err
 }
@@ -124,25 +124,38 @@ func countIn(state [8]byte, abi string) *int {
 
 // removeOther removes another back end's set, which was made for the given ABI.
 func removeOther(path, abi string) error {
-	var u file.Use
-	u.Init(path, base.Config{}, file.Contents{
-		Noun:    set.Noun,
-		ABI:     abi,
-		NewSlot: func(int) []byte { return nil }, // Only the header is mapped.
-		Check:   func() error { return checkOther(u.File) },
-		Died:    func() {},
-		Destroy: func(why file.Death) error {
-			u.MarkDead(why)
-			return destroyOther(u.File)
-		},
-		DestroyDraft: func(draft *file.File) error { return cmp.Or(checkReach(draft), destroyOther(draft)) },
-	})
+	u := &file.Use{Noun: set.Noun, ABI: abi, Path: path, Deadline: wait.Deadline()} // Only the header is mapped.
+	u.Contents = otherSet{use: u}
 	return u.Remove()
 }
 
+// An otherSet has those methods of file.Contents that removing needs.
+type otherSet struct {
+	file.Contents
+	use *file.Use
+}
+
+func (s otherSet) Check() error { return checkOther(s.use.File) }
+func (otherSet) WakeAll()       {}
+
+func (s otherSet) Destroy(why file.Death) error {
+	s.use.MarkDead(why)
+	return destroyOther(s.use.File)
+}
+
+func (s otherSet) DestroyDraft(draft *file.File) error {
+	if err := cmp.Or(draft.CheckABI(s.use.ABI), checkReach(draft)); err != nil {
+		return err
+	}
+	return destroyOther(draft)
+}
+
 func destroyOther(f *file.File) error {
-	isCopy := f.IsCopy()
-	for i := 0; i < int(f.Len) && f.Kind() == "named" && libraryOf(f) != "" && set.CheckOwner(f) == nil && !isCopy; i++ {
+	origin, err := set.ReadOrigin(f)
+	if err != nil {
+		return err
+	}
+	for i := 0; i < int(f.Len) && f.Kind() == "named" && libraryOf(f) != "" && set.CheckOwner(f) == nil && !origin.MayBeCopy; i++ {
 		if err := os.Remove(otherFile(f, i)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}

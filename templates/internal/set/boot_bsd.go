@@ -1,6 +1,6 @@
 //go:build darwin || freebsd
 
-package file
+package set
 
 import (
 	"encoding/hex"
@@ -8,8 +8,9 @@ import (
 	"syscall"
 )
 
-// bootID returns nothing on a release that lacks the variable, or in a sandbox that hides it.
-func (System) bootID() ([]byte, error) {
+func init() { bootID = bsdBootID }
+
+func bsdBootID() ([]byte, error) {
 	name := "kern.bootsessionuuid"
 	if runtime.GOOS == "freebsd" {
 		name = "kern.boot_id"
@@ -18,5 +19,5 @@ func (System) bootID() ([]byte, error) {
 	if runtime.GOOS == "freebsd" {
 		id = hex.EncodeToString([]byte(id)) // It is 16 random bytes, and the first may be zero.
 	}
-	return []byte(id), unlessHidden(err)
+	return []byte(id), err
 }

@@ -1,4 +1,4 @@
-package waiter
+package interrupt
 
 import (
 	"context"
@@ -8,6 +8,7 @@ import (
 
 	"github.com/semaconf/semaconf/templates/internal/sematest"
 	"github.com/semaconf/semaconf/templates/internal/sys/sysfutex"
+	"github.com/semaconf/semaconf/templates/internal/waiter"
 )
 
 // sleepUntilSignal sleeps in the kernel until a signal comes, and fails the test if none does.
@@ -25,7 +26,7 @@ func never() bool { return false }
 func TestSignalBeforeTheSleepIsRepeated(t *testing.T) {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	_, err := new(Queue).SleepLong(ctx, longSleep, never, func(time.Duration) (bool, error) {
+	_, err := BySignal{}.SleepLong(ctx, new(waiter.Queue), time.Hour, never, func(time.Duration) (bool, error) {
 		cancel()
 		time.Sleep(sematest.Brief)
 		return sleepUntilSignal(t)
@@ -37,7 +38,7 @@ func TestSignalBeforeTheSleepIsRepeated(t *testing.T) {
 func TestDeadlineEndsAnOverlongSleep(t *testing.T) {
 	ctx, cancel := context.WithTimeout(context.Background(), sematest.Brief)
 	defer cancel()
-	_, err := new(Queue).SleepLong(ctx, sematest.Brief, never, func(time.Duration) (bool, error) { return sleepUntilSignal(t) })
+	_, err := BySignal{}.SleepLong(ctx, new(waiter.Queue), sematest.Brief, never, func(time.Duration) (bool, error) { return sleepUntilSignal(t) })
 	sematest.Must(t, err)
 }
 
@@ -46,7 +47,7 @@ func TestNoSleepBeginsAfterItsEnd(t *testing.T) {
 	cancelled, cancel := context.WithCancel(context.Background())
 	cancel()
 	for ctx, hasEnded := range map[context.Context]bool{cancelled: false, context.Background(): true} {
-		_, err := new(Queue).SleepLong(ctx, longSleep, func() bool { return hasEnded }, func(time.Duration) (bool, error) {
+		_, err := BySignal{}.SleepLong(ctx, new(waiter.Queue), time.Hour, func() bool { return hasEnded }, func(time.Duration) (bool, error) {
 			t.Errorf("a sleep began with the context's error %v, and hasEnded %v", ctx.Err(), hasEnded)
 			return false, nil
 		})
