@@ -19,14 +19,10 @@ linters:
       - path: ^templates/internal/
         linters: [revive]
         text: '^exported: exported method (Backend|Calls|Direct|NoPOSIX|NoSysV|Route|Sets)\.\w+ should have comment'
-      # A system's method has the comment of the default that it hides.
-      - path: ^templates/internal/file/
+      # These only implement file.Contents, which has the comment for each method.
+      - path: ^templates/internal/set/contents\.go
         linters: [revive]
-        text: '^exported: exported method System\.\w+ should have comment'
-      # A default that this system's file hides is for the builds that lack such a file.
-      - path: ^templates/internal/(file/system|pool/pool|sys/libc/libc|waiter/interrupt)\.go
-        linters: [unused]
-        text: '^(func|field|type) defaults\b'
+        text: '^exported: (exported method Set\.\w+ should have comment|comment on exported method)'
 
 issues:
   max-issues-per-linter: 0

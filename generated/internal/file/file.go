@@ -114,7 +114,7 @@ func (f *File) Release() {
 	}
 	// Closing is not enough to drop the lock, because a child process that is
 	// just being started has the file open too.
-	Sys.DropUser(f)
+	f.DropUser()
 	Sys.Close(f)
 }
 

@@ -63,7 +63,7 @@ func (f *File) isLockedByOthers(start, end int64) bool {
 }
 
 // Close closes the descriptor as soon as that would drop no lock.
-func (System) Close(f *File) {
+func (unix) Close(f *File) {
 	processLocks.Lock()
 	defer processLocks.Unlock()
 	processLocks.parked[f] = true
@@ -94,7 +94,7 @@ func (f *File) HoldDescriptors(do func([]*os.File)) {
 }
 
 // openOrReuse prefers a parked descriptor to a new one, so that they cannot pile up.
-func (System) openOrReuse(path string, flag int) (*os.File, error) {
+func (unix) openOrReuse(path string, flag int) (*os.File, error) {
 	processLocks.Lock()
 	for f := range processLocks.parked {
 		if f.flag&os.O_RDWR == flag && f.isAt(path) {

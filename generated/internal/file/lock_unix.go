@@ -36,8 +36,7 @@ func (f *File) setLock(kind int16, start, n int64) error {
 	return f.setProcessLock(lock)
 }
 
-// Lock locks n bytes, unless any of them is locked through another descriptor.
-func (System) Lock(f *File, start, n int64) (locked bool, err error) {
+func (unix) Lock(f *File, start, n int64) (locked bool, err error) {
 	err = f.setLock(syscall.F_WRLCK, start, n)
 	if err == nil || errors.Is(err, syscall.EAGAIN) || errors.Is(err, syscall.EACCES) || errors.Is(err, syscall.EINTR) {
 		return err == nil, nil
@@ -47,11 +46,9 @@ func (System) Lock(f *File, start, n int64) (locked bool, err error) {
 
 // Unlock can fail only if the kernel has no memory to split a lock. The bytes
 // then stay locked until the file is closed, which admits no one wrongly.
-func (System) Unlock(f *File, start, n int64) { _ = f.setLock(syscall.F_UNLCK, start, n) }
+func (unix) Unlock(f *File, start, n int64) { _ = f.setLock(syscall.F_UNLCK, start, n) }
 
-// LockFile takes the lock called name. The file exists only while the lock is
-// held, or after its holder was killed.
-func (System) LockFile(name string, deadline time.Time) (unlock func(), err error) {
+func (unix) LockFile(name string, deadline time.Time) (unlock func(), err error) {
 	err = wait.Retry(deadline, func() (err error) {
 		unlock, err = tryLockFile(name)
 		return err

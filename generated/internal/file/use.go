@@ -136,8 +136,8 @@ func (u *Use) Open() (err error) {
 }
 
 // errPathTaken means that something exists at the file's own path, as opposed
-// to a system object or a hidden file. It also matches fs.ErrExist.
-var errPathTaken = fmt.Errorf("%w", Sys.errExists())
+// to a system object or a hidden file. It wraps the system's own error for that.
+var errPathTaken error
 
 // OpenOrCreate opens the file, creating it if need be.
 func (u *Use) OpenOrCreate() error {
@@ -188,7 +188,7 @@ func (u *Use) vacatePath(draft string) error {
 	if errors.Is(err, base.ErrRemoved) {
 		err = wait.Retry(u.Deadline, func() error { return u.destroy(draft, Gone) })
 	} else if _, statErr := os.Lstat(u.Path); statErr == nil && !errors.Is(err, fs.ErrNotExist) {
-		return base.Caused(err, Sys.errExists()) // The first error says what is there.
+		return base.Caused(err, errors.Unwrap(errPathTaken)) // The first error says what is there.
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil

@@ -132,7 +132,7 @@ func (p *Pool) Exec(path string, argv, env []string) (err error) {
 		if err = s.use.State(); err == nil {
 			// The waiters end with the program, but their seat's lock would not.
 			s.leaveSeat(true)
-			err = system{}.exec(s.state, path, argv, env)
+			err = system.exec(s.state, path, argv, env)
 			s.serve()
 		}
 	})
@@ -200,34 +200,16 @@ func checkSize(size int) error {
 	return nil
 }
 
-// A system gets its methods from the files for Unix, Linux and Windows. Those hide
-// the defaults below, which keep the package building where such a file is left out.
-type system struct{ defaults }
+// system has the calls that differ between Unix and Windows. It is set as [file.Sys] is.
+var system interface {
+	// findLock returns the part of r that one other process has locked, and that
+	// process's ID if the system tells. The range counts from the byte at from.
+	// If the system cannot answer, it is safest to say that all of r is locked.
+	findLock(f *file.File, from int64, r span) (part span, pid int, found bool)
 
-type defaults struct{}
+	// raised returns fd under a number that is safe to pass to a shell script,
+	// and gives the old one to closeLow if it had to move.
+	raised(fd *os.File, closeLow func(*os.File)) (*os.File, error)
 
-// findLock returns the part of r that one other process has locked, and that
-// process's ID if the system tells. The range counts from the byte at from.
-// If the system cannot answer, it is safest to say that all of r is locked.
-func (defaults) findLock(_ *file.File, _ int64, r span) (part span, pid int, found bool) {
-	return r, 0, true
-}
-
-// raised returns fd under a number that is safe to pass to a shell script,
-// and gives the old one to closeLow if it had to move.
-func (defaults) raised(fd *os.File, _ func(*os.File)) (*os.File, error) { return fd, nil }
-
-// Only Linux has the locks that a nameLock needs. openFolder returns nil if the folder cannot be locked.
-func (defaults) openFolder(string) (*os.File, error) { return nil, nil }
-func (defaults) lockName(*nameLock) error            { return nil }
-func (defaults) unlockName(*nameLock)                {}
-func (defaults) isNameShared(*nameLock) bool         { return false }
-
-// pathOf returns the path that an open file has now, or had when it was deleted, if the system tells.
-func (defaults) pathOf(*file.File) string { return "" }
-
-func (defaults) checkFileSystem(*file.File) error { return nil }
-
-func (defaults) exec(*state, string, []string, []string) error {
-	return fmt.Errorf("%w: a Windows process cannot replace its program; start a child, and wait for it", errors.ErrUnsupported)
+	exec(s *state, path string, argv, env []string) error
 }

@@ -17,7 +17,11 @@ import (
 // getOpenFileLock is F_OFD_GETLK. It is used where F_OFD_SETLK is.
 var getOpenFileLock = map[string]int{"linux": 36, "android": 36, "darwin": 92}[runtime.GOOS]
 
-func (system) findLock(f *file.File, from int64, r span) (part span, pid int, found bool) {
+type unix struct{}
+
+func init() { system = unix{} }
+
+func (unix) findLock(f *file.File, from int64, r span) (part span, pid int, found bool) {
 	if r.start >= r.end {
 		return r, 0, false
 	}
@@ -41,7 +45,7 @@ func (system) findLock(f *file.File, from int64, r span) (part span, pid int, fo
 // raised moves a descriptor to 10 or above, since shell scripts close and write to the
 // lower ones. Exec could not: where locks belong to the process, closing the old
 // descriptor would drop them.
-func (system) raised(fd *os.File, closeLow func(*os.File)) (*os.File, error) {
+func (unix) raised(fd *os.File, closeLow func(*os.File)) (*os.File, error) {
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
 	for fd.Fd() < 10 {
@@ -56,7 +60,7 @@ func (system) raised(fd *os.File, closeLow func(*os.File)) (*os.File, error) {
 	return fd, nil
 }
 
-func (system) exec(s *state, path string, argv, env []string) (err error) {
+func (unix) exec(s *state, path string, argv, env []string) (err error) {
 	// Go raises the limit on open files at the start, and gives the original to each program that it runs.
 	// Even an Exec that fails puts the original back, and forgets it. Only the first can be undone,
 	// so the commonest failure is found beforehand.

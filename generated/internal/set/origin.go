@@ -75,7 +75,7 @@ func trailer(f *file.File) []byte {
 // the boot ID may differ, and the system's objects may be out of sight. So a set that
 // looks dead is believed to be only if it has no users.
 func IfUnused(f *file.File, why error) error {
-	switch err := file.Sys.ExcludeUsers(f); {
+	switch err := f.ExcludeUsers(); {
 	case err == nil:
 		return why
 	case errors.As(err, new(wait.Obstacle)):

@@ -108,9 +108,6 @@ func (u *Use) build(draft string) error {
 	if err != nil {
 		u.abandon()
 	}
-	if errors.Is(err, Sys.errExists()) {
-		return errPathTaken
-	}
 	return Sys.Explain(err)
 }
 
@@ -144,7 +141,7 @@ func (u *Use) reopen() error {
 
 // Join makes this process one of the file's users.
 func (u *Use) Join(f *File) error {
-	return wait.Retry(u.Deadline, func() error { return Sys.AddUser(f) })
+	return wait.Retry(u.Deadline, f.AddUser)
 }
 
 // abandon undoes a creation that has failed, as far as it can. The earlier error is the one to report.

@@ -6,7 +6,7 @@ const ErrSharingViolation = errSharingViolation
 
 var (
 	OpenWin32File  = openWin32File
-	Publish        = Sys.publish
-	CheckDeletable = Sys.checkDeletable
-	Delete         = Sys.Delete
+	Publish        = windows{}.publish
+	CheckDeletable = windows{}.checkDeletable
+	Delete         = windows{}.Delete
 )

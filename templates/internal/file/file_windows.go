@@ -33,9 +33,18 @@ var (
 	procUnlockFile = kernel32.NewProc("UnlockFile")
 )
 
-func (System) errExists() error { return syscall.ERROR_ALREADY_EXISTS }
+// windows implements [System], which documents its methods.
+type windows struct{}
 
-func (System) LinkCount(fd *os.File) (int, error) {
+func init() { Sys, errPathTaken = windows{}, fmt.Errorf("%w", syscall.ERROR_ALREADY_EXISTS) }
+
+func (windows) openOrReuse(path string, flag int) (*os.File, error) { return Sys.Open(path, flag) }
+func (windows) Close(f *File)                                       { _ = f.FD.Close() } // Nothing is buffered, so nothing can be lost.
+func (windows) User() uint32                                        { return 0 }
+func (windows) Owner(fs.FileInfo) uint32                            { return 0 }
+func (windows) FileID(fs.FileInfo) (device, inode uint64)           { return 0, 0 }
+
+func (windows) LinkCount(fd *os.File) (int, error) {
 	var info syscall.ByHandleFileInformation
 	err := syscall.GetFileInformationByHandle(syscall.Handle(fd.Fd()), &info)
 	return int(info.NumberOfLinks), os.NewSyscallError("GetFileInformationByHandle", err)
@@ -54,7 +63,7 @@ func openWin32File(path string, access, share, disposition, flags uint32) (*os.F
 }
 
 // Open lets others rename the file.
-func (System) Open(path string, flag int) (*os.File, error) {
+func (windows) Open(path string, flag int) (*os.File, error) {
 	access := uint32(syscall.GENERIC_READ)
 	if flag&os.O_RDWR != 0 {
 		access = fileAccessBoth
@@ -67,7 +76,7 @@ func (System) Open(path string, flag int) (*os.File, error) {
 
 // Identify describes the file at path, for os.SameFile. After os.Lstat, that would
 // open the file again without sharing it, which can fail while it is mapped.
-func (System) Identify(path string) (fs.FileInfo, error) {
+func (windows) Identify(path string) (fs.FileInfo, error) {
 	fd, err := Sys.Open(path, os.O_RDONLY)
 	if err != nil {
 		return nil, err
@@ -76,8 +85,7 @@ func (System) Identify(path string) (fs.FileInfo, error) {
 	return fd.Stat()
 }
 
-// Map maps the start of a file, shared and writable.
-func (System) Map(fd *os.File, size int) ([]byte, error) {
+func (windows) Map(fd *os.File, size int) ([]byte, error) {
 	mapping, err := syscall.CreateFileMapping(syscall.Handle(fd.Fd()), nil, syscall.PAGE_READWRITE, 0, 0, nil)
 	if err != nil {
 		return nil, os.NewSyscallError("CreateFileMapping", err)
@@ -90,8 +98,7 @@ func (System) Map(fd *os.File, size int) ([]byte, error) {
 	return unsafe.Slice(*(**byte)(unsafe.Pointer(&addr)), size), nil
 }
 
-// Unmap undoes Map.
-func (System) Unmap(mem []byte) {
+func (windows) Unmap(mem []byte) {
 	_ = syscall.UnmapViewOfFile(uintptr(unsafe.Pointer(&mem[0]))) // It fails only for an address that is not a view.
 }
 
@@ -119,8 +126,7 @@ func openToDelete(path string, flags uint32) error {
 	})
 }
 
-// publish renames draft to path, which must not exist.
-func (System) publish(draft, path string) error {
+func (windows) publish(draft, path string) error {
 	from, err := syscall.UTF16PtrFromString(draft)
 	if err != nil {
 		return err
@@ -129,16 +135,19 @@ func (System) publish(draft, path string) error {
 	if err != nil {
 		return err
 	}
-	return whileFileBusy(func() error { return syscall.MoveFile(from, to) })
+	if err = whileFileBusy(func() error { return syscall.MoveFile(from, to) }); errors.Is(err, syscall.ERROR_ALREADY_EXISTS) {
+		return errPathTaken
+	}
+	return err
 }
 
 // checkDeletable asks for the right to delete the file at path. That is refused
 // while another program has it open without sharing that right.
-func (System) checkDeletable(path, _ string) error { return openToDelete(path, 0) }
+func (windows) checkDeletable(path, _ string) error { return openToDelete(path, 0) }
 
 // Delete frees the name at once. A mapped file cannot be deleted, so it
 // is moved aside, to vanish when its last user closes it.
-func (System) Delete(path string) error {
+func (windows) Delete(path string) error {
 	aside := filepath.Join(filepath.Dir(path), fmt.Sprintf(".sema-%016x.old", NewToken()))
 	if err := Sys.publish(path, aside); err != nil {
 		return err
@@ -146,14 +155,12 @@ func (System) Delete(path string) error {
 	return openToDelete(aside, fileFlagDeleteOnClose)
 }
 
-// Absolute returns a path that a change of folder does not affect.
-func (System) Absolute(path string) string {
+func (windows) Absolute(path string) string {
 	path, _ = filepath.Abs(path) // If that fails, the watcher never finds anything at the path.
 	return path
 }
 
-// Lock locks n bytes, unless any of them is locked already. LockFile never waits.
-func (System) Lock(f *File, start, n int64) (locked bool, err error) {
+func (windows) Lock(f *File, start, n int64) (locked bool, err error) {
 	ok, _, err := procLockFile.Call(f.FD.Fd(), uintptr(start), 0, uintptr(n), 0)
 	if uint32(ok) != 0 || errors.Is(err, errLockViolation) {
 		return uint32(ok) != 0, nil
@@ -161,13 +168,12 @@ func (System) Lock(f *File, start, n int64) (locked bool, err error) {
 	return false, os.NewSyscallError("LockFile", err)
 }
 
-// Unlock undoes Lock.
-func (System) Unlock(f *File, start, n int64) {
+func (windows) Unlock(f *File, start, n int64) {
 	_, _, _ = procUnlockFile.Call(f.FD.Fd(), uintptr(start), 0, uintptr(n), 0) // It fails only for bytes that are not locked.
 }
 
 // LockFile takes the lock called name, by opening a file that it shares with no one.
-func (System) LockFile(name string, deadline time.Time) (unlock func(), err error) {
+func (windows) LockFile(name string, deadline time.Time) (unlock func(), err error) {
 	denied := 0
 	err = wait.Retry(deadline, func() error {
 		fd, err := openWin32File(name, fileAccessBoth, 0, syscall.OPEN_ALWAYS, fileFlagDeleteOnClose)
@@ -186,8 +192,7 @@ func (System) LockFile(name string, deadline time.Time) (unlock func(), err erro
 	return unlock, err
 }
 
-// Explain names the limit behind a failure to make or map a file.
-func (System) Explain(err error) error {
+func (windows) Explain(err error) error {
 	err = base.WithoutPath(err)
 	if errors.Is(err, errDiskFull) {
 		return base.Caused(fmt.Errorf("%w: %w", err, errNoRoom), base.ErrExhausted)

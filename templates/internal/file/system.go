@@ -1,75 +1,66 @@
 package file
 
 import (
-	"errors"
 	"io/fs"
 	"os"
 	"time"
 )
 
-// Sys has this system's calls on files.
+// Sys has this system's calls. The file for Unix or Windows sets it. It stays nil
+// where that is left out, and the API then refuses every call before it gets here.
 var Sys System
 
-// A System gets its methods from the files for Unix, Linux and Windows. Those hide
-// the defaults below, which keep the package building where such a file is left out.
-type System struct{ defaults }
+// A System is the calls on files that differ between Unix and Windows.
+type System interface {
+	// Open neither follows a symbolic link nor hangs on a FIFO, as other users can plant both in a shared folder.
+	Open(path string, flag int) (*os.File, error)
+	openOrReuse(path string, flag int) (*os.File, error) // Open, for a file that may be locked
+	Close(f *File)                                       // undoes openOrReuse
 
-type defaults struct{}
+	Map(fd *os.File, size int) ([]byte, error) // maps the start of a file, shared and writable
+	Unmap(mem []byte)
 
-// Open neither follows a symbolic link nor hangs on a FIFO.
-func (defaults) Open(string, int) (*os.File, error) { return nil, errors.ErrUnsupported }
+	// Lock locks n bytes, unless any of them is locked through another descriptor.
+	// It never waits. Unlock must be given the same bytes.
+	Lock(f *File, start, n int64) (locked bool, err error)
+	Unlock(f *File, start, n int64)
 
-// Map maps the start of a file, shared and writable, and Unmap undoes that.
-func (defaults) Map(*os.File, int) ([]byte, error) { return nil, errors.ErrUnsupported }
-func (defaults) Unmap([]byte)                      {}
+	// LockFile takes the lock called name. Its file exists only while the lock is held, or after its holder was killed.
+	LockFile(name string, deadline time.Time) (unlock func(), err error)
 
-// Lock locks n bytes, unless any of them is locked through another descriptor.
-// It never waits. Unlock must be given the same bytes.
-func (defaults) Lock(*File, int64, int64) (locked bool, err error) {
-	return false, errors.ErrUnsupported
+	publish(draft, path string) error             // gives a draft the name path, or fails with errPathTaken
+	checkDeletable(path, secondName string) error // fails if Delete would; it may give the file the second name for a moment
+	Delete(path string) error
+
+	Explain(err error) error                   // names the limit behind a failure to make, map or lock a file
+	Absolute(path string) string               // is not affected by a change of folder; "" if there is no such path
+	Identify(path string) (fs.FileInfo, error) // describes the file at path, for os.SameFile
+	LinkCount(fd *os.File) (int, error)        // says how many names a file has
+
+	// These are zero on Windows, where access lists decide what a user may do.
+	User() uint32 // whom the process acts as
+	Owner(info fs.FileInfo) uint32
+	FileID(info fs.FileInfo) (device, inode uint64)
 }
-func (defaults) Unlock(*File, int64, int64) {}
 
-// LockFile takes the lock called name. Its file exists only while the lock is
-// held, or after its holder was killed.
-func (defaults) LockFile(string, time.Time) (unlock func(), err error) {
-	return nil, errors.ErrUnsupported
-}
+// On Linux every user of a file holds a shared flock on it. The kernel keeps count, across
+// containers, and drops the lock of a process that dies. Cleaners of temporary folders also spare
+// such a file. Elsewhere a lasting flock would be in the way of record locks, so no user is counted.
+var setUse = func(*File, useKind) error { return nil }
 
-// Where locks belong to a descriptor, descriptors can be opened and closed freely.
-func (defaults) openOrReuse(path string, flag int) (*os.File, error) { return Sys.Open(path, flag) }
-func (defaults) Close(f *File)                                       { _ = f.FD.Close() } // Nothing is buffered, so nothing can be lost.
+type useKind int
 
-// Explain names the limit behind a failure to make, map or lock a file.
-func (defaults) Explain(err error) error { return err }
+const (
+	noUse useKind = iota
+	sharedUse
+	soleUse
+)
 
-// Identify describes the file at path, for os.SameFile.
-func (defaults) Identify(path string) (fs.FileInfo, error) { return os.Lstat(path) }
+// AddUser counts this process among the file's users, or returns a wait.Obstacle.
+func (f *File) AddUser() error { return setUse(f, sharedUse) }
 
-// Absolute returns a path that a change of folder does not affect, or "" if there is none.
-func (defaults) Absolute(string) string { return "" }
+// ExcludeUsers returns a wait.Obstacle if the file has users. Otherwise it gets none until DropUser.
+func (f *File) ExcludeUsers() error { return setUse(f, soleUse) }
 
-// LinkCount returns how many names a file has.
-func (defaults) LinkCount(*os.File) (int, error) { return 0, errors.ErrUnsupported }
-
-// publish gives a draft the name path, or fails with errExists.
-func (defaults) publish(_, _ string) error { return errors.ErrUnsupported }
-func (defaults) errExists() error          { return fs.ErrExist }
-
-// checkDeletable rehearses Delete. It may give the file the second name for a moment.
-func (defaults) checkDeletable(_, _ string) error { return nil }
-func (defaults) Delete(path string) error         { return os.Remove(path) }
-
-// Only Unix has owners. On Windows, access lists decide what a user may do.
-func (defaults) User() uint32             { return 0 }
-func (defaults) Owner(fs.FileInfo) uint32 { return 0 }
-
-// Only on Linux can a file's users be counted. Elsewhere a lasting flock would be
-// in the way of the record locks on the same file. So there a set whose system
-// objects cannot be found is taken to be dead.
-func (defaults) AddUser(*File) error      { return nil }
-func (defaults) ExcludeUsers(*File) error { return nil }
-func (defaults) DropUser(*File)           {}
-
-// FileID returns a file's device and inode. Windows needs none, as it destroys no semaphore for a file's sake.
-func (defaults) FileID(fs.FileInfo) (device, inode uint64) { return 0, 0 }
+// DropUser undoes either. If it fails, closing the file still does.
+func (f *File) DropUser() { _ = setUse(f, noUse) }

@@ -35,25 +35,38 @@ type nameLock struct {
 // nameRange is the bytes for each name. The rest of an offset's 62 bits are from the name's hash.
 const nameRange = 1 << 22
 
+// folders is nil except on Linux, which alone has the locks that a nameLock needs.
+var folders interface {
+	open(dir string) (*os.File, error) // returns nil if the folder cannot be locked
+	lock(n *nameLock) error            // fails if another file has the name
+	unlock(n *nameLock)
+	isShared(n *nameLock) bool // with another process
+
+	pathOf(f *file.File) string // the path that the file has now, or had when it was deleted; "" if unknown
+	checkFileSystem(f *file.File) error
+}
+
 // openNameLock opens the folder by the path as it was given. A process can work
 // in a folder that it could not reach from the root.
 func openNameLock(path string, f *file.File) (*nameLock, error) {
+	if folders == nil {
+		return &nameLock{path: file.Sys.Absolute(path)}, nil
+	}
 	dir, name := filepath.Split(path)
-	folder, err := system{}.openFolder(dir + ".")
+	folder, err := folders.open(dir + ".")
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the pool's folder: %w", err)
 	}
 	hash := fnv.New64a()
 	hash.Write([]byte(name))
 	start := int64(hash.Sum64()%(1<<40)) * nameRange
-	_, inode := file.Sys.FileID(f.Info)
-	return &nameLock{path: file.Sys.Absolute(path), folder: folder, start: start, own: start + int64(inode%nameRange)}, nil
+	return &nameLock{path: file.Sys.Absolute(path), folder: folder, start: start, own: start + int64(inodeOf(f.Info)%nameRange)}, nil
 }
 
 // hold succeeds if permits may be taken under the name.
 func (n *nameLock) hold() (err error) {
 	if !n.isHeld && n.folder != nil {
-		err = system{}.lockName(n)
+		err = folders.lock(n)
 	}
 	n.isHeld = err == nil
 	return err
@@ -61,7 +74,7 @@ func (n *nameLock) hold() (err error) {
 
 func (n *nameLock) drop() {
 	if n.isHeld && n.folder != nil {
-		system{}.unlockName(n)
+		folders.unlock(n)
 	}
 	n.isHeld = false
 }
@@ -150,17 +163,17 @@ func (s *state) dropStaleNames() {
 		s.closeNames(func(n *nameLock) bool { return n.handles == 0 && n.isStale })
 	}
 	if s.file.IsTruncated() {
-		file.Sys.DropUser(s.file)
+		s.file.DropUser()
 	}
 }
 
 // follow locks the name that the file has been moved to, as others may now use it there.
 // If that fails, the watcher's next look tries again.
 func (s *state) follow(hasLeft bool) {
-	if !hasLeft && len(s.names) == 1 {
+	if folders == nil || !hasLeft && len(s.names) == 1 {
 		return
 	}
-	now, isAlive := system{}.pathOf(s.file), s.file.State() == nil
+	now, isAlive := folders.pathOf(s.file), s.file.State() == nil
 	for _, n := range s.names {
 		if n.handles == 0 {
 			n.isStale = n.path != now || !isAlive
@@ -190,7 +203,7 @@ func (p *handle) awaitHolders() {
 	for waited, isNeeded := time.Duration(0), true; isNeeded; waited += pause {
 		p.locked(func() {
 			isNeeded = p.name.folder != nil && !p.name.isShared && p.mem.hasTwoNames.Load() == 0 && p.isHeldElsewhere()
-			if isNeeded && (system{}).isNameShared(p.name) {
+			if isNeeded && folders.isShared(p.name) {
 				p.name.isShared, isNeeded = true, false
 			} else if isNeeded && waited > 2*file.WatchPeriod {
 				p.mem.hasTwoNames.Store(1)
@@ -203,15 +216,15 @@ func (p *handle) awaitHolders() {
 }
 
 func (s *state) isHeldElsewhere() bool {
-	_, _, isHeld := system{}.findLock(s.file, PermitBytes, span{0, base.MaxLen})
+	_, _, isHeld := system.findLock(s.file, PermitBytes, span{0, base.MaxLen})
 	return isHeld
 }
 
-func (s *state) lockedFolders() (folders []*os.File) {
+func (s *state) lockedFolders() (all []*os.File) {
 	for _, n := range s.names {
 		if n.folder != nil && n.isHeld {
-			folders = append(folders, n.folder)
+			all = append(all, n.folder)
 		}
 	}
-	return folders
+	return all
 }

@@ -177,7 +177,7 @@ func (s *state) collect(look *search, part span, n int) bool {
 func (s *state) survey(todo *[]span) (part span, pid int, locked bool) {
 	whole := (*todo)[len(*todo)-1]
 	*todo = (*todo)[:len(*todo)-1]
-	if part, pid, locked = (system{}).findLock(s.file, PermitBytes, whole); !locked {
+	if part, pid, locked = system.findLock(s.file, PermitBytes, whole); !locked {
 		return whole, 0, false
 	}
 	// Windows reports our own locks too, a byte at a time.

@@ -19,9 +19,13 @@ const (
 	setFolderLock = 37 // F_OFD_SETLK
 )
 
+type linuxFolders struct{}
+
+func init() { folders = linuxFolders{} }
+
 // checkFileSystem refuses those on which Linux makes a flock a lock on every byte.
 // Each user's flock would then keep the others from all permits. The numbers are from linux/magic.h.
-func (system) checkFileSystem(f *file.File) error {
+func (linuxFolders) checkFileSystem(f *file.File) error {
 	var stat syscall.Statfs_t
 	if syscall.Fstatfs(int(f.FD.Fd()), &stat) != nil { // Nothing is at stake but the error's text: such a pool admits too few.
 		return nil
@@ -37,7 +41,7 @@ func (system) checkFileSystem(f *file.File) error {
 	return fmt.Errorf("%w: the file is on %s, where a pool's locks conflict with each other; put it on a local file system, such as /run or /tmp", errors.ErrUnsupported, name)
 }
 
-func (s system) openFolder(dir string) (*os.File, error) {
+func (linuxFolders) open(dir string) (*os.File, error) {
 	fd, err := syscall.Open(dir, syscall.O_RDONLY|syscall.O_DIRECTORY|syscall.O_CLOEXEC, 0)
 	if errors.Is(err, fs.ErrPermission) { // A folder that may not be read cannot be locked.
 		return nil, nil
@@ -45,7 +49,7 @@ func (s system) openFolder(dir string) (*os.File, error) {
 		return nil, file.Sys.Explain(err)
 	}
 	closeFolder := func(folder *os.File) { _ = folder.Close() } // It was only read.
-	folder, err := s.raised(os.NewFile(uintptr(fd), dir), closeFolder)
+	folder, err := system.raised(os.NewFile(uintptr(fd), dir), closeFolder)
 	if err != nil {
 		closeFolder(folder)
 		return nil, err
@@ -53,8 +57,7 @@ func (s system) openFolder(dir string) (*os.File, error) {
 	return folder, nil
 }
 
-// lockName locks the name's byte, unless another file has the name.
-func (s system) lockName(n *nameLock) error {
+func (linuxFolders) lock(n *nameLock) error {
 	err := syscall.FcntlFlock(n.folder.Fd(), setFolderLock, &syscall.Flock_t{Type: syscall.F_RDLCK, Start: n.own, Len: 1})
 	if errors.Is(err, syscall.EINVAL) || errors.Is(err, errors.ErrUnsupported) { // No one here can lock a folder.
 		n.close()
@@ -64,7 +67,7 @@ func (s system) lockName(n *nameLock) error {
 		return explainFolderLock(err)
 	}
 	if err = n.checkOthers(); err != nil {
-		s.unlockName(n)
+		folders.unlock(n)
 	}
 	return err
 }
@@ -105,16 +108,16 @@ func explainFolderLock(err error) error {
 	return fmt.Errorf("cannot lock the pool's folder: %w", file.Sys.Explain(os.NewSyscallError("fcntl", err)))
 }
 
-func (system) isNameShared(n *nameLock) bool {
+func (linuxFolders) isShared(n *nameLock) bool {
 	lock, err := n.lockIn(n.own, n.own+1)
 	return err == nil && lock.Type != syscall.F_UNLCK
 }
 
-func (system) unlockName(n *nameLock) {
+func (linuxFolders) unlock(n *nameLock) {
 	_ = syscall.FcntlFlock(n.folder.Fd(), setFolderLock, &syscall.Flock_t{Type: syscall.F_UNLCK, Start: n.own, Len: 1}) // A lock that stays admits no one wrongly.
 }
 
-func (system) pathOf(f *file.File) string {
+func (linuxFolders) pathOf(f *file.File) string {
 	path, _ := os.Readlink("/proc/self/fd/" + strconv.Itoa(int(f.FD.Fd()))) // Without /proc there is no telling.
 	if f.IsDeleted() {
 		return strings.TrimSuffix(path, " (deleted)")

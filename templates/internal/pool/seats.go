@@ -171,7 +171,7 @@ func (s *state) seatsInUse() int {
 }
 
 func (s *state) isAnyTaken(seats span) bool {
-	_, _, taken := (system{}).findLock(s.file, seatBytes, seats)
+	_, _, taken := system.findLock(s.file, seatBytes, seats)
 	return taken
 }
 

@@ -67,7 +67,7 @@ func withShortFile(path string, mismatch error, do func(*file.File) error) error
 	unlock, err := f.LockAt(path)
 	if err == nil {
 		defer unlock()
-		err = file.Sys.ExcludeUsers(f)
+		err = f.ExcludeUsers()
 	}
 	if errors.As(err, new(wait.Obstacle)) {
 		return errLockedByProgram

@@ -208,11 +208,13 @@ func (p *handle) Attach() (err error) {
 		}
 		return err
 	}
-	if err := (system{}).checkFileSystem(f); err != nil {
-		return err
+	if folders != nil {
+		if err := folders.checkFileSystem(f); err != nil {
+			return err
+		}
 	}
 	closeLow := func(low *os.File) { file.Sys.Close(&file.File{FD: low, Info: f.Info}) }
-	if f.FD, err = (system{}).raised(f.FD, closeLow); err != nil {
+	if f.FD, err = system.raised(f.FD, closeLow); err != nil {
 		return err
 	}
 	s := newState(f, p.newFutex)

@@ -72,10 +72,10 @@ func (s *Set) JoinIfAlive() error {
 			defer unlock()
 		}
 		if err := s.checkAlive(); err != nil {
-			file.Sys.DropUser(s.File)
+			s.File.DropUser()
 			return err
 		}
-		if err := file.Sys.AddUser(s.File); err != nil {
+		if err := s.File.AddUser(); err != nil {
 			return err
 		}
 		return s.File.State() // The file may have been marked dead before we were counted.

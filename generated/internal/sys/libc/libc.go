@@ -20,22 +20,33 @@ var (
 	semget, semctl, semop, semtimedop, ftok        uintptr
 )
 
-// Calls implements the interfaces of packages posixsem and sysvsem. Each system's file gives it
-// methods that hide the defaults, which keep the package building where that file is left out.
-type Calls struct{ defaults }
+// system is set by each system's file. It stays nil where that is left out, and no plan then selects this package.
+var system interface {
+	semSize() int
 
-type defaults struct{}
+	// call calls a function that returns an int, and -1 for failure.
+	call(fn *uintptr, a1, a2, a3, a4 uintptr) (int32, syscall.Errno)
 
-// Size returns that of a sem_t.
-func (defaults) Size() int { return 0 }
-
-// call calls a function that returns an int, and -1 for failure.
-func (defaults) call(*uintptr, uintptr, uintptr, uintptr, uintptr) (int32, syscall.Errno) {
-	return -1, syscall.ENOSYS
+	// callOpen calls sem_open, whose SEM_FAILED differs by system.
+	callOpen(a1, a2, a3, a4 uintptr) (uintptr, syscall.Errno)
 }
 
-// callOpen calls sem_open, whose SEM_FAILED differs by system.
-func (defaults) callOpen(_, _, _, _ uintptr) (uintptr, syscall.Errno) { return 0, syscall.ENOSYS }
+// Calls implements the interfaces of packages posixsem and sysvsem.
+type Calls struct{}
+
+// The directive keeps pointers among the arguments alive and in place, which a call through an interface would not.
+//
+//go:uintptrescapes
+func (Calls) call(fn *uintptr, a1, a2, a3, a4 uintptr) (int32, syscall.Errno) {
+	return system.call(fn, a1, a2, a3, a4)
+}
+
+//go:uintptrescapes
+func (Calls) callOpen(a1, a2, a3, a4 uintptr) (uintptr, syscall.Errno) {
+	return system.callOpen(a1, a2, a3, a4)
+}
+
+func (Calls) Size() int { return system.semSize() }
 
 func errnoOf(_ int32, errno syscall.Errno) syscall.Errno { return errno }
 

@@ -12,7 +12,11 @@ import (
 
 // OpenBSD refuses system calls made from outside its C library.
 
-func (Calls) Size() int { return int(unsafe.Sizeof(uintptr(0))) } // OpenBSD's sem_t is a pointer.
+type openbsd struct{}
+
+func init() { system = openbsd{} }
+
+func (openbsd) semSize() int { return int(unsafe.Sizeof(uintptr(0))) } // OpenBSD's sem_t is a pointer.
 
 //go:cgo_import_dynamic libc_sem_init sem_init "libpthread.so"
 //go:cgo_import_dynamic libc_sem_open sem_open "libpthread.so"
@@ -36,8 +40,7 @@ func syscall6(fn, a1, a2, a3, a4, a5, a6 uintptr) (r1, r2 uintptr, errno syscall
 //go:linkname rawSyscall6 syscall.rawSyscall6
 func rawSyscall6(fn, a1, a2, a3, a4, a5, a6 uintptr) (r1, r2 uintptr, errno syscall.Errno)
 
-//go:uintptrescapes
-func (Calls) call(fn *uintptr, a1, a2, a3, a4 uintptr) (int32, syscall.Errno) {
+func (openbsd) call(fn *uintptr, a1, a2, a3, a4 uintptr) (int32, syscall.Errno) {
 	if *fn == 0 {
 		return 0, syscall.ENOSYS
 	}
@@ -48,9 +51,7 @@ func (Calls) call(fn *uintptr, a1, a2, a3, a4 uintptr) (int32, syscall.Errno) {
 // callOpen calls sem_open. That fails with NULL, for which the runtime
 // does not fetch errno. The call is raw so that the scheduler, which also uses
 // the C library, does not overwrite errno before it is read here.
-//
-//go:uintptrescapes
-func (Calls) callOpen(a1, a2, a3, a4 uintptr) (uintptr, syscall.Errno) {
+func (openbsd) callOpen(a1, a2, a3, a4 uintptr) (uintptr, syscall.Errno) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	addr, _, _ := rawSyscall6(errnoLocation, 0, 0, 0, 0, 0, 0)

@@ -71,7 +71,7 @@ func checkOther(f *file.File) error {
 
 func describeOther(f *file.File, all []semaphoreDescription) error {
 	alive := checkOther(f)
-	file.Sys.DropUser(f)
+	f.DropUser()
 	for i := range all {
 		var state [8]byte
 		var err error

@@ -5,7 +5,11 @@ import (
 	_ "unsafe" // for go:linkname
 )
 
-func (Calls) Size() int { return 4 } // from sys/semaphore.h
+type darwin struct{}
+
+func init() { system = darwin{} }
+
+func (darwin) semSize() int { return 4 } // from sys/semaphore.h
 
 //go:cgo_import_dynamic libc_sem_init sem_init "/usr/lib/libSystem.B.dylib"
 //go:cgo_import_dynamic libc_sem_open sem_open "/usr/lib/libSystem.B.dylib"
@@ -23,8 +27,7 @@ func (Calls) Size() int { return 4 } // from sys/semaphore.h
 //go:linkname syscall6 syscall.syscall6
 func syscall6(fn, a1, a2, a3, a4, a5, a6 uintptr) (r1, r2 uintptr, errno syscall.Errno)
 
-//go:uintptrescapes
-func (Calls) call(fn *uintptr, a1, a2, a3, a4 uintptr) (int32, syscall.Errno) {
+func (darwin) call(fn *uintptr, a1, a2, a3, a4 uintptr) (int32, syscall.Errno) {
 	if *fn == 0 {
 		return 0, syscall.ENOSYS
 	}
@@ -33,9 +36,7 @@ func (Calls) call(fn *uintptr, a1, a2, a3, a4 uintptr) (int32, syscall.Errno) {
 }
 
 // callOpen returns a descriptor.
-//
-//go:uintptrescapes
-func (Calls) callOpen(a1, a2, a3, a4 uintptr) (uintptr, syscall.Errno) {
+func (darwin) callOpen(a1, a2, a3, a4 uintptr) (uintptr, syscall.Errno) {
 	r, _, errno := syscall6(semOpen, a1, a2, a3, a4, 0, 0)
 	return r, errno
 }

@@ -5,7 +5,11 @@ import (
 	"unsafe"
 )
 
-func (Calls) Size() int { return 48 } // from usr/src/head/semaphore.h in illumos
+type solaris struct{}
+
+func init() { system = solaris{} }
+
+func (solaris) semSize() int { return 48 } // from usr/src/head/semaphore.h in illumos
 
 //go:cgo_import_dynamic libc_sem_init sem_init "libc.so"
 //go:cgo_import_dynamic libc_sem_open sem_open "libc.so"
@@ -40,8 +44,7 @@ func (Calls) Size() int { return 48 } // from usr/src/head/semaphore.h in illumo
 // syscall6 is in assembly: a jump to the runtime's own way of calling C.
 func syscall6(fn, nargs, a1, a2, a3, a4, a5, a6 uintptr) (r1, r2 uintptr, err syscall.Errno)
 
-//go:uintptrescapes
-func (Calls) call(fn *uintptr, a1, a2, a3, a4 uintptr) (int32, syscall.Errno) {
+func (solaris) call(fn *uintptr, a1, a2, a3, a4 uintptr) (int32, syscall.Errno) {
 	r, _, errno := syscall6(uintptr(unsafe.Pointer(fn)), 4, a1, a2, a3, a4, 0, 0)
 	if int32(r) != -1 {
 		errno = 0
@@ -50,9 +53,7 @@ func (Calls) call(fn *uintptr, a1, a2, a3, a4 uintptr) (int32, syscall.Errno) {
 }
 
 // callOpen calls sem_open, whose SEM_FAILED is -1.
-//
-//go:uintptrescapes
-func (Calls) callOpen(a1, a2, a3, a4 uintptr) (uintptr, syscall.Errno) {
+func (solaris) callOpen(a1, a2, a3, a4 uintptr) (uintptr, syscall.Errno) {
 	r, _, errno := syscall6(uintptr(unsafe.Pointer(&semOpen)), 4, a1, a2, a3, a4, 0, 0)
 	if r != ^uintptr(0) {
 		errno = 0

@@ -15,22 +15,24 @@ import (
 	"github.com/semaconf/semaconf/generated/internal/base"
 )
 
-// The calls on files that every Unix has.
+// unix implements [System], which documents its methods.
+type unix struct{}
 
-func (System) errExists() error { return syscall.EEXIST }
+func init() { Sys, errPathTaken = unix{}, fmt.Errorf("%w", syscall.EEXIST) }
 
-// User returns the user whom the process acts as.
-func (System) User() uint32 { return uint32(os.Geteuid()) }
+func (unix) Identify(path string) (fs.FileInfo, error) { return os.Lstat(path) }
+func (unix) Delete(path string) error                  { return os.Remove(path) }
 
-// Owner returns the user who owns a file.
-func (System) Owner(info fs.FileInfo) uint32 { return info.Sys().(*syscall.Stat_t).Uid }
+func (unix) User() uint32 { return uint32(os.Geteuid()) }
 
-func (System) FileID(info fs.FileInfo) (device, inode uint64) {
+func (unix) Owner(info fs.FileInfo) uint32 { return info.Sys().(*syscall.Stat_t).Uid }
+
+func (unix) FileID(info fs.FileInfo) (device, inode uint64) {
 	stat := info.Sys().(*syscall.Stat_t)
 	return uint64(stat.Dev), uint64(stat.Ino) //nolint:unconvert // The fields' types differ by port.
 }
 
-func (System) LinkCount(fd *os.File) (int, error) {
+func (unix) LinkCount(fd *os.File) (int, error) {
 	info, err := fd.Stat()
 	if err != nil {
 		return 0, base.WithoutPath(err)
@@ -38,38 +40,37 @@ func (System) LinkCount(fd *os.File) (int, error) {
 	return int(info.Sys().(*syscall.Stat_t).Nlink), nil
 }
 
-// Open neither follows a symbolic link nor hangs on a FIFO, as other
-// users can plant both in a shared folder.
-func (System) Open(path string, flag int) (*os.File, error) {
+func (unix) Open(path string, flag int) (*os.File, error) {
 	return os.OpenFile(path, flag|syscall.O_NOFOLLOW|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0o600)
 }
 
-// Map maps the start of a file, shared and writable.
-func (System) Map(fd *os.File, size int) ([]byte, error) {
+func (unix) Map(fd *os.File, size int) ([]byte, error) {
 	mem, err := syscall.Mmap(int(fd.Fd()), 0, size, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_SHARED)
 	return mem, os.NewSyscallError("mmap", err)
 }
 
-// Unmap undoes Map.
-func (System) Unmap(mem []byte) { _ = syscall.Munmap(mem) } // It fails only for memory that is not a mapping.
+func (unix) Unmap(mem []byte) { _ = syscall.Munmap(mem) } // It fails only for memory that is not a mapping.
 
-func (System) publish(draft, path string) error {
+func (unix) publish(draft, path string) error {
 	err := os.Link(draft, path)
 	// Android and some file systems have no hard links.
 	// There the lock must do, though it keeps out only this user's processes.
 	if errors.Is(err, fs.ErrPermission) || errors.Is(err, errors.ErrUnsupported) {
 		if _, err = os.Lstat(path); err == nil {
-			return syscall.EEXIST
+			return errPathTaken
 		} else if errors.Is(err, fs.ErrNotExist) {
 			err = os.Rename(draft, path)
 		}
+	}
+	if errors.Is(err, syscall.EEXIST) {
+		return errPathTaken
 	}
 	return errors.Unwrap(err)
 }
 
 // checkDeletable rehearses deleting the file at path, on a second name for it.
 // A file that is a mount point cannot be given one. Where no file can, it learns nothing.
-func (System) checkDeletable(path, secondName string) error {
+func (unix) checkDeletable(path, secondName string) error {
 	err := os.Link(path, secondName)
 	if err == nil {
 		return base.WithoutPath(os.Remove(secondName))
@@ -80,7 +81,7 @@ func (System) checkDeletable(path, secondName string) error {
 }
 
 // Absolute does not clean the path, which would change the meaning of ".." after a link.
-func (System) Absolute(path string) string {
+func (unix) Absolute(path string) string {
 	if filepath.IsAbs(path) {
 		return path
 	}
@@ -90,8 +91,7 @@ func (System) Absolute(path string) string {
 	return "" // The watcher then never finds anything at the path.
 }
 
-// Explain names the limit behind a failure to make, map or lock a file.
-func (System) Explain(err error) error {
+func (unix) Explain(err error) error {
 	var limit string
 	switch err = base.WithoutPath(err); {
 	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
