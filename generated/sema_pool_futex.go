@@ -4,9 +4,7 @@
 
 package sema
 
-import (
-	"github.com/semaconf/semaconf/generated/internal/sys/sysfutex"
-)
+import "github.com/semaconf/semaconf/generated/internal/sys/sysfutex"
 
 // A pool's waiters sleep until they are woken.
 var semPoolFutex = sysfutex.Calls{}

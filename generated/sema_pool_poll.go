@@ -4,9 +4,7 @@
 
 package sema
 
-import (
-	semwait "github.com/semaconf/semaconf/generated/internal/wait"
-)
+import semwait "github.com/semaconf/semaconf/generated/internal/wait"
 
 // These builds have no futex that they may use, so a pool's waiters poll.
 var semPoolFutex semwait.Futex

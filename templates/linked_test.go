@@ -24,11 +24,11 @@ func TestLinkedBackendsAreTheTables(t *testing.T) {
 	for _, p := range s.Ports {
 		linked := linkedOn(t, p)
 		for b, fields := range linked {
-			if !p.Has(b) || p.NeedsCgo(b) || strings.TrimPrefix(fields["Backend"], "sem") != p.Code(b) {
+			if !p.Has(b) || p.NeedsCgo(b) || strings.TrimPrefix(fields["Backend"], "sem") != p.Code(b).Text {
 				t.Errorf("%s links %s as %s; the table has %q, and that it needs cgo is %t", p, b, fields["Backend"], p.Code(b), p.NeedsCgo(b))
 			}
-			if source.PoolsHaveFutex(p, b) && fields["PoolFutex"] != source.FutexCode {
-				t.Errorf("%s links %s with the pools' futex %q, want %s", p, b, fields["PoolFutex"], source.FutexCode)
+			if source.PoolsHaveFutex(p, b) && fields["PoolFutex"] != port.FutexCalls.Text {
+				t.Errorf("%s links %s with the pools' futex %q, want %s", p, b, fields["PoolFutex"], port.FutexCalls)
 			}
 		}
 		if b := config.Choose(p, s, &config.Lock{}).Backend; b.Kind != port.None && !p.NeedsCgo(b) && linked[b] == nil {

@@ -47,11 +47,11 @@ func overlayFor(t testing.TB, b port.Backend, interop string) overlay {
 // pollPools takes the futex away from pools, as on a system that has none.
 func (o overlay) pollPools(t testing.TB) {
 	t.Helper()
-	const name, code = source.Top + "/sema_pool_futex.go", "var semPoolFutex semwait.Futex\n"
+	const name = source.Top + "/sema_pool_futex.go"
 	if o[name] == "" {
 		t.Fatalf("gen no longer renders %s", name)
 	}
-	o[name] = "package sema\n\nimport (\n" + source.ImportsFor(code) + ")\n\n" + code
+	o[name] = string(source.PartOf(port.Codef("var semPoolFutex %s.Futex\n", port.Template("wait"))).Render("sema", source.InPlace))
 }
 
 // flag saves the overlay, and returns the go command's flag for it.

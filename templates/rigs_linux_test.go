@@ -53,11 +53,13 @@ var (
 	libcCall = regexp.MustCompile(`(?m)^func syscall6.*`)
 )
 
-// rigBackends has the code for each kind over the rig's calls. The futex has its calls replaced in place.
-var rigBackends = map[string]string{
-	port.Unnamed: "posixunnamed.Backend{Calls: rig.Unnamed{}}",
-	port.Named:   "posixnamed.Backend{Calls: rig.Named{}}",
-	port.SysV:    "sysv.Backend{Calls: rig.SysV{}}",
+var rigPackage = port.Package{Dir: rigDir}
+
+// rigCalls has the rig's calls for each kind. The futex has its calls replaced in place.
+var rigCalls = map[string]port.Code{
+	port.Unnamed: port.Codef("%s.Unnamed{}", rigPackage),
+	port.Named:   port.Codef("%s.Named{}", rigPackage),
+	port.SysV:    port.Codef("%s.SysV{}", rigPackage),
 }
 
 // rigSelection takes the place of the API's inplace_linux.go.
@@ -69,15 +71,15 @@ const rigSelection = `const (
 
 var (
 	semUnsupported error
-	semSets = semset.Sets{Backend: %s}
-	semPoolFutex semwait.Futex = %s
-	semPOSIX = extposix.Route{Named: rig.Named{}, Unnamed: rig.Unnamed{}}
-	semSysV = extsysv.Route{Calls: rig.SysV{}}
+	semSets = %s.Sets{Backend: %s}
+	semPoolFutex %s.Futex = %s
+	semPOSIX = %s.Route{Named: %s, Unnamed: %s}
+	semSysV = %s.Route{Calls: %s}
 )
 `
 
 const rigProbe = `func main() {
-	probe.Main(program.Build{Kind: %q, Via: %q, Backend: %s, Permits: true, PoolFutex: %s}, nil, os.Args[1:])
+	%s.Main(%s.Build{Kind: %q, Via: %q, Backend: %s, Permits: true, PoolFutex: %s}, nil, os.Args[1:])
 }
 `
 
@@ -92,14 +94,17 @@ func rig(t *testing.T, goos string, b port.Backend, has ...string) string {
 	files["../testdata/rig/system.go"] = fmt.Sprintf("package rig\n\nconst goos = %q\n\nvar quirks = %#v\n", goos, has)
 	files["../testdata/rig/boot/system.go"] = fmt.Sprintf("package boot\n\nvar quirks = %#v\n", has)
 
-	backend, poolFutex := rigBackends[b.Kind], "nil"
+	calls, poolFutex := rigCalls[b.Kind], port.Codef("nil")
 	if b == futex {
-		backend, poolFutex = "futex.Backend{Calls: "+source.FutexCode+"}", source.FutexCode
+		calls, poolFutex = port.FutexCalls, port.FutexCalls
 		files["sys/sysfutex/futex_linux.go"] = futexOverRig(files["sys/sysfutex/futex_"+goos+".go"])
 	}
-	pkg, _, _ := strings.Cut(backend, ".")
-	files["sema/inplace_linux.go"] = withImports("sema", fmt.Sprintf(rigSelection, b.Kind, b.Via, pkg, backend, poolFutex))
-	files["rigged/main.go"] = withImports("main", "import \"os\"\n"+fmt.Sprintf(rigProbe, b.Kind, b.Via, backend, poolFutex))
+	backend := port.Codef("%s.Backend{Calls: %s}", b.Package(), calls)
+	selection := port.Codef(rigSelection, b.Kind, b.Via, b.Package(), port.Template("set"), backend, port.Template("wait"), poolFutex,
+		port.Template("external/extposix"), rigCalls[port.Named], rigCalls[port.Unnamed], port.Template("external/extsysv"), rigCalls[port.SysV])
+	main := port.Codef(rigProbe, port.Template("program/probe"), port.Template("program"), b.Kind, b.Via, backend, poolFutex)
+	files["sema/inplace_linux.go"] = string(source.PartOf(selection).Render("sema", source.InPlace))
+	files["rigged/main.go"] = string(source.PartOf(main, "os").Render("main", source.InPlace))
 	return overlayOf(t, files)
 }
 
@@ -128,7 +133,7 @@ func asIfFor(t *testing.T, goos string, has []string) map[string]string {
 		change("sys/cgo/cunnamed/cunnamed.go", "sem_init((sem_t *)sem, 1,", "sem_init((sem_t *)sem, 0,")
 	}
 	if slices.Contains(has, "sem_init gives ENOSYS") {
-		change("sema/sema_external_defaults.go", "[]externalRefusal{", fmt.Sprintf(`[]externalRefusal{{"unnamed", "%s/%s", "no sem_init"},`, goos, port.Host().Arch))
+		change("sema/inplace_tables.go", "[]externalRefusal{", fmt.Sprintf(`[]externalRefusal{{"unnamed", "%s/%s", "no sem_init"},`, goos, port.Host().Arch))
 	}
 	if hasBootID(goos) {
 		change("set/boot_linux.go", "package set", "//go:build ignore\n\npackage set")
@@ -165,15 +170,6 @@ func futexOverRig(code string) string {
 		"libcSchedYield uintptr", "libcSchedYield uintptr = 1, 2",
 		"libcDlsym uintptr", "libcDlsym uintptr = 1",
 	).Replace(code)
-}
-
-// withImports makes a file of code that names template packages, and perhaps the rig.
-func withImports(pkg, code string) string {
-	imports := source.ImportsFor(code)
-	if strings.Contains(code, "rig.") {
-		imports += fmt.Sprintf("%q\n", source.Module+"/"+rigDir)
-	}
-	return fmt.Sprintf("package %s\n\nimport (\n%s)\n\n%s", pkg, imports, code)
 }
 
 // underRig builds b as if for goos, and requires the probe's report to have the given

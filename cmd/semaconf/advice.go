@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/semaconf/semaconf/internal/config"
-	"github.com/semaconf/semaconf/internal/gen"
+	"github.com/semaconf/semaconf/internal/folder"
 	"github.com/semaconf/semaconf/internal/text"
 )
 
@@ -20,15 +20,13 @@ func program() string {
 	onPath, _ := exec.LookPath("semaconf")
 	selfInfo, _ := os.Stat(self)
 	onPathInfo, _ := os.Stat(onPath)
-	// The go command runs a program from a temporary folder, or from its build cache.
-	startedByGo := strings.Contains(self, "go-build") || strings.HasSuffix(filepath.Dir(self), "-d")
 	switch info, _ := debug.ReadBuildInfo(); {
 	case self == "" || os.SameFile(selfInfo, onPathInfo):
 		return "semaconf"
-	case !startedByGo:
+	case !startedByGo():
 		return text.Shell(self)
-	case isTool("."):
-		return "go tool semaconf"
+	case toolCommand(".") != nil:
+		return shellLine(toolCommand("."))
 	case info != nil && info.Main.Sum != "":
 		return "go run " + commandPath + "@" + info.Main.Version
 	}
@@ -37,22 +35,27 @@ func program() string {
 
 // command spells out a command for this package.
 func (a *app) command(name string, args ...string) string {
-	words, dir := []string{program(), name}, a.dir
-	if gen.UnderGoGenerate() { // The user is not in the folder that this program was started in.
-		dir = gen.Absolute(dir)
+	dir := a.dir
+	if folder.UnderGoGenerate() { // The user is not in the folder that this program was started in.
+		dir = folder.Absolute(dir)
 	}
 	if filepath.Clean(dir) != "." || name == "init" {
 		args = append([]string{"--out=" + dir}, args...)
 	}
-	for _, arg := range args {
-		words = append(words, text.Shell(arg))
+	return program() + " " + shellLine(append([]string{name}, args...))
+}
+
+func shellLine(words []string) string {
+	var quoted []string
+	for _, word := range words {
+		quoted = append(quoted, text.Shell(word))
 	}
-	return strings.Join(words, " ")
+	return strings.Join(quoted, " ")
 }
 
 // regenerate spells out the command that brings the package up to date.
 func (a *app) regenerate(l *config.Lock) string {
-	if _, hasLine := gen.FindDirective(a.dir); hasLine || l.Flags.Lang == config.LangC {
+	if _, hasLine := folder.FindDirective(a.dir); hasLine || l.Flags.Lang == config.LangC {
 		return a.command("generate")
 	}
 	return a.command("generate", l.Flags.Args()...)

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/semaconf/semaconf/internal/config"
-	"github.com/semaconf/semaconf/internal/gen"
+	"github.com/semaconf/semaconf/internal/folder"
 	"github.com/semaconf/semaconf/internal/kit"
 	"github.com/semaconf/semaconf/internal/port"
 	"github.com/semaconf/semaconf/internal/probe"
@@ -102,7 +102,7 @@ func (a *app) loadWithKinds(f config.Flags) (*config.Settings, *config.Lock, err
 // It may call change more than once, each time with the lock as it is on disk.
 func (a *app) updateLock(ctx context.Context, change func(*config.Lock) error) error {
 	var l *config.Lock
-	changes, err := gen.Update(ctx, a.dir, func() (_ []gen.Change, err error) {
+	changes, err := folder.Update(ctx, a.dir, func() (_ []folder.Change, err error) {
 		if l, err = config.LoadLock(a.dir); err != nil {
 			return nil, err
 		}
@@ -113,7 +113,7 @@ func (a *app) updateLock(ctx context.Context, change func(*config.Lock) error) e
 		if err := change(l); err != nil || bytes.Equal(l.Encode(), before) {
 			return nil, err
 		}
-		return gen.Changes(a.dir, []gen.File{{Name: config.LockName, Data: l.Encode()}}, false)
+		return folder.LockChanges(a.dir, l)
 	})
 	if path := filepath.Join(a.dir, config.LockName); err == nil && len(changes) == 0 {
 		a.Notef("%s is unchanged", path)

@@ -13,10 +13,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/semaconf/semaconf/internal/config"
+	"github.com/semaconf/semaconf/internal/folder"
 	"github.com/semaconf/semaconf/internal/gen"
 	"github.com/semaconf/semaconf/internal/kit"
 	"github.com/semaconf/semaconf/internal/port"
 	"github.com/semaconf/semaconf/internal/text"
+	"github.com/semaconf/semaconf/internal/typecheck"
 )
 
 func checkCommand(a *app) *cobra.Command {
@@ -63,12 +65,14 @@ func (a *app) checkAll(ctx context.Context, patterns []string, o checkOptions) e
 	for _, pattern := range patterns {
 		root, below := strings.CutSuffix(pattern, "...")
 		if !below {
-			dirs = append(dirs, gen.Resolve(root))
-		} else if found := gen.Packages(gen.Resolve(root)); len(found) > 0 {
-			dirs = append(dirs, found...)
-		} else {
+			dirs = append(dirs, folder.Resolve(root))
+			continue
+		}
+		found := folder.Packages(folder.Resolve(root))
+		if a.notePassedOver(folder.Resolve(root), found); len(found) == 0 {
 			return kit.No("nothing has been generated in %s; to start, run: %s init", pattern, program())
 		}
+		dirs = append(dirs, found...)
 	}
 	fail := kit.No
 	for _, a.dir = range dirs {
@@ -89,9 +93,16 @@ func (a *app) checkAll(ctx context.Context, patterns []string, o checkOptions) e
 	return nil
 }
 
+// notePassedOver names the generated folders below root that a search for them did not find.
+func (a *app) notePassedOver(root string, found []string) {
+	for _, dir := range folder.PassedOver(root, found) {
+		a.Notef("passing over %s, which is in a module that no go.work here lists, or in a folder that ./... leaves out; to check it, run: %s check %s", dir, program(), text.Shell(dir))
+	}
+}
+
 // checkDirective fails if go generate would use other flags than the lock records.
 func (a *app) checkDirective(s *config.Settings) error {
-	d, found := gen.FindDirective(a.dir)
+	d, found := folder.FindDirective(a.dir)
 	if !found {
 		return nil
 	}
@@ -109,8 +120,8 @@ func (a *app) checkDirective(s *config.Settings) error {
 // check shows that the output is fresh, that each port selects the planned
 // files, and that the package type-checks for the targets. It writes nothing.
 func (a *app) check(ctx context.Context, o checkOptions) error {
-	generated, lock := gen.Generated(a.dir), filepath.Join(a.dir, config.LockName)
-	if _, err := os.Stat(lock); errors.Is(err, fs.ErrNotExist) && (len(generated) > 0 || gen.IsForC(a.dir)) {
+	generated, lock := folder.Generated(a.dir), filepath.Join(a.dir, config.LockName)
+	if _, err := os.Stat(lock); errors.Is(err, fs.ErrNotExist) && (len(generated) > 0 || folder.IsForC(a.dir)) {
 		return kit.No("%s is missing. If it was never committed, a rule such as *.lock in .gitignore may hide it: where it was generated, "+
 			"run `git add --force %s`. If it is lost, run: %s", lock, text.Shell(lock), a.command("generate"))
 	}
@@ -135,7 +146,7 @@ func (a *app) check(ctx context.Context, o checkOptions) error {
 		return err
 	}
 	l.Revision = config.Revision
-	if l.Package, err = gen.PackageName(a.dir, "", l.Package); err != nil {
+	if l.Package, err = folder.PackageName(a.dir, "", l.Package); err != nil {
 		return err
 	}
 	choices, err := config.Plan(s, l)
@@ -146,8 +157,8 @@ func (a *app) check(ctx context.Context, o checkOptions) error {
 	if err != nil {
 		return kit.No("%v", err)
 	}
-	explain := func() { a.printSwitches(gen.Written(a.dir), choices, s) }
-	if err := a.checkFresh(layout.Needed(l.Package, changes), o, l, explain); err != nil {
+	explain := func() { a.printSwitches(folder.Written(a.dir), choices, s) }
+	if err := a.checkFresh(folder.Needed(changes, layout.Retired(l.Package)), o, l, explain); err != nil {
 		return err
 	}
 
@@ -157,10 +168,10 @@ func (a *app) check(ctx context.Context, o checkOptions) error {
 	}
 	a.Printf("checking that each port selects the planned files, with cgo on and off... yes\n")
 	if others := slices.DeleteFunc(slices.Clone(targets), func(p port.Port) bool { return slices.Contains(s.Targets(), p) }); len(others) > 0 {
-		a.Printf("%s", text.Wrap("", "not among the package's targets, so given the fallback, which cannot open a set: "+port.List(others, s.Ports)))
+		a.Printf("%s", text.Wrap("", "not among the package's targets, so given the fallback, which cannot open "+aThing(s)+": "+port.List(others, s.Ports)))
 	}
 	typed := targets
-	if len(o.Targets) == 0 && !gen.HasOwnCode(a.dir, l.Package, generated) {
+	if len(o.Targets) == 0 && !typecheck.HasOwnCode(a.dir, l.Package, generated) {
 		typed = worthTypeChecking(targets, s)
 	}
 	if err := a.checkTypes(ctx, generated, typed, s.Ports); err != nil {
@@ -176,7 +187,7 @@ func (a *app) check(ctx context.Context, o checkOptions) error {
 }
 
 // checkFresh fails if there are changes to make. It calls explain before it prints them.
-func (a *app) checkFresh(changes []gen.Change, o checkOptions, l *config.Lock, explain func()) error {
+func (a *app) checkFresh(changes []folder.Change, o checkOptions, l *config.Lock, explain func()) error {
 	if len(changes) == 0 {
 		a.Printf("checking that the output is up to date... yes\n")
 		return nil
@@ -188,7 +199,7 @@ func (a *app) checkFresh(changes []gen.Change, o checkOptions, l *config.Lock, e
 }
 
 // printDiff names the stale files, and gives a screenful of their diff or the whole.
-func (a *app) printDiff(changes []gen.Change, whole bool) {
+func (a *app) printDiff(changes []folder.Change, whole bool) {
 	const screenful = 24
 	var names []string
 	var diff strings.Builder
@@ -213,7 +224,7 @@ func (a *app) printDiff(changes []gen.Change, whole bool) {
 func (a *app) checkSelection(layout gen.Layout, generated []string, all []port.Port) error {
 	for _, p := range all {
 		for _, cgo := range []bool{false, true} {
-			if selected, planned := gen.Selected(a.dir, generated, p, cgo), layout.Planned(p, cgo); !slices.Equal(selected, planned) {
+			if selected, planned := typecheck.Selected(a.dir, generated, p, cgo), layout.Planned(p, cgo); !slices.Equal(selected, planned) {
 				return kit.No("%s with cgo=%t selects\n    %s\nbut the plan is\n    %s", p, cgo, strings.Join(selected, " "), strings.Join(planned, " "))
 			}
 		}

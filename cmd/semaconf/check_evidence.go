@@ -44,7 +44,11 @@ func (a *app) checkEvidence(targets []port.Port, s *config.Settings, l *config.L
 	if len(flaws) > 0 {
 		answer = "no"
 	}
-	a.Printf("checking that each back end has run with today's code... %s\n", answer)
+	what := "each back end has"
+	if s.PoolsAlone() {
+		what = "each port's pools have"
+	}
+	a.Printf("checking that %s run with today's code... %s\n", what, answer)
 	for _, name := range evidence.Messages {
 		a.Printf("%s", text.Wrap("    ", name+": "+evidence.Ports(name)))
 	}
@@ -52,7 +56,7 @@ func (a *app) checkEvidence(targets []port.Port, s *config.Settings, l *config.L
 		return nil
 	}
 	if slices.Contains(evidence.Messages, missing) {
-		remedies = append(remedies, "a port that is not among the package's targets has no back end, so add it to them")
+		remedies = append(remedies, "a port that is not among the package's targets gets the fallback, so add it to them")
 	}
 	remedies = append(remedies, "for evidence, import a kit's result, or run `"+a.command("probe", "--target=PORT", "--write")+"`")
 	return kit.No("--strict, but the evidence is %s; %s", strings.Join(flaws, ", and "), strings.Join(remedies, "; "))

@@ -204,3 +204,22 @@ func TestATreeOfLinksIsReadAndNeverWritten(t *testing.T) {
 	original.write("sema.go", before["sema.go"]+"\n// An edit.\n")
 	testenv.Contains(t, p.semaconf(1, "check").Stdout, "stale: sema.go")
 }
+
+func TestCheckOutsideTheWorkspace(t *testing.T) {
+	top := t.TempDir()
+	listed, left := projectIn(t, top), projectIn(t, filepath.Join(top, "left"))
+	testenv.Write(t, filepath.Join(top, "go.work"), "go 1.26.0\n\nuse .\n")
+	listed.semaconf(0, quickly+" --target host")
+	left.semaconf(0, quickly+" --target host")
+	if o := left.semaconf(0, "check"); typeChecked(o) != host {
+		t.Errorf("check says:\n%s", o.Stdout)
+	}
+	listed.semaconf(0, quickly+" --target host --out ../testdata/sema")
+	for _, args := range []string{"check", "check ./..."} {
+		said := oneLine(listed.atRoot().semaconf(0, args).Stderr)
+		testenv.Contains(t, said, "passing over left/sema", "go.work", "semaconf check left/sema", "passing over testdata/sema")
+		if strings.Contains(said, "passing over sema") {
+			t.Errorf("%s says: %s", args, said)
+		}
+	}
+}

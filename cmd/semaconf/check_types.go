@@ -13,10 +13,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/semaconf/semaconf/internal/config"
-	"github.com/semaconf/semaconf/internal/gen"
 	"github.com/semaconf/semaconf/internal/kit"
 	"github.com/semaconf/semaconf/internal/port"
 	"github.com/semaconf/semaconf/internal/text"
+	"github.com/semaconf/semaconf/internal/typecheck"
 )
 
 // worthTypeChecking returns the targets that can tell something new of a package with no code of its own. Semaconf's
@@ -28,8 +28,8 @@ func worthTypeChecking(targets []port.Port, s *config.Settings) []port.Port {
 
 // checkTypes type-checks the package for each of the targets, which are among all.
 func (a *app) checkTypes(ctx context.Context, generated []string, targets, all []port.Port) error {
-	checker := gen.NewChecker(a.dir, generated)
-	findings := make([]gen.Finding, len(targets))
+	checker := typecheck.NewChecker(a.dir, generated)
+	findings := make([]typecheck.Finding, len(targets))
 	began := time.Now()
 	var done atomic.Int32
 	group, ctx := errgroup.WithContext(ctx)

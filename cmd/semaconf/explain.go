@@ -60,13 +60,16 @@ func (a *app) explain(target string, asJSON bool) error {
 			unmet = kit.No("the settings cannot be met on %s", p)
 		case !isTarget:
 			e.File, e.Constraint = backendFile(layout, p)
-			answer = "the fallback\n" + text.Wrap("    ", fmt.Sprintf("It is not a target. If it were, it would get %s.", c.Backend))
+			answer = "the fallback\n" + text.Wrap("    ", fmt.Sprintf("It is not a target. If it were, it would get %s.", chosen(p, c.Backend, s)))
 		default:
 			e.File, e.Constraint = backendFile(layout, p)
 			e.Externals = layout.Externals(c)
-			answer = a.explainWinner(c)
+			answer = a.explainWinner(c, s)
 		}
-		alike.Add(answer+explainCandidates(c)+explainSettings(c.Policy)+explainExternals(e.Externals)+explainFile(e), p)
+		if !s.PoolsAlone() || c.Err != nil {
+			answer += explainCandidates(c) + explainSettings(c.Policy) + explainExternals(e.Externals) + explainFile(e)
+		}
+		alike.Add(answer, p)
 		explanations = append(explanations, e)
 	}
 	if asJSON {
@@ -117,8 +120,8 @@ func explainCandidates(c config.Choice) string {
 	return "\nCandidates, best first:\n" + text.Columns(rows)
 }
 
-func (a *app) explainWinner(c config.Choice) string {
-	out := fmt.Sprintf("%s (%s)\n%s", c.Backend, c.Basis(a.Paint), text.Wrap("    ", c.Reason))
+func (a *app) explainWinner(c config.Choice, s *config.Settings) string {
+	out := fmt.Sprintf("%s (%s)\n%s", chosen(c.Port, c.Backend, s), c.Basis(a.Paint), text.Wrap("    ", c.Reason))
 	cgo := ""
 	if c.Cgo {
 		cgo = strings.Join(append([]string{"cgo"}, c.Link...), " ")

@@ -16,7 +16,7 @@ import (
 	"golang.org/x/mod/module"
 
 	"github.com/semaconf/semaconf/internal/config"
-	"github.com/semaconf/semaconf/internal/gen"
+	"github.com/semaconf/semaconf/internal/folder"
 	"github.com/semaconf/semaconf/internal/source"
 	"github.com/semaconf/semaconf/internal/text"
 )
@@ -36,8 +36,8 @@ func (a *app) withOut(cmd *cobra.Command, mustBeSure func() bool) *cobra.Command
 		if cmd.Name() == "check" && len(args) > 0 {
 			return nil
 		}
-		if a.dir = gen.Resolve(out); out == "" {
-			if err := a.findPackage(mustBeSure()); err != nil {
+		if a.dir = folder.Resolve(out); out == "" {
+			if err := a.findPackage(mustBeSure(), cmd.Name() == "check"); err != nil {
 				return err
 			}
 		}
@@ -53,11 +53,15 @@ func (a *app) warnOfMisnamed() {
 	}
 }
 
-func (a *app) findPackage(mustBeSure bool) error {
-	if gen.UnderGoGenerate() || gen.IsHome(".") { // The go generate command runs in the package's folder.
+func (a *app) findPackage(mustBeSure, toCheck bool) error {
+	if folder.UnderGoGenerate() || folder.IsHome(".") { // The go generate command runs in the package's folder.
 		return nil
 	}
-	switch below := gen.Packages("."); {
+	below := folder.Packages(".")
+	if toCheck {
+		a.notePassedOver(".", below)
+	}
+	switch {
 	case len(below) == 1:
 		a.dir = below[0]
 		a.Notef("using the package in %s", a.dir)
@@ -78,7 +82,7 @@ const oldestLanguage = "1.18"
 // importPathOf returns the import path of the package in dir. It fails if the
 // package could not be imported, or would not compile in its module.
 func importPathOf(dir string) (string, error) {
-	root := gen.ModuleRoot(dir)
+	root := folder.ModuleRoot(dir)
 	if root == "" {
 		return "", fmt.Errorf("%s is not in a Go module, so the output's packages would have no import path; work inside a module, or run `go mod init` first", dir)
 	}
@@ -90,7 +94,7 @@ func importPathOf(dir string) (string, error) {
 	if f, err := modfile.ParseLax(goMod, data, nil); err == nil && (f.Go == nil || goversion.Compare("go"+f.Go.Version, "go"+oldestLanguage) < 0) {
 		return "", fmt.Errorf("the package uses generics, so the go line in go.mod must be %s or later; to raise it, run: go mod edit -go=%[1]s %s", oldestLanguage, text.Shell(goMod))
 	}
-	inModule, err := filepath.Rel(root, gen.Absolute(dir))
+	inModule, err := filepath.Rel(root, folder.Absolute(dir))
 	importPath := path.Join(modfile.ModulePath(data), filepath.ToSlash(inModule))
 	if err = cmp.Or(err, module.CheckImportPath(importPath)); err == nil && slices.Contains(strings.Split(filepath.ToSlash(inModule), "/"), "vendor") {
 		err = errors.New("the go command keeps the name vendor for itself")
@@ -99,14 +103,4 @@ func importPathOf(dir string) (string, error) {
 		return "", fmt.Errorf("a package in %s could not be imported: %w", dir, err)
 	}
 	return importPath, nil
-}
-
-// isTool reports whether "go tool semaconf" runs in dir, by its own module or by another in the workspace.
-func isTool(dir string) bool {
-	return slices.ContainsFunc(append(gen.Workspace(dir), gen.ModuleRoot(dir)), func(root string) bool {
-		goMod := filepath.Join(root, "go.mod")
-		data, _ := os.ReadFile(goMod) // A module that cannot be read has no tools.
-		f, err := modfile.Parse(goMod, data, nil)
-		return err == nil && slices.ContainsFunc(f.Tool, func(t *modfile.Tool) bool { return t.Path == commandPath })
-	})
 }

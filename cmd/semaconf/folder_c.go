@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/semaconf/semaconf/internal/config"
+	"github.com/semaconf/semaconf/internal/folder"
 	"github.com/semaconf/semaconf/internal/gen"
 	"github.com/semaconf/semaconf/internal/kit"
 	"github.com/semaconf/semaconf/internal/text"
@@ -23,13 +24,13 @@ func (a *app) isForC(typed config.Typed) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	isC := l.Flags.Lang == config.LangC || gen.IsForC(a.dir)
+	isC := l.Flags.Lang == config.LangC || folder.IsForC(a.dir)
 	if !slices.Contains(typed.Names, "--lang") {
 		return isC, nil
 	}
 	flags, err := s.CheckFlags(config.Flags{Lang: typed.Lang})
 	wantsC := flags.Lang == config.LangC
-	if _, hasLine := gen.FindDirective(a.dir); err == nil && (isC && !wantsC || !isC && wantsC && (l.Package != "" || hasLine && !gen.UnderGoGenerate())) {
+	if _, hasLine := folder.FindDirective(a.dir); err == nil && (isC && !wantsC || !isC && wantsC && (l.Package != "" || hasLine && !folder.UnderGoGenerate())) {
 		err = fmt.Errorf("%s has the output for another language than %s; give this one a folder of its own", a.dir, cmp.Or(flags.Lang, "go"))
 	}
 	return wantsC, err
@@ -41,7 +42,7 @@ func (a *app) generateForC(ctx context.Context, o generateOptions, typed config.
 		return errors.New("--package: only a Go package has that, and this is --lang c")
 	}
 	var warnings []string
-	changes, err := gen.Update(ctx, a.dir, func() (changes []gen.Change, err error) {
+	changes, err := folder.Update(ctx, a.dir, func() (changes []folder.Change, err error) {
 		s, l, err := a.load(config.LoadMergedLock)
 		if err != nil {
 			return nil, err
@@ -73,10 +74,10 @@ func (a *app) generateForC(ctx context.Context, o generateOptions, typed config.
 	return nil
 }
 
-func (a *app) changesForC(s *config.Settings, l *config.Lock) (changes []gen.Change, warnings []string, err error) {
+func (a *app) changesForC(s *config.Settings, l *config.Lock) (changes []folder.Change, warnings []string, err error) {
 	l.Flags, l.Revision = s.Flags.Plan(), config.Revision
 	header, warnings := portableHeader(s.Targets(), s, l, true)
-	changes, err = gen.Changes(a.dir, append(gen.FilesForC(header, s), gen.File{Name: config.LockName, Data: l.Encode()}), false)
+	changes, err = a.output(s.Flags).Changes(append(gen.FilesForC(header, s), gen.File{Name: config.LockName, Data: l.Encode()}))
 	return changes, warnings, err
 }
 

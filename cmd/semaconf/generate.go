@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/semaconf/semaconf/internal/config"
+	"github.com/semaconf/semaconf/internal/folder"
 	"github.com/semaconf/semaconf/internal/gen"
 	"github.com/semaconf/semaconf/internal/kit"
 	"github.com/semaconf/semaconf/internal/port"
@@ -68,7 +69,7 @@ func (o *generateOptions) declare(flags *pflag.FlagSet) {
 
 // generate probes the host, plans every target and writes the package.
 // If more is not nil, it returns further changes to make at the same time.
-func (a *app) generate(ctx context.Context, o generateOptions, more func(*config.Settings, *config.Lock) ([]gen.Change, error)) error {
+func (a *app) generate(ctx context.Context, o generateOptions, more func(*config.Settings, *config.Lock) ([]folder.Change, error)) error {
 	s, l, err := a.loadWith(o)
 	if err != nil {
 		return err
@@ -82,17 +83,17 @@ func (a *app) generate(ctx context.Context, o generateOptions, more func(*config
 	}
 	var choices []config.Choice
 	var before map[port.Port]port.Backend
-	changes, err := gen.Update(ctx, a.dir, func() (changes []gen.Change, err error) {
+	changes, err := folder.Update(ctx, a.dir, func() (changes []folder.Change, err error) {
 		if s, l, err = a.loadWith(o); err != nil {
 			return nil, err
 		}
-		before = gen.Written(a.dir)
+		before = folder.Written(a.dir)
 		a.recordProbed(probed, o, l)
 		if choices, err = config.Plan(s, l); err != nil {
 			return nil, kit.No("the settings cannot be met, so nothing was changed:\n%v", err)
 		}
 		layout, changes, err := a.changes(choices, s, l)
-		if changes = layout.Retire(a.dir, l.Package, changes); err != nil || more == nil {
+		if changes = folder.Retire(a.dir, changes, layout.Retired(l.Package)); err != nil || more == nil {
 			return changes, err
 		}
 		others, err := more(s, l)
@@ -115,22 +116,51 @@ func (a *app) loadWith(o generateOptions) (s *config.Settings, l *config.Lock, e
 		return nil, nil, err
 	}
 	l.Flags, l.Revision = s.Flags.Plan(), config.Revision
-	l.Package, err = gen.PackageName(a.dir, o.Package, l.Package)
+	l.Package, err = folder.PackageName(a.dir, o.Package, l.Package)
 	return s, l, err
 }
 
 // changes renders the plan and compares it with the folder. It is all that
 // "generate" and "check" share after planning.
-func (a *app) changes(choices []config.Choice, s *config.Settings, l *config.Lock) (gen.Layout, []gen.Change, error) {
+func (a *app) changes(choices []config.Choice, s *config.Settings, l *config.Lock) (gen.Layout, []folder.Change, error) {
 	layout := gen.NewLayout(choices, s)
 	importPath, err := importPathOf(a.dir)
 	if err != nil {
 		return layout, nil, err
 	}
-	files, err := layout.Files(gen.Place{Package: l.Package, ImportPath: importPath, Internal: gen.InternalDir(a.dir)})
+	output := a.output(s.Flags)
+	internal, err := output.InternalDir(layout.Below())
 	if err != nil {
 		return layout, nil, err
 	}
-	changes, err := gen.Changes(a.dir, append(files, gen.File{Name: config.LockName, Data: l.Encode()}), true)
+	files, err := layout.Files(gen.Place{Package: l.Package, ImportPath: importPath, Internal: internal})
+	if err != nil {
+		return layout, nil, err
+	}
+	changes, err := output.Changes(append(files, gen.File{Name: config.LockName, Data: l.Encode()}))
 	return layout, changes, err
+}
+
+// output returns the package's folder. What the last run wrote there is worked out from the flags
+// in its lock. If there is generated code but the lock is lost, this run's flags stand in for those.
+func (a *app) output(flags config.Flags) folder.Output {
+	return folder.NewOutput(a.dir, func() (paths []string) {
+		s, l, err := a.load(config.LoadMergedLock)
+		if err == nil && (l.Package != "" || l.Flags.Lang == config.LangC) {
+			flags = l.Flags
+		} else if err != nil || len(folder.Generated(a.dir)) == 0 && !folder.IsForC(a.dir) {
+			return nil
+		}
+		if s.SetFlags(flags) != nil { // Then the settings have changed, and the last plan cannot be told.
+			return nil
+		}
+		if flags.Lang == config.LangC {
+			for _, f := range gen.FilesForC("", s) {
+				paths = append(paths, f.Name)
+			}
+			return paths
+		}
+		choices, _ := config.Plan(s, l) // A port whose settings cannot be met adds no file.
+		return folder.LastPaths(a.dir, gen.NewLayout(choices, s))
+	})
 }

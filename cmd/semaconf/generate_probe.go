@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/semaconf/semaconf/internal/config"
-	"github.com/semaconf/semaconf/internal/gen"
+	"github.com/semaconf/semaconf/internal/folder"
 	"github.com/semaconf/semaconf/internal/kit"
 	"github.com/semaconf/semaconf/internal/port"
 	"github.com/semaconf/semaconf/internal/probe"
@@ -46,7 +46,7 @@ func (a *app) probeForGenerate(ctx context.Context, o generateOptions, s *config
 // Init also renews an outdated result, if today's would lead to the same plan.
 func (a *app) recordProbed(probed []probe.Result, o generateOptions, l *config.Lock) {
 	first := len(l.Results) == 0
-	isNew := first && len(gen.Written(a.dir)) == 0
+	isNew := first && len(folder.Written(a.dir)) == 0
 	for _, r := range probed {
 		old, recorded := l.Find(port.Host(), r.Backend())
 		testedPools := !source.Outdated(r, true)
@@ -68,15 +68,19 @@ func (a *app) warnIfContradicts(r probe.Result, s *config.Settings) {
 // verifyHost prints the host's results, and fails if they contradict the plan.
 func (a *app) verifyHost(probed []probe.Result, o generateOptions, s *config.Settings, l *config.Lock) error {
 	host, first := port.Host(), len(l.Results) == 0
+	a.recordProbed(probed, o, l)
+	c := config.Choose(host, s, l)
+	i := slices.IndexFunc(probed, func(r probe.Result) bool { return r.Backend() == c.Backend })
+	if s.PoolsAlone() && i >= 0 && probed[i].Verdict == probe.Works { // The other results say nothing of pools.
+		a.Printf("checking pools on %s... %s\n", host, a.Paint(string(probe.Works)))
+		return nil
+	}
 	for _, r := range probed {
 		a.Printf("%s", r.Describe(a.Paint))
 		if first {
 			a.warnIfContradicts(r, s)
 		}
 	}
-	a.recordProbed(probed, o, l)
-	c := config.Choose(host, s, l)
-	i := slices.IndexFunc(probed, func(r probe.Result) bool { return r.Backend() == c.Backend })
 	if i < 0 || c.Backend.Kind == port.None {
 		return nil
 	}

@@ -6,12 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/semaconf/semaconf/internal/config"
-	"github.com/semaconf/semaconf/internal/gen"
+	"github.com/semaconf/semaconf/internal/folder"
 	"github.com/semaconf/semaconf/internal/text"
 )
 
@@ -43,7 +44,7 @@ Autoconf, CMake, Meson and make need to run it. That takes no Go and no module.`
 			if strings.EqualFold(strings.TrimSpace(o.Lang), config.LangC) {
 				usual = "semaphores"
 			}
-			a.dir = gen.Resolve(cmp.Or(append(args, out, usual)...))
+			a.dir = folder.Resolve(cmp.Or(append(args, out, usual)...))
 			a.warnOfMisnamed()
 			typed := config.TypedIn(cmd.Flags(), o.Flags)
 			if forC, err := a.isForC(typed); err != nil {
@@ -64,7 +65,7 @@ func (a *app) init(ctx context.Context, o generateOptions, typed config.Typed) e
 	if err != nil {
 		return err
 	}
-	switch d, hasLine := gen.FindDirective(a.dir); {
+	switch d, hasLine := folder.FindDirective(a.dir); {
 	case hasLine && len(typed.Names) > 0 && filepath.Dir(d.File) != a.dir:
 		return fmt.Errorf("the go:generate line at %s already makes this package; put the flags there", d)
 	case hasLine || len(typed.Names) > 0:
@@ -78,21 +79,22 @@ func (a *app) init(ctx context.Context, o generateOptions, typed config.Typed) e
 	if err != nil {
 		return err
 	}
-	command := []string{"semaconf", "generate"}
-	if isTool(a.dir) {
-		command = append([]string{"go", "tool"}, command...)
-	}
 	if err := a.checkInteropFirst(ctx, o); err != nil {
 		return err
 	}
 	o.forInit = true
 	var example string
-	err = a.generate(ctx, o, func(s *config.Settings, l *config.Lock) ([]gen.Change, error) {
+	err = a.generate(ctx, o, func(s *config.Settings, l *config.Lock) ([]folder.Change, error) {
 		example = usage(importPath, l.Package, s)
-		if d, hasLine := gen.FindDirective(a.dir); hasLine {
+		if d, hasLine := folder.FindDirective(a.dir); hasLine {
 			return d.Rewrite(typed.Names, l.Flags) // The lock has the flags in their plain forms.
 		}
-		return []gen.Change{gen.NewDirective(a.dir, l.Package, append(command, l.Flags.Args()...))}, nil
+		contents := "counting semaphores"
+		if s.PoolsAlone() {
+			contents = "pools of permits"
+		}
+		line := slices.Concat(lineCommand(a.dir), []string{"generate"}, l.Flags.Args())
+		return []folder.Change{folder.NewDirective(a.dir, l.Package, contents, line)}, nil
 	})
 	if err == nil && example != "" {
 		a.Printf("\nNext, commit %s and use it:\n\n%s\n%s", text.Line(a.dir), example,

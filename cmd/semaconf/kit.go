@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/semaconf/semaconf/internal/config"
-	"github.com/semaconf/semaconf/internal/gen"
+	"github.com/semaconf/semaconf/internal/folder"
 	"github.com/semaconf/semaconf/internal/port"
 	"github.com/semaconf/semaconf/internal/scratch"
 	"github.com/semaconf/semaconf/internal/text"
@@ -84,7 +84,7 @@ func (a *app) kitsInFolder(ctx context.Context, targets []port.Port, o kitOption
 	for _, p := range targets {
 		if len(p.Backends()) == 0 {
 			bare = append(bare, p)
-		} else if err := a.buildKit(ctx, p, filepath.Join(gen.Resolve(o.Output), p.Exe("kit-"+p.OS+"-"+p.Arch)), o.Cgo, s, l); ctx.Err() != nil {
+		} else if err := a.buildKit(ctx, p, filepath.Join(folder.Resolve(o.Output), p.Exe("kit-"+p.OS+"-"+p.Arch)), o.Cgo, s, l); ctx.Err() != nil {
 			return ctx.Err()
 		} else if err != nil {
 			failures = append(failures, fmt.Errorf("no kit for %s: %w", p, err))
@@ -117,9 +117,11 @@ func (a *app) buildKit(ctx context.Context, p port.Port, file string, cgo bool, 
 	if err != nil {
 		return cmp.Or(ctx.Err(), err)
 	}
-	dir, name := filepath.Split(gen.Resolve(file))
-	save := func() ([]gen.Change, error) { return []gen.Change{{Name: name, New: program, Program: true}}, nil }
-	if _, err := gen.Update(ctx, cmp.Or(dir, "."), save); err != nil {
+	dir, name := filepath.Split(folder.Resolve(file))
+	save := func() ([]folder.Change, error) {
+		return []folder.Change{{Name: name, New: program, Program: true}}, nil
+	}
+	if _, err := folder.Update(ctx, cmp.Or(dir, "."), save); err != nil {
 		return fmt.Errorf("-o: %w", err)
 	}
 	a.Printf("wrote %s\n", text.Line(file))

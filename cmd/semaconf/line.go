@@ -8,14 +8,14 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/semaconf/semaconf/internal/config"
-	"github.com/semaconf/semaconf/internal/gen"
+	"github.com/semaconf/semaconf/internal/folder"
 )
 
 // This file reads the plan's flags from a package's go:generate line.
 
 // lineFlags returns the plan's flags of a go:generate line in their plain forms,
 // with those that were typed in place of the ones of the same names.
-func lineFlags(d gen.Directive, s *config.Settings, typed config.Typed) (config.Flags, error) {
+func lineFlags(d folder.Directive, s *config.Settings, typed config.Typed) (config.Flags, error) {
 	var o generateOptions
 	flags := pflag.NewFlagSet("generate", pflag.ContinueOnError)
 	flags.SetOutput(io.Discard)
@@ -40,7 +40,7 @@ func (a *app) planFlags(typed config.Typed) (config.Flags, error) {
 		return config.Flags{}, err
 	}
 	alone, err := s.CheckFlags(typed.Over(config.Flags{}))
-	if d, hasLine := gen.FindDirective(a.dir); hasLine && err == nil {
+	if d, hasLine := folder.FindDirective(a.dir); hasLine && err == nil {
 		return lineFlags(d, s, typed)
 	}
 	return alone, err

@@ -58,9 +58,9 @@ func (a *app) table(format string, f config.Flags) error {
 	case format == "json":
 		a.Printf("%s", gen.JSON(choices))
 	case format == "markdown":
-		a.Printf("%s", gen.Markdown(choices, s.Ports))
+		a.Printf("%s", gen.Markdown(choices, s))
 	default:
-		a.Printf("%s", gen.Text(choices, s.Ports, a.Paint))
+		a.Printf("%s", gen.Text(choices, s, a.Paint))
 	}
 	return nil
 }

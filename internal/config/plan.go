@@ -101,7 +101,11 @@ func Choose(p port.Port, s *Settings, l *Lock) Choice {
 	if c.Cgo = p.NeedsCgo(c.Backend); c.Cgo {
 		c.Link = port.LinkFlagsFor(c.Backend.Kind, c.Result.Link, c.Policy.Link)
 	}
-	c.explain(c.Candidates[:winner])
+	if c.Policy.PoolsAlone {
+		c.Reason, c.Cgo, c.Result.Costs, c.Policy.Limits = c.poolReason(), false, nil, map[string]int{}
+	} else {
+		c.explain(c.Candidates[:winner])
+	}
 	if s.Flags.Strict && c.Evidence == Assumed && c.Backend.Kind != port.None {
 		c.Err = errors.New("--strict, but no probe of its back end is recorded; run `semaconf probe --write` or import a kit's result")
 	}

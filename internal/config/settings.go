@@ -127,7 +127,8 @@ type Policy struct {
 	Limits  map[string]int
 	Permits bool
 
-	skipsSysV bool // System V is not among the kinds, as it was not asked for
+	PoolsAlone bool // the package has nothing else
+	skipsSysV  bool // System V is not among the kinds, as it was not asked for
 
 	Default        string // the kind that comes first in the built-in table
 	Reason, Source string // for Default
@@ -141,7 +142,7 @@ func (s *Settings) Policy(p port.Port) Policy { return s.policy(p, entry{}) }
 
 // policy applies base before all else.
 func (s *Settings) policy(p port.Port, base entry) Policy {
-	policy := Policy{Expect: map[port.Backend]Setting{}, Limits: map[string]int{}, Permits: s.Permits()}
+	policy := Policy{Expect: map[port.Backend]Setting{}, Limits: map[string]int{}, Permits: s.Permits(), PoolsAlone: s.PoolsAlone()}
 	policy.apply(base)
 	for _, f := range []*file{s.builtIn, s.user} {
 		for _, e := range []entry{f.top, f.platforms[p.OS], f.platforms[p.String()]} {

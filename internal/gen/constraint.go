@@ -78,12 +78,10 @@ func termFor(goos string, ports []port.Port) (t term) {
 func (t term) constraint() constraint.Expr {
 	var anyOS, anyArch constraint.Expr
 	for _, goos := range t.systems {
-		switch derived := port.Derived[goos]; {
-		case slices.ContainsFunc(t.systems, func(base string) bool { return port.Derived[base] == goos }):
-			// Another system's tag already matches this one, as linux matches android.
-		case derived != "" && !slices.Contains(t.systems, derived):
+		// Each system is named, since not every tool knows that solaris matches illumos too.
+		if derived := port.Derived[goos]; derived != "" && !slices.Contains(t.systems, derived) {
 			anyOS = or(anyOS, and(tag(goos), not(tag(derived))))
-		default:
+		} else {
 			anyOS = or(anyOS, tag(goos))
 		}
 	}

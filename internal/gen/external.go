@@ -7,6 +7,7 @@ import (
 
 	"github.com/semaconf/semaconf/internal/config"
 	"github.com/semaconf/semaconf/internal/port"
+	"github.com/semaconf/semaconf/internal/source"
 )
 
 // An ExternalKind says how an External of one kind is reached on a port, or why it cannot be.
@@ -27,13 +28,13 @@ const viaGlibc = "glibc-direct"
 // A route is how one build reaches other programs' semaphores of some kinds.
 type route struct {
 	via   string // empty if there is none
-	code  string // the Go expression for it
+	code  port.Code
 	isCgo bool
 }
 
 var (
-	noPOSIX = route{code: "semexternal.NoPOSIX{}"}
-	noSysV  = route{code: "semexternal.NoSysV{}"}
+	noPOSIX = route{code: port.Codef("%s.NoPOSIX{}", externalPackage)}
+	noSysV  = route{code: port.Codef("%s.NoSysV{}", externalPackage)}
 )
 
 // word returns the route's part of a file's name.
@@ -52,19 +53,24 @@ func (l Layout) routes(b planned) (posix, sysv route) {
 	posix, sysv = noPOSIX, noSysV
 	switch wantsLibc := l.settings.Interop() == config.InteropLibc; {
 	case p.OS == "windows":
-		posix = route{via: "kernel32", code: "extwin32.Route{}"}
+		posix = route{via: "kernel32", code: port.Codef("%s.Route{}", port.Template("external/extwin32"))}
 	case isImported, wantsLibc && b.cgoOn:
-		posix = route{port.Libc, fmt.Sprintf("extposix.Route{Named: %s, Unnamed: %s}", p.LibcCode(port.Named), p.LibcCode(port.Unnamed)), needsCgo}
+		named, unnamed := p.Calls(port.Backend{Kind: port.Named, Via: port.Libc}), p.Calls(port.Backend{Kind: port.Unnamed, Via: port.Libc})
+		posix = route{port.Libc, port.Codef("%s.Route{Named: %s, Unnamed: %s}", port.Template("external/extposix"), named, unnamed), needsCgo}
 	case !wantsLibc && p.HasGlibcRoute():
-		posix = route{via: viaGlibc, code: "glibc.Route{}"}
+		posix = route{via: viaGlibc, code: port.Codef("%s.Route{}", port.Template("external/glibc"))}
 	}
 	switch {
 	case isImported, b.Backend == libc && b.cgoOn:
-		sysv = route{port.Libc, "extsysv.Route{Calls: " + p.LibcCode(port.SysV) + "}", needsCgo}
+		sysv = route{port.Libc, sysvRoute(p, libc), needsCgo}
 	case p.Has(direct):
-		sysv = route{via: direct.Via, code: "extsysv.Route{Calls: sysvsem.Direct{}}"}
+		sysv = route{via: direct.Via, code: sysvRoute(p, direct)}
 	}
 	return posix, sysv
+}
+
+func sysvRoute(p port.Port, b port.Backend) port.Code {
+	return port.Codef("%s.Route{Calls: %s}", port.Template("external/extsysv"), p.Calls(b))
 }
 
 // Externals describes each kind of External on c's port. It is nil without
@@ -128,8 +134,13 @@ func wayOut(kinds []ExternalKind) string {
 	return "use " + strings.Join(others, " or ")
 }
 
+const refusalsStart = `// externalRefusals is the part of the defaults table that is about Externals.
+func externalRefusals() []externalRefusal {
+return []externalRefusal{
+`
+
 // goRefusals prints the table of refused kinds, with one entry for all ports that share a reason.
-func (l Layout) goRefusals() string {
+func (l Layout) goRefusals() source.Part {
 	type refusal struct{ kind, why string }
 	var refusals []refusal
 	targets := map[refusal][]string{}
@@ -146,9 +157,9 @@ func (l Layout) goRefusals() string {
 			targets[r] = append(targets[r], c.Port.String())
 		}
 	}
-	b := []byte("[]externalRefusal{\n")
+	b := []byte(refusalsStart)
 	for _, r := range refusals {
 		b = fmt.Appendf(b, "{\nkind: %q,\ntargets: %q,\nwhy: %q,\n},\n", r.kind, strings.Join(targets[r], " "), r.why)
 	}
-	return string(b) + "}"
+	return source.Part{Declarations: string(b) + "}\n}\n"}
 }

@@ -10,20 +10,15 @@ import (
 
 // This file renders the folder that a C project commits.
 
-const cHeaderName = "semaphores.h"
+// CHeaderName is the one file that every such folder has.
+const CHeaderName = "semaphores.h"
 
 // cNames lists the folder's files that are copies of their templates.
 var cNames = []string{"CMakeLists.txt", "choose.sh", "meson.build", "probe.c", "semaphores.m4"}
 
-// IsForC reports whether dir has the header of such a folder.
-func IsForC(dir string) bool {
-	data, _, _ := read(dir, cHeaderName)
-	return isMarked(data)
-}
-
 // FilesForC returns the folder's files, given what PortableHeader returned with its plans.
 func FilesForC(header string, s *config.Settings) []File {
-	files := []File{{cHeaderName, []byte(cHeading(cHeaderName, s) + header)}}
+	files := []File{{CHeaderName, []byte(cHeading(CHeaderName, s) + header)}}
 	for _, name := range cNames {
 		var first []byte
 		body := source.C(name)
@@ -41,7 +36,7 @@ var notInCComment = strings.NewReplacer("*/", "* /", "/*", "/ *", "??", "? ?")
 // cHeading returns the user's header and the mark, as comments of the named file.
 func cHeading(name string, s *config.Settings) string {
 	var heading strings.Builder
-	for line := range strings.Lines(s.Header() + "// " + mark + "\n\n") {
+	for line := range strings.Lines(s.Header() + "// " + Mark + "\n\n") {
 		words, isComment := strings.CutPrefix(strings.TrimSuffix(line, "\n"), "//")
 		switch {
 		case !isComment:

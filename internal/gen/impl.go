@@ -2,7 +2,7 @@ package gen
 
 import (
 	"cmp"
-	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -15,12 +15,22 @@ import (
 // for some builds. The files inplace_*.go in the templates show what they declare.
 
 // A selection is the name and the code of such a file.
-type selection struct{ name, code string }
+type selection struct {
+	name string // no other code has the same
+	code port.Code
+}
+
+// The prefix keeps a common word such as "set" free for the user's own files.
+var (
+	setPackage      = port.Package{Dir: source.Templates + "/set", As: "semset"}
+	waitPackage     = port.Package{Dir: source.Templates + "/wait", As: "semwait"}
+	externalPackage = port.Package{Dir: source.Templates + "/external", As: "semexternal"}
+)
 
 // addSelections gives each build one selection for each part of the output.
 func (l *Layout) addSelections() {
 	if len(l.builds) == 0 { // Every package has a file of this name.
-		l.addSelection(selection{implName, "// No target has a back end, so every build gets the fallback in " + fallbackName + ".\n"}, everyBuild)
+		l.addSelection(selection{implName, port.Codef("// Every build gets the fallback in %s.\n", fallbackName)}, everyBuild)
 	}
 	first := l.firstBackend()
 	l.addEach(func(b *planned) selection {
@@ -28,14 +38,15 @@ func (l *Layout) addSelections() {
 			return selection{}
 		}
 		s := l.selectBackend(*b)
-		if s == first {
+		if s.name == first.name {
 			s.name = implName
 		}
 		return s
 	})
 	for _, flag := range port.LinkFlags {
-		dir := source.LinkDir(flag)
-		link := selection{"sema_link_" + dir[strings.LastIndex(dir, "/")+1:] + ".go", fmt.Sprintf("import _ %q // The C library needs %s for its semaphores.\n", source.Module+"/"+dir, flag)}
+		pkg := source.Link(flag)
+		code := port.Code{Text: "// That import gives the linker " + flag + ", which the C library needs for its semaphores.\n", Packages: []port.Package{pkg}}
+		link := selection{"sema_link_" + path.Base(pkg.Dir) + ".go", code}
 		l.addSelection(link, func(b *planned) bool { return b != nil && slices.Contains(l.linkFlags(*b), flag) })
 	}
 	if l.settings.Permits() {
@@ -52,13 +63,13 @@ func (l *Layout) addEach(choose func(*planned) selection) {
 	all := []selection{choose(nil)}
 	for _, b := range l.builds {
 		s := choose(&b)
-		if chosen[keyOf(&b)] = s; !slices.Contains(all, s) {
+		if chosen[keyOf(&b)] = s; !slices.ContainsFunc(all, func(other selection) bool { return other.name == s.name }) {
 			all = append(all, s)
 		}
 	}
 	for _, s := range all {
 		if s.name != "" {
-			l.addSelection(s, func(b *planned) bool { return chosen[keyOf(b)] == s })
+			l.addSelection(s, func(b *planned) bool { return chosen[keyOf(b)].name == s.name })
 		}
 	}
 }
@@ -82,11 +93,7 @@ func (l *Layout) addSelection(s selection, isFor func(*planned) bool) {
 	} else if expr == nil {
 		return
 	}
-	body := "package sema\n\n"
-	if imports := source.ImportsFor(s.code); imports != "" {
-		body += "import (\n" + imports + ")\n\n"
-	}
-	l.top = append(l.top, output{s.name, and(expr, not(generating)), source.NewFile(s.name, []byte(body+s.code)), isFor})
+	l.top = append(l.top, output{s.name, and(expr, not(generating)), source.PartOf(s.code), isFor})
 }
 
 // firstBackend returns the selection that goes into implName.
@@ -106,24 +113,23 @@ const backendCode = `const (
 )
 
 var (
-	semSets        = semset.Sets{Backend: %s}
+	semSets        = %s.Sets{Backend: %s}
 	semUnsupported error
 )
 `
 
 func (l Layout) selectBackend(b planned) selection {
 	if !l.settings.Sets() {
-		return selection{implName, "// These ports are the package's targets.\nvar semUnsupported error\n"}
+		return selection{implName, port.Codef("// These ports are the package's targets.\nvar semUnsupported error\n")}
 	}
-	name, code := b.Backend.Kind, b.Port.Code(b.Backend)
+	name := b.Backend.Kind
 	switch {
 	case b.Cgo:
 		name += "_cgo"
 	case slices.IndexFunc(port.AllBackends, func(other port.Backend) bool { return other.Kind == name }) != slices.Index(port.AllBackends, b.Backend):
 		name += "_" + b.Backend.Via // It is not the kind's first route.
 	}
-	pkg, _, _ := strings.Cut(code, ".")
-	return selection{"sema_impl_" + name + ".go", fmt.Sprintf(backendCode, b.Backend.Kind, b.Backend.Via, pkg, code)}
+	return selection{"sema_impl_" + name + ".go", port.Codef(backendCode, b.Backend.Kind, b.Backend.Via, b.Backend.Package(), setPackage, b.Port.Code(b.Backend))}
 }
 
 // linkFlags returns the flags for the calls that a build makes through cgo.
@@ -140,9 +146,9 @@ func (l Layout) linkFlags(b planned) (flags []string) {
 
 func selectPoolFutex(b *planned) selection {
 	if b != nil && source.PoolsHaveFutex(b.Port, b.Backend) {
-		return selection{"sema_pool_futex.go", "// A pool's waiters sleep until they are woken.\nvar semPoolFutex = " + source.FutexCode + "\n"}
+		return selection{"sema_pool_futex.go", port.Codef("// A pool's waiters sleep until they are woken.\nvar semPoolFutex = %s\n", port.FutexCalls)}
 	}
-	return selection{"sema_pool_poll.go", "// These builds have no futex that they may use, so a pool's waiters poll.\nvar semPoolFutex semwait.Futex\n"}
+	return selection{"sema_pool_poll.go", port.Codef("// These builds have no futex that they may use, so a pool's waiters poll.\nvar semPoolFutex %s.Futex\n", waitPackage)}
 }
 
 func (l Layout) selectRoutes(b *planned) selection {
@@ -151,5 +157,5 @@ func (l Layout) selectRoutes(b *planned) selection {
 		posix, sysv = l.routes(*b)
 	}
 	name := strings.Join(slices.Compact([]string{posix.word(), sysv.word()}), "_")
-	return selection{"sema_external_" + name + ".go", fmt.Sprintf("var (\n\tsemPOSIX = %s\n\tsemSysV  = %s\n)\n", posix.code, sysv.code)}
+	return selection{"sema_external_" + name + ".go", port.Codef("var (\n\tsemPOSIX = %s\n\tsemSysV  = %s\n)\n", posix.code, sysv.code)}
 }

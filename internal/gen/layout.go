@@ -1,35 +1,41 @@
-// Package gen turns a plan into the files of the generated package, compares
-// them with a folder, writes them, and type-checks the result.
+// Package gen renders a plan: as the files of the generated package, as the
+// folder for a C project, and as tables. It does no I/O.
 package gen
 
 import (
 	"go/build/constraint"
 	"maps"
-	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/semaconf/semaconf/internal/config"
 	"github.com/semaconf/semaconf/internal/port"
 	"github.com/semaconf/semaconf/internal/source"
 )
 
-// These files of the top folder have a part that depends on the plan.
+// Every generated package has these two files.
 const (
-	apiName      = "sema.go"
-	defaultsName = "sema_defaults.go"
+	APIName      = "sema.go"
+	DefaultsName = "sema_defaults.go"
+)
+
+// These are the top folder's other files, apart from the tests and the selections.
+const (
+	poolName     = "sema_pool.go"
+	externalName = "sema_external.go"
 	refusalsName = "sema_external_defaults.go"
 	implName     = "sema_impl.go"
 	fallbackName = "sema_impl_none.go"
 )
 
 // A Layout says which files are written for one plan, and under what constraints.
-// It does no I/O.
 type Layout struct {
 	choices  []config.Choice
 	settings *config.Settings
 	builds   []planned
 	top      []output
+	below    func() []source.File // see findBelow
 }
 
 // A planned is a build that does not get the fallback.
@@ -45,20 +51,22 @@ func (b planned) tags() []string {
 	return nil
 }
 
-// An output is one file of the generated package.
+// An output is one file of the top folder.
 type output struct {
 	name       string
 	constraint constraint.Expr // nil if the file is built everywhere
-	template   source.File
+	part       source.Part
 
-	// isFor says which builds must select a file of the top folder. It is given nil for those that
+	// isFor says which builds must select the file. It is given nil for those that
 	// get the fallback. It does not read the constraint, so it can be used to check that.
 	isFor func(*planned) bool
 }
 
-// The go generate command sets this tag when it lists the files that it will read.
-// It excludes every file that a later run might delete: see Retire.
-var generating = tag("generate")
+// GenerateTag is set by the go generate command when it lists the files that it will read.
+// It excludes every file that a later run might delete: see Retired.
+const GenerateTag = "generate"
+
+var generating = tag(GenerateTag)
 
 // NewLayout lays out a plan, with the parts that the settings ask for.
 func NewLayout(choices []config.Choice, s *config.Settings) Layout {
@@ -77,42 +85,46 @@ func NewLayout(choices []config.Choice, s *config.Settings) Layout {
 	if s.Flags.Tests {
 		l.addSuite()
 	}
+	l.below = sync.OnceValue(l.findBelow)
 	return l
 }
 
-func topTemplate(name string) source.File {
+// template returns the code in one of the top folder's templates.
+func (l Layout) template(name string) source.Part {
 	files := source.In(source.Top)
-	return files[slices.IndexFunc(files, func(f source.File) bool { return f.Name == name })]
+	if l.settings.PoolsAlone() {
+		files = slices.Concat(source.In(source.PoolsAlone), files)
+	}
+	return files[slices.IndexFunc(files, func(f source.File) bool { return f.Name == name })].Part()
 }
 
 func everyBuild(*planned) bool { return true }
 
 // addAPI adds the files that every port builds, and the fallback.
 func (l *Layout) addAPI() {
-	api, fallback := topTemplate(apiName), topTemplate(fallbackName)
+	api, fallback := l.template(APIName), l.template(fallbackName)
 	// A program that is built with the tag "generate" still has sets, so their files cannot be deleted.
 	// Instead their code is part of two files that every plan has.
 	if l.settings.Sets() {
-		api, fallback = join(api, topTemplate("sema_set.go")), join(fallback, topTemplate("sema_impl_none_set.go"))
+		api, fallback = source.Join(api, l.template("sema_set.go")), source.Join(fallback, l.template("sema_impl_none_set.go"))
 	}
 	var unplanned constraint.Expr
 	if len(l.builds) > 0 {
 		unplanned = or(not(constraintFor(l.builds)), generating)
 	}
 	l.top = append(l.top,
-		output{apiName, nil, api, everyBuild},
-		output{defaultsName, nil, topTemplate(defaultsName), everyBuild},
+		output{APIName, nil, api, everyBuild},
+		output{DefaultsName, nil, source.Join(l.template(DefaultsName), l.goTable()), everyBuild},
 		output{fallbackName, unplanned, fallback, func(b *planned) bool { return b == nil }},
 	)
-	var optional []string
 	if l.settings.Permits() {
-		optional = append(optional, "sema_pool.go")
+		l.top = append(l.top, output{poolName, not(generating), l.template(poolName), everyBuild})
 	}
 	if l.settings.Interop() != "" {
-		optional = append(optional, "sema_external.go", refusalsName)
-	}
-	for _, name := range optional {
-		l.top = append(l.top, output{name, not(generating), topTemplate(name), everyBuild})
+		l.top = append(l.top,
+			output{externalName, not(generating), l.template(externalName), everyBuild},
+			output{refusalsName, not(generating), source.Join(l.template(refusalsName), l.goRefusals()), everyBuild},
+		)
 	}
 }
 
@@ -127,7 +139,7 @@ func (l *Layout) addSuite() {
 		}
 		isFor := func(b *planned) bool { return b != nil && f.Matches(b.Port, b.tags()...) }
 		if builds := l.buildsWhere(isFor); len(builds) > 0 {
-			l.top = append(l.top, output{f.Name, and(constraintFor(builds), not(generating)), f, isFor})
+			l.top = append(l.top, output{f.Name, and(constraintFor(builds), not(generating)), f.Part(), isFor})
 		}
 	}
 }
@@ -139,15 +151,14 @@ func (l Layout) buildsWhere(holds func(*planned) bool) []planned {
 // bare stands for the ports that get the fallback. No template is written for its sake alone.
 var bare = port.Port{OS: "plan9", Arch: "other"}
 
-// below returns the files of the packages that the top folder imports, less those that
-// no target builds. Their names are relative to the folder that holds those packages.
-func (l Layout) below() (outputs []output) {
+// findBelow returns the files of the packages that the top folder imports, less those that no target builds.
+func (l Layout) findBelow() (below []source.File) {
 	files := map[string]source.File{}
 	add := func(p port.Port, b *planned, tags []string) {
 		var imports []string
 		for _, o := range l.top {
 			if o.isFor(b) {
-				imports = append(imports, o.template.Imports()...)
+				imports = append(imports, o.part.Dirs()...)
 			}
 		}
 		for _, f := range slices.Concat(source.Built(p, tags, imports...), source.Built(p, append(tags, "race"), imports...)) {
@@ -159,14 +170,9 @@ func (l Layout) below() (outputs []output) {
 		add(b.Port, &b, b.tags())
 	}
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		f := files[name]
-		o := output{name: strings.TrimPrefix(name, source.Templates+"/"), constraint: f.Constraint, template: f}
-		if path.Base(f.Dir) != "base" { // Every plan has that package, and a build with the tag imports it.
-			o.constraint = and(f.Constraint, not(generating))
-		}
-		outputs = append(outputs, o)
+		below = append(below, files[name])
 	}
-	return outputs
+	return below
 }
 
 func (l Layout) find(p port.Port, cgo bool) *planned {

@@ -44,13 +44,13 @@ func TestExactlyOneBackend(t *testing.T) {
 		err := s.SetFlags(flags)
 		choices, planErr := config.Plan(s, &config.Lock{})
 		layout := NewLayout(choices, s)
-		files, renderErr := layout.Files(Place{"ipc", "example.com/ipc", usualInternal})
+		files, renderErr := layout.Files(Place{"ipc", "example.com/ipc", "internal"})
 		if err := errors.Join(err, planErr, renderErr); err != nil {
 			t.Fatal(err)
 		}
 		for _, f := range files {
 			if formatted, _ := format.Source(f.Data); strings.HasSuffix(f.Name, ".go") && !bytes.Equal(formatted, f.Data) {
-				t.Fatalf("gofmt would change %s:\n%s", f.Name, Change{Name: f.Name, Old: f.Data, New: formatted}.Diff())
+				t.Fatalf("gofmt would change %s:\n%s", f.Name, cmp.Diff(f.Data, formatted))
 			}
 		}
 		for _, p := range append(s.Ports, port.Port{OS: "linux", Arch: "sparc64"}) {
@@ -101,7 +101,7 @@ func renderWith(t *testing.T, flags config.Flags, lock *config.Lock) (Layout, ma
 	choices, err := config.Plan(s, lock)
 	testenv.Must(t, err)
 	l := NewLayout(choices, s)
-	files, err := l.Files(Place{"sema", userPath, usualInternal})
+	files, err := l.Files(Place{"sema", userPath, "internal"})
 	testenv.Must(t, err)
 	byName := map[string]File{}
 	for _, f := range files {
@@ -178,7 +178,7 @@ func TestOnlyTheTopKnowsThePlan(t *testing.T) {
 	eachPlan(t, func(t *testing.T, _ Layout, files map[string]File) {
 		for name, f := range files {
 			if other, found := seen[name]; found && isBelow(name) && !bytes.Equal(other.Data, f.Data) {
-				t.Errorf("%s depends on the plan:\n%.1000s", name, Change{Name: name, Old: other.Data, New: f.Data}.Diff())
+				t.Errorf("%s depends on the plan:\n%.1000s", name, cmp.Diff(other.Data, f.Data))
 			}
 			seen[name] = f
 		}
@@ -218,14 +218,14 @@ func TestAddingAPortChangesFewFiles(t *testing.T) {
 			changed = append(changed, name)
 		}
 	}
-	if slices.Sort(changed); !slices.Equal(changed, []string{defaultsName, implName, fallbackName}) {
+	if slices.Sort(changed); !slices.Equal(changed, []string{DefaultsName, implName, fallbackName}) {
 		t.Errorf("these source files changed: %s", changed)
 	}
 }
 
 // The go generate command fails if a file that it has listed is deleted.
 func TestGoGenerateListsOnlyFilesThatStay(t *testing.T) {
-	want := []string{"internal/base/base.go", "internal/base/errors.go", apiName, defaultsName, fallbackName}
+	want := []string{"internal/base/base.go", "internal/base/errors.go", APIName, DefaultsName, fallbackName}
 	eachPlan(t, func(t *testing.T, l Layout, files map[string]File) {
 		for _, c := range l.choices {
 			if names, _ := selected(slices.Collect(maps.Values(files)), c.Port, true, "generate", "race"); !slices.Equal(names, want) {
@@ -237,11 +237,61 @@ func TestGoGenerateListsOnlyFilesThatStay(t *testing.T) {
 
 // The plan must be made and rendered without the code that builds programs.
 func TestLayersRunOneWay(t *testing.T) {
-	imports := testenv.Shell{T: t, Dir: testenv.Root()}.Run("go", "list", "-deps", "./internal/gen", "./internal/config")
+	imports := testenv.Shell{T: t, Dir: testenv.Root()}.Run("go", "list", "-deps", "./internal/gen", "./internal/folder", "./internal/typecheck", "./internal/config")
 	testenv.Contains(t, imports, "/internal/source\n")
 	for _, above := range []string{"/internal/scratch\n", "/internal/kit\n"} {
 		if strings.Contains(imports, above) {
-			t.Errorf("gen or config depends on %s", above)
+			t.Errorf("the generator depends on %s", above)
+		}
+	}
+}
+
+// Gazelle, for one, does not know that solaris matches illumos too.
+func TestConstraintsNameEachSystem(t *testing.T) {
+	eachPlan(t, func(t *testing.T, l Layout, _ map[string]File) {
+		for _, o := range l.top {
+			for _, c := range l.choices {
+				named := func(tag string) bool { return tag == c.Port.OS || tag == c.Port.Arch }
+				if o.constraint != nil && o.constraint.Eval(named) != o.constraint.Eval(c.Port.HasTag) {
+					t.Fatalf("on %s, the constraint of %s relies on a tag that is implied: %s", c.Port, o.name, o.constraint)
+				}
+			}
+		}
+	})
+}
+
+// Taking a template of the top folder apart, and putting it together again, loses nothing.
+func TestTemplatesSurviveRendering(t *testing.T) {
+	for _, f := range slices.Concat(source.In(source.Top), source.In(source.PoolsAlone)) {
+		if diff := cmp.Diff(string(f.Body), string(f.Part().Render("sema", source.InPlace))); strings.HasPrefix(f.Name, "sema") && diff != "" {
+			t.Errorf("%s differs (-template +rendered):\n%s", f.Path(), diff)
+		}
+	}
+}
+
+func TestPoolsAloneDeclareTheSame(t *testing.T) {
+	code := func(f source.File) string {
+		parsed, err := parser.ParseFile(token.NewFileSet(), f.Name, f.Body, parser.SkipObjectResolution)
+		testenv.Must(t, err)
+		var out strings.Builder
+		testenv.Must(t, format.Node(&out, token.NewFileSet(), parsed))
+		return out.String()
+	}
+	for _, name := range []string{APIName, DefaultsName} {
+		isNamed := func(f source.File) bool { return f.Name == name }
+		usual, alone := source.In(source.Top), source.In(source.PoolsAlone)
+		if diff := cmp.Diff(code(usual[slices.IndexFunc(usual, isNamed)]), code(alone[slices.IndexFunc(alone, isNamed)])); diff != "" {
+			t.Errorf("%s differs in more than comments (-usual +pools alone):\n%s", name, diff)
+		}
+	}
+}
+
+func TestTheTableIsReadThroughAConflict(t *testing.T) {
+	l, files := render(t, config.Flags{})
+	got := ReadTable(bytes.Replace(files[DefaultsName].Data, []byte("\t\t{\n"), []byte("<<<<<<< ours\n\t\t{\n=======\n>>>>>>> it's theirs\n"), 3))
+	for _, c := range l.choices {
+		if got[c.Port] != c.Backend {
+			t.Errorf("%s has %s, want %s", c.Port, got[c.Port], c.Backend)
 		}
 	}
 }

@@ -3,21 +3,30 @@ package gen
 import (
 	"cmp"
 	"fmt"
-	"regexp"
+	"go/scanner"
+	"go/token"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/semaconf/semaconf/internal/config"
 	"github.com/semaconf/semaconf/internal/port"
 	"github.com/semaconf/semaconf/internal/probe"
+	"github.com/semaconf/semaconf/internal/source"
 	"github.com/semaconf/semaconf/internal/text"
 )
 
 // This file prints the defaults table as Go, Markdown, plain text and JSON.
 
-func goTable(choices []config.Choice) string {
-	b := []byte("[]Platform{\n")
-	for _, c := range choices {
+const platformsStart = `// Platforms returns the defaults table, sorted by target.
+// On a port that it does not list, Kind is "none".
+func Platforms() []Platform {
+return []Platform{
+`
+
+func (l Layout) goTable() source.Part {
+	b := []byte(platformsStart)
+	for _, c := range l.choices {
 		b = fmt.Appendf(b, "{\nTarget: %q, Kind: %q, Via: %q, ", c.Port, c.Backend.Kind, c.Backend.Via)
 		if c.Cgo {
 			b = append(b, "Cgo: true, "...)
@@ -28,20 +37,28 @@ func goTable(choices []config.Choice) string {
 		}
 		b = fmt.Appendf(b, "Reason: %q,\n},\n", c.Reason)
 	}
-	return string(b) + "}"
+	return source.Part{Declarations: string(b) + "}\n}\n"}
 }
 
-var goRow = regexp.MustCompile(`(?m)^\s*Target: "([a-z0-9]+)/([a-z0-9]+)", Kind: "(\w+)", Via: "(\w*)"`)
-
-// Written returns each port's back end in the output that is now in dir.
-// It reads the table there, because the settings may have changed since.
-func Written(dir string) map[port.Port]port.Backend {
-	backends := map[port.Port]port.Backend{}
-	data, _, _ := read(dir, defaultsName) // If it cannot be read, nothing is known to be written.
-	for _, m := range goRow.FindAllStringSubmatch(string(data), -1) {
-		backends[port.Port{OS: m[1], Arch: m[2]}] = port.Backend{Kind: m[3], Via: m[4]}
+// ReadTable returns each port's back end, from the content of a file called DefaultsName.
+// It goes by tokens and not by syntax, as a merge may have left conflict markers there.
+func ReadTable(data []byte) map[port.Port]port.Backend {
+	backends, fields, key := map[port.Port]port.Backend{}, map[string]string{}, ""
+	var s scanner.Scanner
+	s.Init(token.NewFileSet().AddFile("", -1, len(data)), data, nil, 0)
+	for {
+		switch _, tok, literal := s.Scan(); tok {
+		case token.EOF:
+			return backends
+		case token.IDENT:
+			key = literal
+		case token.STRING:
+			fields[key], _ = strconv.Unquote(literal) // A string that is cut short counts as empty.
+			if p, isPort := port.Parse(fields["Target"]); isPort && key == "Via" {
+				backends[p] = port.Backend{Kind: fields["Kind"], Via: fields["Via"]}
+			}
+		}
 	}
-	return backends
 }
 
 // alike groups ports by the cells that describe them. Each row that it returns
@@ -61,11 +78,15 @@ func outdatedNote(choices []config.Choice) string {
 	if !slices.ContainsFunc(choices, func(c config.Choice) bool { return c.Outdated }) {
 		return ""
 	}
-	return "\n" + text.Wrap("", "Outdated evidence is from a probe of another version of the back end's code. It still decides the plan. To refresh it, run `semaconf probe --write` or import a new kit's result.")
+	return "\n" + text.Wrap("", "Outdated evidence is from a probe of another version of the code. It still decides the plan. To refresh it, run `semaconf probe --write` or import a new kit's result.")
 }
 
 // Markdown returns the table for a document.
-func Markdown(choices []config.Choice, all []port.Port) string {
+func Markdown(choices []config.Choice, s *config.Settings) string {
+	all := s.Ports
+	if s.PoolsAlone() {
+		return poolsMarkdown(choices, all)
+	}
 	rows := alike(choices, all, func(c config.Choice) []string {
 		return []string{c.Backend.Kind, c.Route(), c.Basis(text.Markdown), cmp.Or(c.Costs(), "-")}
 	})
@@ -94,13 +115,19 @@ if one ran under an emulator, and *assumed* if none has passed there. Kind
 }
 
 // Text returns the table for a terminal. It has the reasons too, if they fit on the screen.
-func Text(choices []config.Choice, all []port.Port, paint func(string) string) string {
+func Text(choices []config.Choice, s *config.Settings, paint func(string) string) string {
 	const portsWidth, screenLines = 36, 40
-	rows := alike(choices, all, func(c config.Choice) []string { return []string{c.Backend.Kind, c.Route(), c.Basis(paint)} })
+	all, heads := s.Ports, []string{"PORTS", "KIND", "VIA", "EVIDENCE"}
+	cells := func(c config.Choice) []string { return []string{c.Backend.Kind, c.Route(), c.Basis(paint)} }
+	if s.PoolsAlone() {
+		heads = []string{"PORTS", "LOCK OWNER", "WAITERS", "EVIDENCE"}
+		cells = func(c config.Choice) []string { return poolCells(c, paint) }
+	}
+	rows := alike(choices, all, cells)
 	for _, row := range rows {
 		row[0] = strings.ReplaceAll(text.Fit(portsWidth-2, row[0]), "\n", "\n  ")
 	}
-	table := text.Columns(append([][]string{{"PORTS", "KIND", "VIA", "EVIDENCE"}}, rows...)) + "\n" +
+	table := text.Columns(append([][]string{heads}, rows...)) + "\n" +
 		text.Wrap("", "Probed: it has run on a real kernel of the port. Emulated: under an emulator. Assumed: expected to work; never run.") + outdatedNote(choices)
 	reasons := "\n"
 	for _, row := range alike(choices, all, func(c config.Choice) []string { return []string{c.Reason} }) {
@@ -124,11 +151,16 @@ type Row struct {
 	Source   string         `json:"source"`
 	Limits   map[string]int `json:"limits"`
 	Costs    *probe.Costs   `json:"costs,omitempty"`
+	Pools    *config.Pools  `json:"pools,omitempty"`
 }
 
 // RowFor returns the row for a choice.
 func RowFor(c config.Choice) Row {
-	return Row{c.Port.String(), c.Backend.Kind, c.Backend.Via, c.Cgo, c.Evidence, c.Outdated, c.Reason, c.Source, c.Policy.Limits, c.Result.Costs}
+	row := Row{c.Port.String(), c.Backend.Kind, c.Backend.Via, c.Cgo, c.Evidence, c.Outdated, c.Reason, c.Source, c.Policy.Limits, c.Result.Costs, nil}
+	if c.Policy.Permits && c.Backend.Kind != port.None {
+		row.Pools = new(c.Pools())
+	}
+	return row
 }
 
 // JSON returns the table for programs.

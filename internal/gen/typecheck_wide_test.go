@@ -26,6 +26,7 @@ import (
 	"github.com/semaconf/semaconf/internal/port"
 	"github.com/semaconf/semaconf/internal/probe"
 	"github.com/semaconf/semaconf/internal/testenv"
+	"github.com/semaconf/semaconf/internal/toolchain"
 )
 
 // "semaconf check" leaves out the built-in ports of a package that has no code of its own, on the strength of this test.
@@ -166,7 +167,7 @@ type pick struct {
 func (c *portChecker) builds(f *sourceFile, cgo bool) bool {
 	match, known := c.picked[pick{f, cgo}]
 	if !known {
-		rules := buildContext(c.port, cgo)
+		rules := toolchain.BuildContext(c.port, cgo)
 		rules.OpenFile = func(string) (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(f.Data)), nil }
 		match, _ = rules.MatchFile("", path.Base(f.Name))
 		match = match && (cgo || !slices.Contains(f.imports, "C"))
@@ -192,7 +193,7 @@ func (c *portChecker) checkPlan(plan renderedPlan, cgo bool) error {
 				continue
 			}
 			// The table of all ports is plain data, and would make most plans differ. So each is checked once.
-			if files = append(files, f.syntax); f.Name != defaultsName {
+			if files = append(files, f.syntax); f.Name != DefaultsName {
 				key = append(key, f.code[:]...)
 			} else if !c.tables[f] {
 				c.tables[f], newTable = true, true
@@ -241,7 +242,7 @@ func (c *portChecker) std(importPath string) (*types.Package, error) {
 	if strings.HasPrefix(importPath, "golang.org/") {
 		dir = filepath.Join(build.Default.GOROOT, "src", "vendor", importPath)
 	}
-	listed, err := buildContext(c.port, false).ImportDir(dir, 0)
+	listed, err := toolchain.BuildContext(c.port, false).ImportDir(dir, 0)
 	if err != nil {
 		return nil, err
 	}

@@ -24,17 +24,17 @@ type Backend struct{ Kind, Via string }
 type recipe struct {
 	Backend
 	systems string // the build tags of the systems that it builds on
-	code    string // the Go expression for its set.Backend
+	dir     string // its package, below Templates
 }
 
 // recipes is the one list of back ends. Within a kind, the preferred route comes first.
 var recipes = []recipe{
-	{Backend{Unnamed, "futex"}, "linux freebsd darwin openbsd netbsd dragonfly", "futex.Backend{Calls: sysfutex.Calls{}}"},
-	{Backend{Unnamed, Libc}, "unix", "posixunnamed.Backend{Calls: libc.Calls{}}"},
-	{Backend{SysV, "syscall"}, "linux freebsd netbsd dragonfly", "sysv.Backend{Calls: sysvsem.Direct{}}"},
-	{Backend{SysV, Libc}, "unix", "sysv.Backend{Calls: libc.Calls{}}"},
-	{Backend{Named, Libc}, "unix", "posixnamed.Backend{Calls: libc.Calls{}}"},
-	{Backend{Win32, "kernel32"}, "windows", "win32.Backend{}"},
+	{Backend{Unnamed, "futex"}, "linux freebsd darwin openbsd netbsd dragonfly", "futex"},
+	{Backend{Unnamed, Libc}, "unix", "posixunnamed"},
+	{Backend{SysV, "syscall"}, "linux freebsd netbsd dragonfly", "sysv"},
+	{Backend{SysV, Libc}, "unix", "sysv"},
+	{Backend{Named, Libc}, "unix", "posixnamed"},
+	{Backend{Win32, "kernel32"}, "windows", "win32"},
 }
 
 // AllBackends lists every back end, in the order of the recipes.
@@ -62,19 +62,6 @@ func (b Backend) String() string {
 		return b.Kind
 	}
 	return b.Kind + " via " + b.Via
-}
-
-// Code returns the Go expression that selects b on p, or "" if b is not a back end.
-func (p Port) Code(b Backend) string {
-	return strings.Replace(b.recipe().code, "libc.Calls{}", p.LibcCode(b.Kind), 1)
-}
-
-// LibcCode returns the Go expression for the C library's calls on a kind of semaphore.
-func (p Port) LibcCode(kind string) string {
-	if p.NeedsCgo(Backend{kind, Libc}) {
-		return "c" + kind + ".Calls{}"
-	}
-	return "libc.Calls{}"
 }
 
 // HasGlibcRoute reports whether an External can speak glibc's sem_t directly on p.

@@ -39,7 +39,7 @@ func (m *Module) buildInterop(ctx context.Context) error {
 		return fmt.Errorf("%w: neither %s nor CC is set", ErrNoCompiler, m.CCEnv())
 	}
 	t := tree{}
-	main := m.addMain(t, interopProgram, "", "func main() { interop.Main(os.Args[1:]) }\n")
+	main := m.addMain(t, interopProgram, port.Codef("func main() { %s.Main(os.Args[1:]) }\n", programPackage("interop")))
 	build := func(mode cgoMode) error {
 		return m.withTree(ctx, t, func() error { return m.goBuild(ctx, mode, main) })
 	}

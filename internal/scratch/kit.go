@@ -7,23 +7,23 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/semaconf/semaconf/internal/kit"
+	"github.com/semaconf/semaconf/internal/port"
 	"github.com/semaconf/semaconf/internal/source"
 )
 
-const (
-	kitImport = "\t\"" + source.Module + "/internal/kit\"\n"
+var kitPackage = port.Package{Dir: "internal/kit"}
 
+const (
 	kitMainText = `func main() {
-	builds := []program.Build{
+	builds := []%s.Build{
 %s	}
-	os.Exit(kit.Kit{Plan: %#v, Permits: %t, Self: harness.SelfCommand, Operator: operator.Operator(builds), Backends: []kit.Backend{
-%s	}}.Main(os.Args[1:]))
+	os.Exit(%[3]s.Kit{Plan: %#[4]v, Permits: %t, Self: %s.SelfCommand, Operator: %s.Operator(builds), Backends: []%[3]s.Backend{
+%[8]s	}}.Main(os.Args[1:]))
 }
 `
-	kitBackendText = "\t\t{Kind: %q, Via: %q, Link: %#v, Digest: %q, Probe: builds[%d].Bind(probe.Main), Workload: builds[%[5]d].Bind(workload.Main)},\n"
+	kitBackendText = "%s\t\t{Kind: %q, Via: %q, Link: %#v, Digest: %q, Probe: builds[%d].Bind(%s.Main), Workload: builds[%d].Bind(%s.Main)},\n"
 )
 
 // Kit builds and returns one program with every back end that needs no cgo.
@@ -33,15 +33,17 @@ func (m *Module) Kit(ctx context.Context, plan kit.Plan, cgo bool) ([]byte, erro
 	if err != nil {
 		return nil, err
 	}
-	var builds, backends strings.Builder
+	var builds, backends port.Code
 	var links []string
 	for i, p := range programs {
-		fmt.Fprintf(&builds, "\t\t%s,\n", m.buildCode(p.Backend))
-		fmt.Fprintf(&backends, kitBackendText, p.Backend.Kind, p.Backend.Via, p.Link, source.Digest(m.Port, p.Backend, m.Permits), i)
-		links = append(links, p.linkDirs()...)
+		builds = port.Codef("%s\t\t%s,\n", builds, m.buildCode(p.Backend))
+		backends = port.Codef(kitBackendText, backends, p.Backend.Kind, p.Backend.Via, p.Link, source.Digest(m.Port, p.Backend, m.Permits),
+			i, programPackage(ProbeProgram), i, programPackage("workload"))
+		links = append(links, p.Link...)
 	}
 	t := tree{}
-	main := m.addMain(t, "kit", kitImport, fmt.Sprintf(kitMainText, &builds, plan, m.Permits, &backends), links...)
+	code := port.Codef(kitMainText, programPackage(""), builds, kitPackage, plan, m.Permits, port.Template("harness"), programPackage("operator"), backends)
+	main := m.addMain(t, "kit", code, links...)
 	var binary []byte
 	err = m.withTree(ctx, t, func() (err error) {
 		if err = m.goBuild(ctx, mode, main); err == nil {

@@ -14,8 +14,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
-	"slices"
 	"time"
 
 	"github.com/semaconf/semaconf/internal/dirlock"
@@ -108,25 +106,26 @@ type tree map[string][]byte
 // mainsDir holds the main packages. Only from there can they import the templates.
 const mainsDir = "templates/main"
 
-// addMain adds to t a main package with the given code, and all that it imports. The
-// package also imports dirs, for their side effects. It returns the package's path.
-func (m *Module) addMain(t tree, name, imports, code string, dirs ...string) string {
-	imports += source.ImportsFor(code)
-	for _, dir := range slices.Compact(slices.Sorted(slices.Values(dirs))) {
-		imports += fmt.Sprintf("\t_ %q\n", source.Module+"/"+dir)
+// programPackage returns a package below source.Programs, or with no name the one in that folder itself.
+func programPackage(name string) port.Package {
+	return port.Package{Dir: path.Join(source.Programs, name)}
+}
+
+// addMain adds to t a main package with the given code, and all that it imports.
+// The code may use package os. It is linked with the flags. addMain returns the package's path.
+func (m *Module) addMain(t tree, name string, code port.Code, linkFlags ...string) string {
+	for _, flag := range linkFlags {
+		code.Packages = append(code.Packages, source.Link(flag))
 	}
-	main := source.NewFile(path.Join(mainsDir, name, "main.go"), fmt.Appendf(nil, "package main\n\nimport (\n\t\"os\"\n\n%s)\n\n%s", imports, code))
+	main := source.NewFile(path.Join(mainsDir, name, "main.go"), source.PartOf(code, "os").Render("main", source.InPlace))
 	for _, f := range append(source.Built(m.Port, []string{"cgo"}, main.Imports()...), main) {
 		t[f.Path()] = f.Body
-		if bytes.Contains(f.Body, []byte("\nimport \"C\"\n")) || f.Dir == main.Dir && m.Port.LinksOnlyWithCgo() {
-			pkg := packageClause.Find(f.Body)
-			t[f.Dir+"/toolchain.go"] = fmt.Appendf(nil, "%s\n\nvar toolchain = %q\n", pkg, m.ccDigest)
+		if f.UsesCgo() || f.Dir == main.Dir && m.Port.LinksOnlyWithCgo() {
+			t[f.Dir+"/toolchain.go"] = fmt.Appendf(nil, "package %s\n\nvar toolchain = %q\n", f.Package(), m.ccDigest)
 		}
 	}
 	return "./" + main.Dir
 }
-
-var packageClause = regexp.MustCompile(`(?m)^package \w+`)
 
 // withTree writes t into the module, and runs build while no one else can.
 func (m *Module) withTree(ctx context.Context, t tree, build func() error) error {

@@ -76,7 +76,7 @@ func (m *Module) needsCC(b port.Backend) bool { return m.Port.NeedsCgo(b) || m.P
 
 // mainText starts the template for the back end that the first argument names.
 const mainText = `func main() {
-	%s.Main(map[string]program.Build{
+	%s.Main(map[string]%s.Build{
 %s	}[os.Args[1]], os.Args[1:2], os.Args[2:])
 }
 `
@@ -108,13 +108,13 @@ func (m *Module) build(ctx context.Context, template string, mode cgoMode, progr
 // addPrograms adds to t a main package that holds the programs, and returns its path.
 func (m *Module) addPrograms(t tree, template string, programs []*Program) string {
 	name := fmt.Sprintf("%s-%s-%d", template, m.selector(*programs[0]), len(programs))
-	var entries strings.Builder
+	var entries port.Code
 	var links []string
 	for _, p := range programs {
-		fmt.Fprintf(&entries, "\t\t%q: %s,\n", m.selector(*p), m.buildCode(p.Backend))
-		p.Command, links = []string{m.binary(name), m.selector(*p)}, append(links, p.linkDirs()...)
+		entries = port.Codef("%s\t\t%q: %s,\n", entries, m.selector(*p), m.buildCode(p.Backend))
+		p.Command, links = []string{m.binary(name), m.selector(*p)}, append(links, p.Link...)
 	}
-	return m.addMain(t, name, "", fmt.Sprintf(mainText, template, &entries), links...)
+	return m.addMain(t, name, port.Codef(mainText, programPackage(template), programPackage(""), entries), links...)
 }
 
 // selector names a program among all that the module may hold.
@@ -127,19 +127,13 @@ func (m *Module) selector(p Program) string {
 }
 
 // buildCode returns the Go expression for a back end's program.Build.
-func (m *Module) buildCode(b port.Backend) string {
-	futex := "nil"
+func (m *Module) buildCode(b port.Backend) port.Code {
+	futex := port.Codef("nil")
 	if source.PoolsHaveFutex(m.Port, b) {
-		futex = source.FutexCode
+		futex = port.FutexCalls
 	}
-	return fmt.Sprintf("program.Build{Kind: %q, Via: %q, Backend: %s, Permits: %t, PoolFutex: %s}", b.Kind, b.Via, m.Port.Code(b), m.Permits, futex)
-}
-
-func (p Program) linkDirs() (dirs []string) {
-	for _, flag := range p.Link {
-		dirs = append(dirs, source.LinkDir(flag))
-	}
-	return dirs
+	return port.Codef("%s.Build{Kind: %q, Via: %q, Backend: %s, Permits: %t, PoolFutex: %s}",
+		programPackage(""), b.Kind, b.Via, m.Port.Code(b), m.Permits, futex)
 }
 
 func (m *Module) binary(name string) string { return filepath.Join(m.dir, "bin", m.Port.Exe(name)) }

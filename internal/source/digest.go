@@ -14,14 +14,14 @@ import (
 // Digest identifies the code of a back end on a port: that of the template packages
 // which it is built from. Comments, line breaks and the names of files have no part in it.
 func Digest(p port.Port, b port.Backend, permits bool) string {
-	code := p.Code(b)
+	dirs := p.Code(b).Dirs()
 	if permits {
-		code += " pool.Pool{}"
+		dirs = append(dirs, Templates+"/pool")
 		if PoolsHaveFutex(p, b) {
-			code += " " + FutexCode
+			dirs = append(dirs, port.FutexCalls.Dirs()...)
 		}
 	}
-	return digestOf(Built(p, []string{"cgo"}, DirsIn(code)...))
+	return digestOf(Built(p, []string{"cgo"}, dirs...))
 }
 
 func digestOf(files []File) string {

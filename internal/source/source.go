@@ -1,15 +1,18 @@
 // Package source has the source files that semaconf carries: which of them a build
-// uses, the code that selects a back end from them, and their digests. It does no I/O.
+// uses, how Go files are put together from them, and their digests. It does no I/O.
 package source
 
 import (
 	"bytes"
+	"go/ast"
 	"go/build/constraint"
+	"go/parser"
+	"go/token"
 	"io/fs"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -22,10 +25,13 @@ const (
 	Module = "github.com/semaconf/semaconf"
 
 	// Templates is the folder of the template packages.
-	Templates = "templates/internal"
+	Templates = port.Templates
 
 	// Top is the template of the output's top folder.
 	Top = Templates + "/sema"
+
+	// PoolsAlone has the files that take the place of some of Top's, in a package that has only pools.
+	PoolsAlone = Top + "/poolsalone"
 
 	// Programs is the folder of the probe and the other programs.
 	Programs = Templates + "/program"
@@ -37,7 +43,9 @@ type File struct {
 	Constraint constraint.Expr // nil if it has none
 	Body       []byte          // all that follows the build constraint
 
-	imports func() []string
+	head    func() *ast.File // as far as its imports
+	imports func() []Import
+	dirs    func() []string
 	sum     func() string // of its tokens
 }
 
@@ -63,8 +71,6 @@ var byDir = sync.OnceValue(func() map[string][]File {
 	return files
 })
 
-var ownImport = regexp.MustCompile(`"` + regexp.QuoteMeta(Module) + `/([\w/]+)"`)
-
 // NewFile returns the File that has the given path and content.
 func NewFile(name string, data []byte) File {
 	// A checkout on Windows may have changed the line ends.
@@ -72,13 +78,24 @@ func NewFile(name string, data []byte) File {
 	if first, rest, _ := bytes.Cut(f.Body, []byte("\n\n")); constraint.IsGoBuild(string(first)) {
 		f.Constraint, f.Body = must(constraint.Parse(string(first))), rest
 	}
-	f.sum = sync.OnceValue(func() string { return sumOf(f.tokens()) })
-	f.imports = sync.OnceValue(func() (dirs []string) {
-		for _, match := range ownImport.FindAllSubmatch(f.Body, -1) {
-			dirs = append(dirs, string(match[1]))
+	f.head = sync.OnceValue(func() *ast.File {
+		if !f.IsGo() {
+			return &ast.File{}
 		}
-		return dirs
+		return must(parser.ParseFile(token.NewFileSet(), name, f.Body, parser.ImportsOnly|parser.ParseComments|parser.SkipObjectResolution))
 	})
+	f.imports = sync.OnceValue(func() (imports []Import) {
+		for _, spec := range f.head().Imports {
+			i := Import{Path: must(strconv.Unquote(spec.Path.Value))}
+			if spec.Name != nil {
+				i.Name = spec.Name.Name
+			}
+			imports = append(imports, i)
+		}
+		return imports
+	})
+	f.dirs = sync.OnceValue(func() []string { return Part{Imports: f.imports()}.Dirs() })
+	f.sum = sync.OnceValue(func() string { return sumOf(f.tokens()) })
 	return f
 }
 
@@ -94,7 +111,13 @@ func must[T any](v T, err error) T {
 func (f File) Path() string { return f.Dir + "/" + f.Name }
 
 // Imports returns the folders of this module that f imports.
-func (f File) Imports() []string { return f.imports() }
+func (f File) Imports() []string { return f.dirs() }
+
+// Package returns the name in a Go file's package clause.
+func (f File) Package() string { return f.head().Name.Name }
+
+// UsesCgo reports whether f imports "C".
+func (f File) UsesCgo() bool { return slices.Contains(f.imports(), Import{Path: "C"}) }
 
 // Matches reports whether a build for p with the given tags includes f.
 func (f File) Matches(p port.Port, tags ...string) bool {

@@ -3,7 +3,6 @@ package source
 import (
 	"cmp"
 	"go/ast"
-	"go/parser"
 	"go/scanner"
 	"go/token"
 	"regexp"
@@ -19,7 +18,7 @@ func (f File) tokens() (all []string) {
 	if !f.IsGo() {
 		return append(all, cTokens(string(f.Body), true)...)
 	}
-	return slices.Concat(all, cTokens(cgoPreamble(f.Body), false), goTokens(f.Body))
+	return slices.Concat(all, cTokens(cgoPreamble(f.head()), false), goTokens(f.Body))
 }
 
 // directive matches the comments that the compiler or cgo obeys.
@@ -50,9 +49,8 @@ func goTokens(src []byte) (all []string) {
 	}
 }
 
-// cgoPreamble returns the C code in the comment on import "C", if src has one.
-func cgoPreamble(src []byte) (code string) {
-	file := must(parser.ParseFile(token.NewFileSet(), "", src, parser.ImportsOnly|parser.ParseComments))
+// cgoPreamble returns the C code in the comment on import "C", if file has one.
+func cgoPreamble(file *ast.File) (code string) {
 	for _, decl := range file.Decls {
 		imports := decl.(*ast.GenDecl)
 		for _, spec := range imports.Specs {

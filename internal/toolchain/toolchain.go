@@ -3,6 +3,7 @@ package toolchain
 
 import (
 	"cmp"
+	"go/build"
 	"os"
 
 	"github.com/semaconf/semaconf/internal/port"
@@ -45,4 +46,9 @@ func (t Toolchain) Env(cgo bool) []string {
 		env = append(env, "CC="+t.Compiler)
 	}
 	return env
+}
+
+// BuildContext returns the go command's rules for picking a port's files.
+func BuildContext(p port.Port, cgo bool) *build.Context {
+	return &build.Context{GOOS: p.OS, GOARCH: p.Arch, CgoEnabled: cgo, Compiler: "gc", ReleaseTags: build.Default.ReleaseTags}
 }

@@ -105,3 +105,16 @@ func TestInitNeedsGenerics(t *testing.T) {
 		p.Run("go", "build")
 	}
 }
+
+func TestInitAsAToolOfAnotherModFile(t *testing.T) {
+	t.Parallel()
+	p := newProject(t).atRoot()
+	plain := p.read("go.mod")
+	p.useAsTool()
+	p.Run("mv", "go.mod", "tools.mod")
+	p.Run("mv", "go.sum", "tools.sum")
+	p.write("go.mod", plain)
+	testenv.Contains(t, p.Run("go", "tool", "-modfile=tools.mod", "semaconf", "init", "lib/ipc", "--no-probe", "--target=js"), "-modfile=tools.mod")
+	testenv.Contains(t, p.read("lib/ipc/doc.go"), "//go:generate go tool -modfile=../../tools.mod semaconf generate")
+	testenv.Contains(t, p.Run("go", "generate", "./..."), "up to date")
+}

@@ -27,10 +27,11 @@ func blocks(t *testing.T, page, heading, language string) (all []string) {
 
 func TestCrossAddingAPortAsWritten(t *testing.T) {
 	p := newProject(t)
-	p.semaconf(0, "init . --target linux")
+	p.semaconf(0, "init .")
 	p.write("platforms.yaml", blocks(t, "platforms.md", "Adding a port", "yaml")[0])
 	steps := blocks(t, "platforms.md", "Adding a port", "sh")
 	testenv.Contains(t, p.Run("sh", "-ec", steps[0]), "type-checks on freebsd/riscv64... yes", "freebsd/riscv64: unnamed via futex (assumed)")
+	p.wantRow("darwin/arm64", "sysv libc assumed")
 	p.Run("sh", "-ec", steps[1])
 	testenv.Contains(t, p.Run("go", "version", "-m", "kit"), "GOOS=freebsd", "GOARCH=riscv64")
 	testenv.Contains(t, p.read("suite"), "TestSemaGuardsCounter")

@@ -152,6 +152,20 @@ func TestReleaseOutputIsUpgraded(t *testing.T) {
 	})
 }
 
+func TestReleaseOutputOfEveryRevisionIsUpgraded(t *testing.T) {
+	t.Parallel()
+	for _, commit := range []string{"6198255", "9ea4731", "3b91185", "c8ee1b1"} {
+		upgraded, fresh := newProject(t), newProject(t)
+		testenv.Shell{T: t, Dir: testenv.Root()}.Run("sh", "-ec", `git archive "$0:generated" | tar -x -C "$1" --exclude example_test.go`, commit, upgraded.Dir)
+		fresh.write("semaconf.lock", upgraded.read("semaconf.lock"))
+		for _, p := range []project{upgraded, fresh} {
+			p.write("doc.go", "//go:generate semaconf "+quickly+" --target linux\npackage sema\n")
+			p.atRoot().Run("go", "generate", "./...")
+		}
+		upgraded.wantFiles(fresh.files())
+	}
+}
+
 func TestReleaseKitResultIsImported(t *testing.T) {
 	testenv.Isolate(t, func(t *testing.T) {
 		p, old := newProject(t), newProject(t).released()

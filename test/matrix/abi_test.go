@@ -143,7 +143,7 @@ func nativeSysV(t *testing.T) map[string]sysVSystem {
 func packagesFor(p port.Port) map[string][]string {
 	dirs := []string{source.Top}
 	for _, b := range p.Backends() {
-		dirs = append(dirs, source.DirsIn(p.Code(b))...)
+		dirs = append(dirs, p.Code(b).Dirs()...)
 	}
 	for _, dir := range source.Dirs() {
 		if strings.HasPrefix(dir, source.Templates+"/external") {

@@ -66,7 +66,7 @@ func generate(module testenv.Shell, p port.Port, b port.Backend, flags ...string
 		flags = append(flags, "--via", port.Libc)
 	}
 	module.Run(append([]string{semaconf(), "generate", "--no-probe", "--out", "sema", "--target", p.String(), "--require", b.Kind, "--permits"}, flags...)...)
-	testenv.Contains(t, testenv.Read(t, filepath.Join(module.Dir, "sema", "sema_impl.go")), p.Code(b))
+	testenv.Contains(t, testenv.Read(t, filepath.Join(module.Dir, "sema", "sema_impl.go")), p.Code(b).Text)
 }
 
 // generateFor is generate for a new module, whose folder it returns.

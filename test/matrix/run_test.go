@@ -94,7 +94,7 @@ func TestConformanceUnderWine(t *testing.T) {
 func TestWritingUnderWine(t *testing.T) {
 	t.Parallel()
 	sh := shellFor(t, port.Port{OS: "windows", Arch: "amd64"}).With(testenv.Wine(t)...)
-	out := sh.Run("go", "test", "-count=1", "-v", "-vet=off", "-exec", "wine", "-run", "TestApplyWaitsForAHeldFile", "./internal/gen")
+	out := sh.Run("go", "test", "-count=1", "-v", "-vet=off", "-exec", "wine", "-run", "TestApplyWaitsForAHeldFile", "./internal/folder")
 	testenv.Contains(t, out, "--- PASS: TestApplyWaitsForAHeldFile")
 }
 

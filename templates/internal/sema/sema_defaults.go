@@ -11,9 +11,3 @@ type Platform struct {
 	Costs    string // what the probe measured, if one has run
 	Reason   string
 }
-
-// Platforms returns the defaults table, sorted by target.
-// On a port that it does not list, Kind is "none".
-func Platforms() []Platform {
-	return []Platform{}
-}

@@ -6,8 +6,3 @@ type externalRefusal struct {
 	targets string // GOOS/GOARCH, with spaces between
 	why     string // the cause, and the way out
 }
-
-// externalRefusals is the part of the defaults table that is about Externals.
-func externalRefusals() []externalRefusal {
-	return []externalRefusal{}
-}

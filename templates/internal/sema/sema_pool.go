@@ -20,7 +20,7 @@ type PoolConfig struct {
 // A Pool lets at most a fixed number of holders run at once, across processes.
 // It is named by the path of a file, and lasts until it is removed.
 //
-// Unlike a semaphore's count, a permit has an owner. The system takes it back
+// A permit has an owner: the process that acquired it. The system takes it back
 // if that process dies, and a child process does not inherit it.
 // Only [Pool.Exec] passes it on to another program.
 //

@@ -29,6 +29,9 @@ func main() {
 		permit, _ := pool.Acquire(context.Background())
 		fmt.Println(pool.TryAcquire())
 		fmt.Println(pool.Status())
+		fmt.Println(pool.AcquireN(context.Background(), 2))
+		fmt.Println(pool.TryAcquireN(2))
+		fmt.Println(permit.Indexes(), pool.Descriptors(), pool.Exec(path, nil, nil))
 		fmt.Println(permit.Index(), permit.Release(), pool.Resize(2), pool.Close(), sema.RemovePool(path), sema.ErrBusy)
 	}
 	fmt.Println(sema.ErrExhausted, sema.ErrOverflow, sema.ErrMismatch, sema.ErrRemoved)

@@ -1,4 +1,4 @@
-package gen
+package folder
 
 import (
 	"bytes"
@@ -145,8 +145,9 @@ func (d Directive) Rewrite(names []string, flags config.Flags) ([]Change, error)
 }
 
 // NewDirective returns the change that adds a file with a go:generate line to the package in dir.
-func NewDirective(dir, pkg string, words []string) Change {
-	name, comment := "doc.go", "// Package "+pkg+" has counting semaphores that unrelated processes share.\n// semaconf generates it, with the line below.\n"
+// The package's comment says that it has contents, such as "pools of permits".
+func NewDirective(dir, pkg, contents string, words []string) Change {
+	name, comment := "doc.go", "// Package "+pkg+" has "+contents+" that unrelated processes share.\n// semaconf generates it, with the line below.\n"
 	if len(userFiles(dir)) > 0 { // One of them may have the package's comment.
 		name, comment = "generate.go", ""
 	}

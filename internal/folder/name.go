@@ -1,4 +1,4 @@
-package gen
+package folder
 
 import (
 	"cmp"
@@ -14,6 +14,7 @@ import (
 	"github.com/semaconf/semaconf/internal/config"
 	"github.com/semaconf/semaconf/internal/port"
 	"github.com/semaconf/semaconf/internal/text"
+	"github.com/semaconf/semaconf/internal/toolchain"
 )
 
 // PackageName returns the name for the package in dir. The user's own files
@@ -50,7 +51,7 @@ func declaredNames(dir string) []string {
 		}
 		if strings.HasSuffix(name, "_test.go") {
 			inTests = append(inTests, strings.TrimSuffix(f.Name.Name, "_test"))
-		} else if match, _ := buildContext(port.Host(), true).MatchFile(dir, name); match {
+		} else if match, _ := toolchain.BuildContext(port.Host(), true).MatchFile(dir, name); match {
 			here = append(here, f.Name.Name)
 		} else {
 			elsewhere = append(elsewhere, f.Name.Name)
@@ -66,10 +67,10 @@ func declaredNames(dir string) []string {
 
 // userFiles lists the Go files in dir that semaconf did not write.
 func userFiles(dir string) (names []string) {
-	generated := generatedAtTop(dir)
+	ours := generated(dir, false)
 	entries, _ := os.ReadDir(dir) // A folder that is not there has none.
 	for _, entry := range entries {
-		if name := entry.Name(); strings.HasSuffix(name, ".go") && !strings.ContainsAny(name[:1], "._") && !slices.Contains(generated, name) {
+		if name := entry.Name(); strings.HasSuffix(name, ".go") && !strings.ContainsAny(name[:1], "._") && !slices.Contains(ours, name) {
 			names = append(names, name)
 		}
 	}

@@ -1,4 +1,4 @@
-package gen
+package typecheck
 
 import (
 	"go/parser"
@@ -7,11 +7,9 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
-)
 
-// sourceEndings are those of the files that the go command builds.
-var sourceEndings = strings.Fields(".go .c .cc .cpp .cxx .m .f .F .f90 .for .s .S .sx .swig .swigcxx")
+	"github.com/semaconf/semaconf/internal/folder"
+)
 
 // HasOwnCode reports whether the package called pkg in dir, or one that is generated below it, has
 // more than the generated files. A file that has only comments and pkg's clause does not count.
@@ -20,7 +18,7 @@ func HasOwnCode(dir, pkg string, generated []string) bool {
 		entries, _ := os.ReadDir(filepath.Join(dir, sub)) // A folder that is not there has none.
 		for _, entry := range entries {
 			name := path.Join(sub, entry.Name())
-			if !slices.Contains(sourceEndings, path.Ext(name)) || strings.ContainsAny(entry.Name()[:1], "._") || slices.Contains(generated, name) {
+			if !folder.IsSource(entry.Name()) || slices.Contains(generated, name) {
 				continue
 			}
 			f, err := parser.ParseFile(token.NewFileSet(), filepath.Join(dir, name), nil, parser.SkipObjectResolution)

@@ -1,8 +1,10 @@
-package gen
+package folder
 
 import (
 	"cmp"
+	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -10,6 +12,7 @@ import (
 	"golang.org/x/mod/modfile"
 
 	"github.com/semaconf/semaconf/internal/config"
+	"github.com/semaconf/semaconf/internal/gen"
 )
 
 // Resolve returns a path that leads where path does, even after it has been
@@ -63,8 +66,7 @@ func IsHome(dir string) bool {
 }
 
 func isGenerated(dir string) bool {
-	data, _, _ := read(dir, apiName)
-	return exists(dir, config.LockName) || isMarked(data) || IsForC(dir)
+	return exists(dir, config.LockName) || isMarkedFile(dir, gen.APIName) || IsForC(dir)
 }
 
 // Packages returns the generated packages in root and below it. As with the
@@ -99,21 +101,37 @@ func Packages(root string) (dirs []string) {
 	return slices.Compact(dirs)
 }
 
+// PassedOver returns the folders in and below root that have a lock, but are not among found.
+func PassedOver(root string, found []string) (dirs []string) {
+	_ = fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error { // A folder that cannot be read has none.
+		switch dir := filepath.Join(root, path.Dir(name)); {
+		case err != nil:
+		case entry.IsDir() && entry.Name() == ".git":
+			return fs.SkipDir
+		case entry.Name() == config.LockName && !slices.Contains(found, dir):
+			dirs = append(dirs, dir)
+		}
+		return nil
+	})
+	return dirs
+}
+
 func isIgnoredFolder(name string) bool {
 	return strings.ContainsAny(name[:1], "._") || name == "vendor" || name == "testdata"
 }
 
-// Workspace returns the folders of the modules in the workspace that governs dir, if one does.
+// Workspace returns the folders of the modules in the workspace that governs dir, or nil if none does.
 func Workspace(dir string) (modules []string) {
 	path := os.Getenv("GOWORK")
 	if root := holder(dir, "go.work"); root != "" && (path == "" || path == "auto") {
 		path = filepath.Join(root, "go.work")
 	}
-	data, _ := os.ReadFile(path) // The go command reports a workspace that cannot be read.
+	data, readErr := os.ReadFile(path)
 	work, err := modfile.ParseWork(path, data, nil)
-	if err != nil || path == "off" {
+	if readErr != nil || err != nil || path == "off" { // The go command reports a workspace that cannot be read.
 		return nil
 	}
+	modules = []string{}
 	for _, use := range work.Use {
 		if !filepath.IsAbs(use.Path) {
 			use.Path = filepath.Join(filepath.Dir(path), use.Path)
@@ -121,4 +139,14 @@ func Workspace(dir string) (modules []string) {
 		modules = append(modules, use.Path)
 	}
 	return modules
+}
+
+// IsLeftOutOfWorkspace reports whether a workspace governs dir, and does not list dir's module.
+func IsLeftOutOfWorkspace(dir string) bool {
+	modules := Workspace(dir)
+	root, _ := os.Stat(ModuleRoot(dir)) // What is not there is the same as nothing else.
+	return modules != nil && !slices.ContainsFunc(modules, func(module string) bool {
+		info, _ := os.Stat(module)
+		return os.SameFile(info, root)
+	})
 }

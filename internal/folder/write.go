@@ -1,4 +1,4 @@
-package gen
+package folder
 
 import (
 	"cmp"
@@ -131,7 +131,7 @@ func temps(dir string, changes ...Change) (names []string) {
 	entries, _ := os.ReadDir(dir) // A folder that is not there has none.
 	for _, entry := range entries {
 		name, isTemp := strings.CutPrefix(entry.Name(), tempPrefix)
-		if isTemp && (couldEmit(strings.ReplaceAll(name, "+", "/")) || slices.ContainsFunc(changes, func(c Change) bool { return c.Name == name })) {
+		if isTemp && (known()[strings.ReplaceAll(name, "+", "/")] || slices.ContainsFunc(changes, func(c Change) bool { return c.Name == name })) {
 			names = append(names, entry.Name())
 		}
 	}

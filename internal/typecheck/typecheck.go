@@ -1,4 +1,5 @@
-package gen
+// Package typecheck shows that a generated package builds, with the user's own files, on each port.
+package typecheck
 
 import (
 	"context"
@@ -17,6 +18,7 @@ import (
 
 	"golang.org/x/tools/go/packages"
 
+	"github.com/semaconf/semaconf/internal/folder"
 	"github.com/semaconf/semaconf/internal/port"
 	"github.com/semaconf/semaconf/internal/toolchain"
 )
@@ -146,7 +148,7 @@ func (c *Checker) nameAt(files []*ast.File, position string) string {
 // declare, when the package's tests are built. Tests are not type-checked in
 // full, because they are often meant for only some of the targets.
 func (c *Checker) testClashes(p port.Port) (problems []string) {
-	pkg, _ := buildContext(p, true).ImportDir(c.dir, 0) // The type check reports any error.
+	pkg, _ := toolchain.BuildContext(p, true).ImportDir(c.dir, 0) // The type check reports any error.
 	first := map[string]string{}
 	for _, name := range slices.Concat(pkg.GoFiles, pkg.CgoFiles, pkg.TestGoFiles) {
 		for _, id := range c.declarations(name, false) {
@@ -207,8 +209,11 @@ func (c *Checker) parse(name string, src []byte, homes []os.FileInfo) (*ast.File
 // loadConfig sets go/packages to load dir as the user's builds would, but never
 // to write.
 func loadConfig(ctx context.Context, dir string, mode packages.LoadMode) *packages.Config {
-	dir = Absolute(dir)
+	dir = folder.Absolute(dir)
 	cfg := &packages.Config{Context: ctx, Dir: dir, Mode: mode, Env: append(os.Environ(), "PWD="+dir)}
+	if folder.IsLeftOutOfWorkspace(dir) { // Such a module can only be built by itself.
+		cfg.Env = append(cfg.Env, "GOWORK=off")
+	}
 	if strings.Contains(os.Getenv("GOFLAGS"), "-mod=mod") {
 		cfg.BuildFlags = []string{"-mod=readonly"}
 	}

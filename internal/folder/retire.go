@@ -1,4 +1,4 @@
-package gen
+package folder
 
 import (
 	"bytes"
@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/semaconf/semaconf/internal/gen"
 )
 
 // The go generate command fails if a file that it has listed is gone when it
@@ -17,25 +19,22 @@ import (
 func UnderGoGenerate() bool { return os.Getenv("GOFILE") != "" && os.Getenv("GOLINE") != "" }
 
 // Retire returns changes, with no deletion of a file that go generate is yet to read.
-func (l Layout) Retire(dir, pkg string, changes []Change) []Change {
+// Such a file gets the content retired.
+func Retire(dir string, changes []Change, retired []byte) []Change {
 	listing := build.Default
-	listing.BuildTags = []string{generating.String()}
+	listing.BuildTags = []string{gen.GenerateTag}
 	for i, c := range changes {
 		if c.New != nil || !UnderGoGenerate() || filepath.Ext(c.Name) != ".go" {
 			continue
 		}
 		if listed, err := listing.MatchFile(filepath.Split(filepath.Join(dir, c.Name))); listed || err != nil {
-			changes[i].New = l.retired(pkg)
+			changes[i].New = retired
 		}
 	}
 	return changes
 }
 
 // Needed returns changes without the deletions of emptied files, which do no harm.
-func (l Layout) Needed(pkg string, changes []Change) []Change {
-	return slices.DeleteFunc(changes, func(c Change) bool { return c.New == nil && bytes.Equal(c.Old, l.retired(pkg)) })
-}
-
-func (l Layout) retired(pkg string) []byte {
-	return []byte(l.settings.Header() + "// " + mark + "\n\n//go:build ignore\n\npackage " + pkg + "\n\n// This file is no longer needed. The next run deletes it.\n")
+func Needed(changes []Change, retired []byte) []Change {
+	return slices.DeleteFunc(changes, func(c Change) bool { return c.New == nil && bytes.Equal(c.Old, retired) })
 }
