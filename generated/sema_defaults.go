@@ -2,6 +2,8 @@
 
 package sema
 
+import "strings"
+
 // A Platform is one row of the defaults table: what this package uses on a
 // port, and why.
 type Platform struct {
@@ -17,33 +19,18 @@ type Platform struct {
 // Platforms returns the defaults table, sorted by target.
 // On a port that it does not list, Kind is "none".
 func Platforms() []Platform {
-	return []Platform{
+	// Neighbouring ports that are alike share a row here.
+	rows := []Platform{
 		{
 			Target: "aix/ppc64", Kind: "sysv", Via: "libc", Evidence: "assumed",
 			Reason: "System V limits are fixed and ample. Unnamed semaphores are known to be shared across fork, but not across exec.",
 		},
 		{
-			Target: "android/386", Kind: "unnamed", Via: "futex", Evidence: "assumed",
+			Target: "android/386 android/amd64 android/arm android/arm64", Kind: "unnamed", Via: "futex", Evidence: "assumed",
 			Reason: "Only unnamed semaphores work: sem_open gives ENOSYS, and the system call filter kills a process that uses System V IPC.",
 		},
 		{
-			Target: "android/amd64", Kind: "unnamed", Via: "futex", Evidence: "assumed",
-			Reason: "Only unnamed semaphores work: sem_open gives ENOSYS, and the system call filter kills a process that uses System V IPC.",
-		},
-		{
-			Target: "android/arm", Kind: "unnamed", Via: "futex", Evidence: "assumed",
-			Reason: "Only unnamed semaphores work: sem_open gives ENOSYS, and the system call filter kills a process that uses System V IPC.",
-		},
-		{
-			Target: "android/arm64", Kind: "unnamed", Via: "futex", Evidence: "assumed",
-			Reason: "Only unnamed semaphores work: sem_open gives ENOSYS, and the system call filter kills a process that uses System V IPC.",
-		},
-		{
-			Target: "darwin/amd64", Kind: "sysv", Via: "libc", Evidence: "assumed",
-			Reason: "sem_init links but always fails with ENOSYS, and each named semaphore costs a descriptor in every process.",
-		},
-		{
-			Target: "darwin/arm64", Kind: "sysv", Via: "libc", Evidence: "assumed",
+			Target: "darwin/amd64 darwin/arm64", Kind: "sysv", Via: "libc", Evidence: "assumed",
 			Reason: "sem_init links but always fails with ENOSYS, and each named semaphore costs a descriptor in every process.",
 		},
 		{
@@ -51,19 +38,7 @@ func Platforms() []Platform {
 			Reason: "sem_init succeeds, but shares only across fork, and Go starts processes only by exec.",
 		},
 		{
-			Target: "freebsd/386", Kind: "unnamed", Via: "futex", Evidence: "assumed",
-			Reason: "Unnamed semaphores use no kernel resource. The System V limits are small, need a reboot to raise, and a jail may have no System V IPC at all.",
-		},
-		{
-			Target: "freebsd/amd64", Kind: "unnamed", Via: "futex", Evidence: "assumed",
-			Reason: "Unnamed semaphores use no kernel resource. The System V limits are small, need a reboot to raise, and a jail may have no System V IPC at all.",
-		},
-		{
-			Target: "freebsd/arm", Kind: "unnamed", Via: "futex", Evidence: "assumed",
-			Reason: "Unnamed semaphores use no kernel resource. The System V limits are small, need a reboot to raise, and a jail may have no System V IPC at all.",
-		},
-		{
-			Target: "freebsd/arm64", Kind: "unnamed", Via: "futex", Evidence: "assumed",
+			Target: "freebsd/386 freebsd/amd64 freebsd/arm freebsd/arm64", Kind: "unnamed", Via: "futex", Evidence: "assumed",
 			Reason: "Unnamed semaphores use no kernel resource. The System V limits are small, need a reboot to raise, and a jail may have no System V IPC at all.",
 		},
 		{
@@ -71,11 +46,7 @@ func Platforms() []Platform {
 			Reason: "Unnamed semaphores escape the limit of 128 System V sets for a project, which parallel tests have run into.",
 		},
 		{
-			Target: "ios/amd64", Kind: "named", Via: "libc", Evidence: "assumed",
-			Reason: "sem_init gives ENOSYS, and System V IPC is compiled out, so using it kills the process. An app's sandbox may refuse named semaphores too.",
-		},
-		{
-			Target: "ios/arm64", Kind: "named", Via: "libc", Evidence: "assumed",
+			Target: "ios/amd64 ios/arm64", Kind: "named", Via: "libc", Evidence: "assumed",
 			Reason: "sem_init gives ENOSYS, and System V IPC is compiled out, so using it kills the process. An app's sandbox may refuse named semaphores too.",
 		},
 		{
@@ -83,120 +54,25 @@ func Platforms() []Platform {
 			Reason: "It cannot start a process.",
 		},
 		{
-			Target: "linux/386", Kind: "unnamed", Via: "futex", Evidence: "probed",
+			Target: "linux/386 linux/amd64", Kind: "unnamed", Via: "futex", Evidence: "probed",
 			Costs:  "24 bytes per semaphore, no descriptor or mapping of its own, timed wait, value",
 			Reason: "An unnamed semaphore is a futex: its state is all in user space, so no machine-wide limit applies.",
 		},
 		{
-			Target: "linux/amd64", Kind: "unnamed", Via: "futex", Evidence: "probed",
+			Target: "linux/arm linux/arm64 linux/loong64 linux/mips linux/mips64 linux/mips64le linux/mipsle linux/ppc64 linux/ppc64le linux/riscv64 linux/s390x", Kind: "unnamed", Via: "futex", Evidence: "emulated",
 			Costs:  "24 bytes per semaphore, no descriptor or mapping of its own, timed wait, value",
 			Reason: "An unnamed semaphore is a futex: its state is all in user space, so no machine-wide limit applies.",
 		},
 		{
-			Target: "linux/arm", Kind: "unnamed", Via: "futex", Evidence: "emulated",
-			Costs:  "24 bytes per semaphore, no descriptor or mapping of its own, timed wait, value",
-			Reason: "An unnamed semaphore is a futex: its state is all in user space, so no machine-wide limit applies.",
-		},
-		{
-			Target: "linux/arm64", Kind: "unnamed", Via: "futex", Evidence: "emulated",
-			Costs:  "24 bytes per semaphore, no descriptor or mapping of its own, timed wait, value",
-			Reason: "An unnamed semaphore is a futex: its state is all in user space, so no machine-wide limit applies.",
-		},
-		{
-			Target: "linux/loong64", Kind: "unnamed", Via: "futex", Evidence: "emulated",
-			Costs:  "24 bytes per semaphore, no descriptor or mapping of its own, timed wait, value",
-			Reason: "An unnamed semaphore is a futex: its state is all in user space, so no machine-wide limit applies.",
-		},
-		{
-			Target: "linux/mips", Kind: "unnamed", Via: "futex", Evidence: "emulated",
-			Costs:  "24 bytes per semaphore, no descriptor or mapping of its own, timed wait, value",
-			Reason: "An unnamed semaphore is a futex: its state is all in user space, so no machine-wide limit applies.",
-		},
-		{
-			Target: "linux/mips64", Kind: "unnamed", Via: "futex", Evidence: "emulated",
-			Costs:  "24 bytes per semaphore, no descriptor or mapping of its own, timed wait, value",
-			Reason: "An unnamed semaphore is a futex: its state is all in user space, so no machine-wide limit applies.",
-		},
-		{
-			Target: "linux/mips64le", Kind: "unnamed", Via: "futex", Evidence: "emulated",
-			Costs:  "24 bytes per semaphore, no descriptor or mapping of its own, timed wait, value",
-			Reason: "An unnamed semaphore is a futex: its state is all in user space, so no machine-wide limit applies.",
-		},
-		{
-			Target: "linux/mipsle", Kind: "unnamed", Via: "futex", Evidence: "emulated",
-			Costs:  "24 bytes per semaphore, no descriptor or mapping of its own, timed wait, value",
-			Reason: "An unnamed semaphore is a futex: its state is all in user space, so no machine-wide limit applies.",
-		},
-		{
-			Target: "linux/ppc64", Kind: "unnamed", Via: "futex", Evidence: "emulated",
-			Costs:  "24 bytes per semaphore, no descriptor or mapping of its own, timed wait, value",
-			Reason: "An unnamed semaphore is a futex: its state is all in user space, so no machine-wide limit applies.",
-		},
-		{
-			Target: "linux/ppc64le", Kind: "unnamed", Via: "futex", Evidence: "emulated",
-			Costs:  "24 bytes per semaphore, no descriptor or mapping of its own, timed wait, value",
-			Reason: "An unnamed semaphore is a futex: its state is all in user space, so no machine-wide limit applies.",
-		},
-		{
-			Target: "linux/riscv64", Kind: "unnamed", Via: "futex", Evidence: "emulated",
-			Costs:  "24 bytes per semaphore, no descriptor or mapping of its own, timed wait, value",
-			Reason: "An unnamed semaphore is a futex: its state is all in user space, so no machine-wide limit applies.",
-		},
-		{
-			Target: "linux/s390x", Kind: "unnamed", Via: "futex", Evidence: "emulated",
-			Costs:  "24 bytes per semaphore, no descriptor or mapping of its own, timed wait, value",
-			Reason: "An unnamed semaphore is a futex: its state is all in user space, so no machine-wide limit applies.",
-		},
-		{
-			Target: "netbsd/386", Kind: "sysv", Via: "syscall", Evidence: "assumed",
+			Target: "netbsd/386 netbsd/amd64 netbsd/arm netbsd/arm64", Kind: "sysv", Via: "syscall", Evidence: "assumed",
 			Reason: "The System V limits are tiny, but an unnamed sem_t holds a descriptor in its creator and ends with it, and both POSIX kinds need cgo.",
 		},
 		{
-			Target: "netbsd/amd64", Kind: "sysv", Via: "syscall", Evidence: "assumed",
-			Reason: "The System V limits are tiny, but an unnamed sem_t holds a descriptor in its creator and ends with it, and both POSIX kinds need cgo.",
-		},
-		{
-			Target: "netbsd/arm", Kind: "sysv", Via: "syscall", Evidence: "assumed",
-			Reason: "The System V limits are tiny, but an unnamed sem_t holds a descriptor in its creator and ends with it, and both POSIX kinds need cgo.",
-		},
-		{
-			Target: "netbsd/arm64", Kind: "sysv", Via: "syscall", Evidence: "assumed",
-			Reason: "The System V limits are tiny, but an unnamed sem_t holds a descriptor in its creator and ends with it, and both POSIX kinds need cgo.",
-		},
-		{
-			Target: "openbsd/386", Kind: "sysv", Via: "libc", Evidence: "assumed",
+			Target: "openbsd/386 openbsd/amd64 openbsd/arm openbsd/arm64 openbsd/ppc64 openbsd/riscv64", Kind: "sysv", Via: "libc", Evidence: "assumed",
 			Reason: "sem_init refuses to share, with EPERM, and named semaphores cannot be shared between users. The System V limits are tiny.",
 		},
 		{
-			Target: "openbsd/amd64", Kind: "sysv", Via: "libc", Evidence: "assumed",
-			Reason: "sem_init refuses to share, with EPERM, and named semaphores cannot be shared between users. The System V limits are tiny.",
-		},
-		{
-			Target: "openbsd/arm", Kind: "sysv", Via: "libc", Evidence: "assumed",
-			Reason: "sem_init refuses to share, with EPERM, and named semaphores cannot be shared between users. The System V limits are tiny.",
-		},
-		{
-			Target: "openbsd/arm64", Kind: "sysv", Via: "libc", Evidence: "assumed",
-			Reason: "sem_init refuses to share, with EPERM, and named semaphores cannot be shared between users. The System V limits are tiny.",
-		},
-		{
-			Target: "openbsd/ppc64", Kind: "sysv", Via: "libc", Evidence: "assumed",
-			Reason: "sem_init refuses to share, with EPERM, and named semaphores cannot be shared between users. The System V limits are tiny.",
-		},
-		{
-			Target: "openbsd/riscv64", Kind: "sysv", Via: "libc", Evidence: "assumed",
-			Reason: "sem_init refuses to share, with EPERM, and named semaphores cannot be shared between users. The System V limits are tiny.",
-		},
-		{
-			Target: "plan9/386", Kind: "none", Via: "", Evidence: "assumed",
-			Reason: "It has none of the kinds, and its semacquire is not known to be shared across exec.",
-		},
-		{
-			Target: "plan9/amd64", Kind: "none", Via: "", Evidence: "assumed",
-			Reason: "It has none of the kinds, and its semacquire is not known to be shared across exec.",
-		},
-		{
-			Target: "plan9/arm", Kind: "none", Via: "", Evidence: "assumed",
+			Target: "plan9/386 plan9/amd64 plan9/arm", Kind: "none", Via: "", Evidence: "assumed",
 			Reason: "It has none of the kinds, and its semacquire is not known to be shared across exec.",
 		},
 		{
@@ -221,4 +97,12 @@ func Platforms() []Platform {
 			Reason: "Win32 semaphores are the only kind that it has.",
 		},
 	}
+	var all []Platform
+	for _, row := range rows {
+		for _, target := range strings.Fields(row.Target) {
+			row.Target = target
+			all = append(all, row)
+		}
+	}
+	return all
 }

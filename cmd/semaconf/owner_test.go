@@ -127,8 +127,7 @@ var (
 	}
 	randomFolders = strings.Fields(`. internal/pool internal/wait internal/set internal/sysv internal/sys internal/external
 		internal/mywait internal/semaconf internal/semaconf/pool internal/semaconf/wait`)
-	// Some folders have our files by the first names, and none has by the last.
-	ourNames   = strings.Fields("sema.go sema_pool.go sema_impl_set.go pool.go wait.go sysv.go external.go")
+	// The output never has a file by one of these names.
 	otherNames = strings.Fields("todo.go wait_copy.go sema_pool_mine.go sema_impl_mine.go")
 )
 
@@ -136,9 +135,12 @@ var (
 func (p project) addRandomFile(t *rapid.T, mine map[string]string) {
 	dir := rapid.SampledFrom(randomFolders).Draw(t, "folder")
 	code := "package " + path.Base(path.Join("sema", dir)) + "\n"
-	names, content := slices.Concat(ourNames, otherNames), rapid.SampledFrom([]string{"", code, markLine + code + "\n// An edit.\n"}).Draw(t, "content")
-	if strings.HasPrefix(content, markLine) {
-		names = otherNames
+	content := rapid.SampledFrom([]string{"", code, markLine + code + "\n// An edit.\n"}).Draw(t, "content")
+	names := otherNames
+	if !strings.HasPrefix(content, markLine) && rapid.Bool().Draw(t, "has our name") {
+		if names = []string{path.Base(dir) + ".go"}; dir == "." {
+			names = []string{"sema_pool.go", "sema_impl_set.go", "sema_external.go"}
+		}
 	}
 	name := path.Join(dir, rapid.SampledFrom(names).Draw(t, "name"))
 	if _, err := os.Stat(filepath.Join(p.Dir, name)); err != nil {
@@ -164,8 +166,18 @@ func (p project) typeErrors(mine map[string]string) (problems []packages.Error) 
 	return problems
 }
 
+// hasOurs reports whether any of the files in dir is not one of the user's.
+func hasOurs(files, mine map[string]string, dir string) bool {
+	for name := range files {
+		if _, isMine := mine[name]; !isMine && path.Dir(name) == dir {
+			return true
+		}
+	}
+	return false
+}
+
 func TestRandomTreesAndPlans(t *testing.T) {
-	testenv.Must(t, errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "12"), flag.Set("rapid.nofailfile", "true"), flag.Set("rapid.shrinktime", "5s")))
+	testenv.Must(t, errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "20"), flag.Set("rapid.nofailfile", "true"), flag.Set("rapid.shrinktime", "5s")))
 	var written, refused int
 	rapid.Check(t, func(r *rapid.T) {
 		p, mine := newProject(t), map[string]string{}
@@ -186,6 +198,11 @@ func TestRandomTreesAndPlans(t *testing.T) {
 			for name, content := range mine {
 				if got, isThere := after[name]; !isThere || got != content {
 					r.Fatalf("%s was changed or deleted", name)
+				}
+			}
+			for name := range mine {
+				if dir := path.Dir(name); dir != "." && !hasOurs(before, mine, dir) && hasOurs(after, mine, dir) {
+					r.Fatalf("files were put into the user's package %s", dir)
 				}
 			}
 			if again, _ := generate(); again != status || !maps.Equal(p.files(), after) {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/semaconf/semaconf/internal/port"
+	"github.com/semaconf/semaconf/internal/probe"
 	"github.com/semaconf/semaconf/internal/source"
 )
 
@@ -54,6 +55,8 @@ func (c Choice) poolReason() string {
 		return locks + "Waiters sleep on a futex."
 	case !c.Port.Has(port.Backend{Kind: port.Unnamed, Via: "futex"}):
 		return locks + "Waiters poll, as the port has no futex."
+	case !futex.Usable && futex.Verdict == probe.Works && c.Port.MustProve(futex.Backend) && futex.Evidence != Probed:
+		return locks + "Waiters poll, until a probe on a real machine shows that the futex works there."
 	case !futex.Usable:
 		return locks + "Waiters poll, as the futex " + futex.Why + "."
 	case c.Policy.Via.Value == port.Libc:

@@ -18,26 +18,47 @@ import (
 
 // This file prints the defaults table as Go, Markdown, plain text and JSON.
 
-const platformsStart = `// Platforms returns the defaults table, sorted by target.
+const platformsCode = `// Platforms returns the defaults table, sorted by target.
 // On a port that it does not list, Kind is "none".
 func Platforms() []Platform {
-return []Platform{
+// Neighbouring ports that are alike share a row here.
+rows := []Platform{
+%s}
+var all []Platform
+for _, row := range rows {
+for _, target := range strings.Fields(row.Target) {
+row.Target = target
+all = append(all, row)
+}
+}
+return all
+}
 `
 
 func (l Layout) goTable() source.Part {
-	b := []byte(platformsStart)
-	for _, c := range l.choices {
-		b = fmt.Appendf(b, "{\nTarget: %q, Kind: %q, Via: %q, ", c.Port, c.Backend.Kind, c.Backend.Via)
-		if c.Cgo {
-			b = append(b, "Cgo: true, "...)
+	var rows strings.Builder
+	var targets []string
+	for i, c := range l.choices {
+		targets = append(targets, c.Port.String())
+		if i+1 == len(l.choices) || goFields(l.choices[i+1]) != goFields(c) {
+			fmt.Fprintf(&rows, "{\nTarget: %q, %s},\n", strings.Join(targets, " "), goFields(c))
+			targets = nil
 		}
-		b = fmt.Appendf(b, "Evidence: %q,\n", c.Evidence)
-		if c.Costs() != "" {
-			b = fmt.Appendf(b, "Costs: %q,\n", c.Costs())
-		}
-		b = fmt.Appendf(b, "Reason: %q,\n},\n", c.Reason)
 	}
-	return source.Part{Declarations: string(b) + "}\n}\n"}
+	return source.PartOf(port.Codef(platformsCode, &rows), "strings")
+}
+
+// goFields returns the fields of c's row that follow Target.
+func goFields(c config.Choice) string {
+	fields := fmt.Sprintf("Kind: %q, Via: %q, ", c.Backend.Kind, c.Backend.Via)
+	if c.Cgo {
+		fields += "Cgo: true, "
+	}
+	fields += fmt.Sprintf("Evidence: %q,\n", c.Evidence)
+	if c.Costs() != "" {
+		fields += fmt.Sprintf("Costs: %q,\n", c.Costs())
+	}
+	return fields + fmt.Sprintf("Reason: %q,\n", c.Reason)
 }
 
 // ReadTable returns each port's back end, from the content of a file called DefaultsName.
@@ -54,8 +75,10 @@ func ReadTable(data []byte) map[port.Port]port.Backend {
 			key = literal
 		case token.STRING:
 			fields[key], _ = strconv.Unquote(literal) // A string that is cut short counts as empty.
-			if p, isPort := port.Parse(fields["Target"]); isPort && key == "Via" {
-				backends[p] = port.Backend{Kind: fields["Kind"], Via: fields["Via"]}
+			for target := range strings.FieldsSeq(fields["Target"]) {
+				if p, isPort := port.Parse(target); isPort && key == "Via" {
+					backends[p] = port.Backend{Kind: fields["Kind"], Via: fields["Via"]}
+				}
 			}
 		}
 	}
@@ -134,7 +157,7 @@ func Text(choices []config.Choice, s *config.Settings, paint func(string) string
 		reasons += text.Wrap("", row[0]+":") + text.Wrap("    ", row[1])
 	}
 	if strings.Count(table+reasons, "\n") > screenLines {
-		reasons = "\nThe explain command gives a port's reasons and costs.\n"
+		reasons = "\nThe explain command gives the reasons for a port's row.\n"
 	}
 	return table + reasons
 }

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"go/parser"
@@ -303,8 +304,8 @@ platforms:
 	}
 	testenv.Contains(t, p.read("PLATFORMS.md"), `func Evil() {} \*/ // \\x1b\[31m \| &lt;script&gt; \[a\](b)`, `Source: \# Heading`)
 	f, err := parser.ParseFile(token.NewFileSet(), "", p.read("sema_defaults.go"), 0)
-	if testenv.Must(t, err); len(f.Decls) != 2 {
-		t.Errorf("sema_defaults.go has %d declarations, want 2", len(f.Decls))
+	if testenv.Must(t, err); len(f.Decls) != 3 {
+		t.Errorf("sema_defaults.go has %d declarations, want an import, a type and a function", len(f.Decls))
 	}
 
 	p.write("platforms.yaml", "\"\\e]0;x\\a\": 1\n")
@@ -410,5 +411,20 @@ func TestAtAModulesRootBesideItsOwnPackages(t *testing.T) {
 		if p.read(name) != content {
 			t.Errorf("%s has changed", name)
 		}
+	}
+}
+
+func TestPlatformsIsTheTable(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	p.semaconf(0, quickly)
+	p.write("../main.go", "package main\n\nimport (\n\"encoding/json\"\n\"os\"\n\"user/sema\"\n)\n\nfunc main() { json.NewEncoder(os.Stdout).Encode(sema.Platforms()) }\n")
+	type rows []struct{ Target, Kind, Via, Evidence, Reason string }
+	var got rows
+	var want struct{ Platforms rows }
+	testenv.Must(t, json.Unmarshal([]byte(p.Run("go", "run", "..")), &got))
+	testenv.Must(t, json.Unmarshal([]byte(p.semaconf(0, "table --format json").Stdout), &want))
+	if diff := cmp.Diff(want.Platforms, got); diff != "" || len(got) == 0 {
+		t.Errorf("the %d rows differ (-table +Platforms):\n%s", len(got), diff)
 	}
 }
