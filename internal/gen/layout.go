@@ -151,6 +151,15 @@ func (l Layout) buildsWhere(holds func(*planned) bool) []planned {
 // bare stands for the ports that get the fallback. No template is written for its sake alone.
 var bare = port.Port{OS: "plan9", Arch: "other"}
 
+// Two endings of a template's name keep its code out of output that has no use for it.
+const (
+	// Pools alone do not need x_sets.go. Other plans get it at the end of x.go, since go generate fails if a file of base is deleted.
+	setsSuffix = "_sets.go"
+
+	// Only semaconf's own commands need x_tool.go.
+	toolSuffix = "_tool.go"
+)
+
 // findBelow returns the files of the packages that the top folder imports, less those that no target builds.
 func (l Layout) findBelow() (below []source.File) {
 	files := map[string]source.File{}
@@ -170,7 +179,14 @@ func (l Layout) findBelow() (below []source.File) {
 		add(b.Port, &b, b.tags())
 	}
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		below = append(below, files[name])
+		stem := strings.TrimSuffix(name, ".go")
+		switch annex, hasAnnex := files[stem+setsSuffix]; {
+		case strings.HasSuffix(name, setsSuffix), strings.HasSuffix(name, toolSuffix):
+		case hasAnnex && !l.settings.PoolsAlone():
+			below = append(below, files[name].With(annex))
+		default:
+			below = append(below, files[name])
+		}
 	}
 	return below
 }

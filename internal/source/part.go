@@ -56,6 +56,14 @@ func Join(parts ...Part) (all Part) {
 	return all
 }
 
+// With returns f with the code of another file of its package added.
+func (f File) With(other File) File {
+	comment := f.Body[:offset(f.head().Package)]
+	joined := NewFile(f.Path(), slices.Concat(comment, Join(f.Part(), other.Part()).Render(f.Package(), InPlace)))
+	joined.Constraint = f.Constraint
+	return joined
+}
+
 // Dirs returns the folders of this module that p imports.
 func (p Part) Dirs() (dirs []string) {
 	for _, i := range p.Imports {

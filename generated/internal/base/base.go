@@ -13,7 +13,25 @@ import (
 // MaxLen is the most semaphores in a set, and the most permits in a pool.
 const MaxLen = 1 << 20
 
-// A Config describes a new set or pool.
+// CheckMode returns the mode for a new file, which is private if none was given.
+func CheckMode(mode fs.FileMode) (fs.FileMode, error) {
+	if mode == 0 {
+		return 0o600, nil
+	} else if mode&^fs.ModePerm != 0 || mode&0o600 != 0o600 {
+		return mode, fmt.Errorf("%w: Mode %#o must be permission bits that let the owner read and write", fs.ErrInvalid, uint32(mode))
+	}
+	return mode, nil
+}
+
+// Min is the built-in min, which a module whose go line is before 1.21 cannot use.
+func Min[T ~int | ~int64 | ~uint32](a, b T) T {
+	if a < b {
+		return a
+	}
+	return b
+}
+
+// A Config describes a new set.
 type Config struct {
 	Len   int
 	Value int
@@ -25,9 +43,6 @@ func (c Config) WithDefaults(maxValue int) (Config, error) {
 	if c.Len == 0 {
 		c.Len = 1
 	}
-	if c.Mode == 0 {
-		c.Mode = 0o600
-	}
 	switch {
 	case c.Len < 0 || c.Len > MaxLen:
 		return c, fmt.Errorf("%w: Len %d is not between 0 and MaxLen (%d)", fs.ErrInvalid, c.Len, MaxLen)
@@ -35,10 +50,10 @@ func (c Config) WithDefaults(maxValue int) (Config, error) {
 		return c, fmt.Errorf("%w: Value %d is negative", fs.ErrInvalid, c.Value)
 	case c.Value > maxValue:
 		return c, fmt.Errorf("%w: Value %d: %w (%d)", fs.ErrInvalid, c.Value, ErrOverflow, maxValue)
-	case c.Mode&^fs.ModePerm != 0 || c.Mode&0o600 != 0o600:
-		return c, fmt.Errorf("%w: Mode %#o must be permission bits that let the owner read and write", fs.ErrInvalid, uint32(c.Mode))
 	}
-	return c, nil
+	mode, err := CheckMode(c.Mode)
+	c.Mode = mode
+	return c, err
 }
 
 // Sets opens and removes the sets of one back end. A Config must have been checked.
@@ -73,12 +88,4 @@ type Identity struct {
 	ID     int
 	Index  int
 	Offset int64
-}
-
-// Min is the built-in min, which a module whose go line is before 1.21 cannot use.
-func Min[T ~int | ~int64 | ~uint32](a, b T) T {
-	if a < b {
-		return a
-	}
-	return b
 }

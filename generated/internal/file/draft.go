@@ -70,25 +70,18 @@ func (u *Use) reclaimDraft(draft string) error {
 	if !info.Mode().IsRegular() || Sys.Owner(info) != Sys.User() && !os.SameFile(info, named) {
 		return fmt.Errorf("%w: it is not this user's file; delete it", fs.ErrPermission)
 	}
-	if err := u.destroyDraftObjects(draft); err != nil {
+	// A mismatch means that the draft was cut short before any object was made.
+	f, err := Read(u.Noun, draft, os.O_RDONLY)
+	if err == nil {
+		err = u.Contents.DestroyDraft(f)
+		f.Release()
+	} else if errors.Is(err, base.ErrMismatch) {
+		err = nil
+	}
+	if err != nil {
 		return err
 	}
 	return base.WithoutPath(Sys.Delete(draft))
-}
-
-func (u *Use) destroyDraftObjects(draft string) error {
-	f, err := Read(u.Noun, draft, os.O_RDONLY)
-	if errors.Is(err, base.ErrMismatch) { // The draft was cut short before any object was made.
-		return nil
-	} else if err != nil {
-		return err
-	}
-	defer f.Release()
-	// A draft with a second name has been published, so its objects are in use.
-	if names, err := Sys.LinkCount(f.FD); err != nil || names != 1 || !f.NamesObjects() || f.Maker != f.Owner() {
-		return err
-	}
-	return u.Contents.DestroyDraft(f)
 }
 
 // build makes a new file as the draft, and gives it its real name.

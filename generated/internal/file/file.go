@@ -174,15 +174,15 @@ func (f *File) Lock() (unlock func(), err error) {
 // LockAt is Lock for a file that must still be the one at path. The last
 // holder of the lock may have deleted it between our open and our lock.
 func (f *File) LockAt(path string) (unlock func(), err error) {
-	if unlock, err = f.Lock(); err == nil && !f.isAt(path) {
+	if unlock, err = f.Lock(); err == nil && !f.IsAt(path) {
 		unlock()
 		err = wait.For("other processes to stop replacing %s", path)
 	}
 	return unlock, err
 }
 
-// isAt reports whether path still leads to the file.
-func (f *File) isAt(path string) bool {
+// IsAt reports whether path still leads to the file.
+func (f *File) IsAt(path string) bool {
 	now, _ := Sys.Identify(path)
 	return os.SameFile(now, f.Info)
 }

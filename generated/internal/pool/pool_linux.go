@@ -7,8 +7,10 @@ package pool
 import (
 	"errors"
 	"fmt"
+	"hash/fnv"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"syscall"
@@ -23,68 +25,60 @@ const (
 	setFolderLock = 37 // F_OFD_SETLK
 )
 
+// nameRange is the bytes for each name. The rest of an offset's 62 bits are from the name's hash.
+const nameRange = 1 << 22
+
+// On these file systems, from linux/magic.h, a flock is a lock on every byte. Each user's would keep the others from all permits.
+var remoteSystems = map[uint32]string{0x6969: "NFS", 0x517b: "SMB", 0xff534d42: "SMB", 0xfe534d42: "SMB"}
+
 type linuxFolders struct{}
 
 func init() { folders = linuxFolders{} }
 
-// checkFileSystem refuses those on which Linux makes a flock a lock on every byte.
-// Each user's flock would then keep the others from all permits. The numbers are from linux/magic.h.
-func (linuxFolders) checkFileSystem(f *file.File) error {
+// open goes by the path as it was given. A process can work in a folder that it could not reach from the root.
+func (linuxFolders) open(n *nameLock, path string, f *file.File) error {
 	var stat syscall.Statfs_t
-	if syscall.Fstatfs(int(f.FD.Fd()), &stat) != nil { // Nothing is at stake but the error's text: such a pool admits too few.
-		return nil
+	_ = syscall.Fstatfs(int(f.FD.Fd()), &stat)                    // Only the error's text is at stake, since such a pool admits too few.
+	if remote := remoteSystems[uint32(stat.Type)]; remote != "" { //nolint:unconvert // The field's type differs by port.
+		return fmt.Errorf("%w: the file is on %s, where a pool's locks conflict with each other; put it on a local file system, such as /run or /tmp", errors.ErrUnsupported, remote)
 	}
-	name := "SMB"
-	switch uint32(stat.Type) { //nolint:unconvert // The field's type differs by port.
-	case 0x6969:
-		name = "NFS"
-	case 0x517b, 0xff534d42, 0xfe534d42:
-	default:
-		return nil
-	}
-	return fmt.Errorf("%w: the file is on %s, where a pool's locks conflict with each other; put it on a local file system, such as /run or /tmp", errors.ErrUnsupported, name)
-}
+	dir, name := filepath.Split(path)
+	hash := fnv.New64a()
+	hash.Write([]byte(name))
+	n.start = int64(hash.Sum64()%(1<<40)) * nameRange
+	n.own = n.start + int64(inodeOf(f.Info)%nameRange)
 
-func (linuxFolders) open(dir string) (*os.File, error) {
-	fd, err := syscall.Open(dir, syscall.O_RDONLY|syscall.O_DIRECTORY|syscall.O_CLOEXEC, 0)
+	fd, err := syscall.Open(dir+".", syscall.O_RDONLY|syscall.O_DIRECTORY|syscall.O_CLOEXEC, 0)
 	if errors.Is(err, fs.ErrPermission) { // A folder that may not be read cannot be locked.
-		return nil, nil
+		return nil
 	} else if err != nil {
-		return nil, file.Sys.Explain(err)
+		return fmt.Errorf("cannot open the pool's folder: %w", file.Sys.Explain(err))
 	}
-	closeFolder := func(folder *os.File) { _ = folder.Close() } // It was only read.
-	folder, err := system.raised(os.NewFile(uintptr(fd), dir), closeFolder)
-	if err != nil {
-		closeFolder(folder)
-		return nil, err
-	}
-	return folder, nil
+	n.folder, err = system.raised(os.NewFile(uintptr(fd), dir), func(low *os.File) { _ = low.Close() })
+	return err
 }
 
 func (linuxFolders) lock(n *nameLock) error {
-	err := syscall.FcntlFlock(n.folder.Fd(), setFolderLock, &syscall.Flock_t{Type: syscall.F_RDLCK, Start: n.own, Len: 1})
+	_, err := n.fcntl(setFolderLock, syscall.F_RDLCK, n.own, n.own+1)
 	if errors.Is(err, syscall.EINVAL) || errors.Is(err, errors.ErrUnsupported) { // No one here can lock a folder.
 		n.close()
 		n.folder = nil
 		return nil
-	} else if err != nil {
-		return explainFolderLock(err)
 	}
-	if err = n.checkOthers(); err != nil {
+	for _, others := range [][2]int64{{n.start, n.own}, {n.own + 1, n.start + nameRange}} {
+		if err == nil && others[0] < others[1] {
+			err = n.checkFree(others[0], others[1])
+		}
+	}
+	if err != nil {
 		folders.unlock(n)
 	}
 	return err
 }
 
-// checkOthers fails if any byte of the name's range is locked, but for the file's own.
-func (n *nameLock) checkOthers() error {
-	lock, err := n.lockIn(n.start, n.start+nameRange)
-	if n.isShared = lock.Start == n.own && lock.Len == 1; n.isShared {
-		if lock, err = n.lockIn(n.start, n.own); err == nil && lock.Type == syscall.F_UNLCK {
-			lock, err = n.lockIn(n.own+1, n.start+nameRange)
-		}
-	}
-	switch {
+// checkFree fails if another descriptor has locked any of the folder's bytes from start up to end.
+func (n *nameLock) checkFree(start, end int64) error {
+	switch lock, err := n.fcntl(getFolderLock, syscall.F_WRLCK, start, end); {
 	case err != nil, lock.Type == syscall.F_UNLCK:
 		return err
 	case lock.Len == 1:
@@ -94,31 +88,20 @@ func (n *nameLock) checkOthers() error {
 	return fmt.Errorf("%w: another program has a record lock on the pool's folder; wait until it lets go, or use another folder", ErrBusy)
 }
 
-// lockIn returns a lock that another descriptor has on the folder, from start up to end. If there is none, its type is F_UNLCK.
-func (n *nameLock) lockIn(start, end int64) (syscall.Flock_t, error) {
-	lock := syscall.Flock_t{Type: syscall.F_WRLCK, Start: start, Len: end - start}
-	if start < end {
-		if err := syscall.FcntlFlock(n.folder.Fd(), getFolderLock, &lock); err != nil {
-			return syscall.Flock_t{}, explainFolderLock(err)
-		}
-	}
-	if start == end || lock.Type == syscall.F_UNLCK {
-		return syscall.Flock_t{Type: syscall.F_UNLCK}, nil
+func (n *nameLock) fcntl(command int, kind int16, start, end int64) (syscall.Flock_t, error) {
+	lock := syscall.Flock_t{Type: kind, Start: start, Len: end - start}
+	if err := syscall.FcntlFlock(n.folder.Fd(), command, &lock); err != nil {
+		return lock, fmt.Errorf("cannot lock the pool's folder: %w", file.Sys.Explain(err))
 	}
 	return lock, nil
 }
 
-func explainFolderLock(err error) error {
-	return fmt.Errorf("cannot lock the pool's folder: %w", file.Sys.Explain(os.NewSyscallError("fcntl", err)))
-}
-
 func (linuxFolders) isShared(n *nameLock) bool {
-	lock, err := n.lockIn(n.own, n.own+1)
-	return err == nil && lock.Type != syscall.F_UNLCK
+	return errors.Is(n.checkFree(n.own, n.own+1), ErrBusy)
 }
 
 func (linuxFolders) unlock(n *nameLock) {
-	_ = syscall.FcntlFlock(n.folder.Fd(), setFolderLock, &syscall.Flock_t{Type: syscall.F_UNLCK, Start: n.own, Len: 1}) // A lock that stays admits no one wrongly.
+	_, _ = n.fcntl(setFolderLock, syscall.F_UNLCK, n.own, n.own+1) // A lock that stays admits no one wrongly.
 }
 
 func (linuxFolders) pathOf(f *file.File) string {

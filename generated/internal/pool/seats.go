@@ -156,7 +156,7 @@ func (s *state) firstSeat(before uint32) (first *seat, ahead int) {
 			}
 		}
 	}
-	if first == nil || s.isAnyTaken(span{at, at + 1}) {
+	if first == nil || s.isLocked(seatBytes, span{at, at + 1}) {
 		return first, ahead
 	}
 	first.ticket.CompareAndSwap(oldest, 0) // Its waiter has died.
@@ -168,15 +168,16 @@ func (s *state) firstSeat(before uint32) (first *seat, ahead int) {
 func (s *state) seatsInUse() int {
 	const few = 256 // Reading this many costs about as much as the question.
 	used := load(&s.mem.seatsUsed, seats)
-	if used > few && !s.isAnyTaken(span{few, used}) {
+	if used > few && !s.isLocked(seatBytes, span{few, used}) {
 		return few
 	}
 	return used
 }
 
-func (s *state) isAnyTaken(seats span) bool {
-	_, _, taken := system.findLock(s.file, seatBytes, seats)
-	return taken
+// isLocked reports whether another process has locked any byte of r, which counts from the byte at from.
+func (s *state) isLocked(from int64, r span) bool {
+	_, _, found := system.findLock(s.file, from, r)
+	return found
 }
 
 func (s *state) countWaiting() int {
@@ -185,7 +186,7 @@ func (s *state) countWaiting() int {
 		n++
 	}
 	for i, used := 0, s.seatsInUse(); i < used; i++ {
-		if i != s.seat && s.mem.seats[i].ticket.Load() != 0 && s.isAnyTaken(span{i, i + 1}) {
+		if i != s.seat && s.mem.seats[i].ticket.Load() != 0 && s.isLocked(seatBytes, span{i, i + 1}) {
 			n++
 		}
 	}

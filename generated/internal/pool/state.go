@@ -94,10 +94,11 @@ func newState(f *file.File, futex wait.Futex) *state {
 // A handle is one Pool. Its exported methods are those of [file.Contents], which documents them.
 type handle struct {
 	*state
-	use     file.Use
-	name    *nameLock // nil unless it is one of the state's handles
-	permits map[*Permit]bool
-	waiting int // how many of the state's waiters came through it
+	use        file.Use
+	name       *nameLock
+	isAttached bool // it is one of the state's handles
+	permits    map[*Permit]bool
+	waiting    int // how many of the state's waiters came through it
 
 	newSize  int        // for a new file
 	newFutex wait.Futex // for a new state
@@ -124,15 +125,18 @@ func (p *handle) fill(f *file.File) error {
 	return file.Sys.Explain(err)
 }
 
+// Build keeps a new pool from being put at a path that an earlier one still has.
 func (p *handle) Build() error {
-	err := p.checkName()
-	if err == nil {
-		err = p.fill(p.use.File)
+	trial := &state{file: p.use.File}
+	name, err := trial.holdName(p.use.Path)
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		err = p.use.File.Map(file.HeaderSize + memorySize)
+	name.close()
+	if err := p.fill(p.use.File); err != nil {
+		return err
 	}
-	return err
+	return p.use.File.Map(file.HeaderSize + memorySize)
 }
 
 func (p *handle) Check() error { return p.use.File.State() }
@@ -141,8 +145,13 @@ func (p *handle) Interrupt()   { p.locked(p.dismissOwn) }
 // WakeAll wakes the first waiter. Each that leaves wakes the next.
 func (p *handle) WakeAll() { newState(p.use.File, p.newFutex).ringFirst() }
 
-// DestroyDraft refuses, as a draft that has system objects is not a pool's.
-func (p *handle) DestroyDraft(draft *file.File) error { return draft.CheckABI(abi()) }
+// DestroyDraft refuses a draft that names system objects, as that is not a pool's.
+func (p *handle) DestroyDraft(draft *file.File) error {
+	if draft.NamesObjects() {
+		return draft.CheckABI(abi())
+	}
+	return nil
+}
 
 // locked calls do with mu held. If the file turns out to be truncated, the pool gets
 // memory of its own and do is called again, when it will find the pool dead.
@@ -212,11 +221,6 @@ func (p *handle) Attach() (err error) {
 		}
 		return err
 	}
-	if folders != nil {
-		if err := folders.checkFileSystem(f); err != nil {
-			return err
-		}
-	}
 	closeLow := func(low *os.File) { file.Sys.Close(&file.File{FD: low, Info: f.Info}) }
 	if f.FD, err = system.raised(f.FD, closeLow); err != nil {
 		return err
@@ -232,8 +236,9 @@ func (p *handle) Attach() (err error) {
 func (p *handle) join(s *state) (err error) {
 	p.state = s
 	s.locked(func() {
-		if err = p.addName(); err == nil {
-			s.handles[p], p.use.File = true, s.file
+		if p.name, err = s.holdName(p.use.Path); err == nil {
+			p.name.handles++
+			s.handles[p], p.isAttached, p.use.File = true, true, s.file
 		}
 	})
 	return err
@@ -241,7 +246,7 @@ func (p *handle) join(s *state) (err error) {
 
 // Release gives back the handle's permits. The last handle releases the file.
 func (p *handle) Release() {
-	if p.name == nil {
+	if !p.isAttached {
 		p.use.File.Release()
 		return
 	}
@@ -265,12 +270,13 @@ func (p *handle) leave() (wasLast bool) {
 	poolsMu.Lock()
 	defer poolsMu.Unlock()
 	p.locked(func() {
-		p.removeName()
-		p.name = nil
+		p.name.handles--
 		delete(p.handles, p)
-		if wasLast = len(p.handles) == 0; wasLast {
-			p.closeNames(func(*nameLock) bool { return true })
+		p.isAttached, wasLast = false, len(p.handles) == 0
+		for _, n := range p.names {
+			n.isStale = n.isStale || wasLast
 		}
+		p.dropStaleNames()
 	})
 	if wasLast {
 		inode := inodeOf(p.file.Info)

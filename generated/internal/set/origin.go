@@ -99,3 +99,14 @@ var (
 	bootID     = func() ([]byte, error) { return nil, nil }
 	isInMemory = func(*file.File) bool { return false }
 )
+
+// OwnsObjects reports whether a killed creator's draft names objects that no one else uses.
+// A draft with a second name has been published, so its objects are in use.
+func OwnsObjects(draft *file.File) (bool, error) {
+	names, err := file.Sys.LinkCount(draft.FD)
+	if err != nil || names != 1 || !draft.NamesObjects() || draft.Maker != draft.Owner() {
+		return false, err
+	}
+	origin, err := ReadOrigin(draft)
+	return err == nil && !origin.MayBeCopy, err
+}

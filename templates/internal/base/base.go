@@ -3,7 +3,6 @@
 package base
 
 import (
-	"context"
 	"fmt"
 	"io/fs"
 )
@@ -11,66 +10,14 @@ import (
 // MaxLen is the most semaphores in a set, and the most permits in a pool.
 const MaxLen = 1 << 20
 
-// A Config describes a new set or pool.
-type Config struct {
-	Len   int
-	Value int
-	Mode  fs.FileMode
-}
-
-// WithDefaults fills in the fields that are zero, and checks them all.
-func (c Config) WithDefaults(maxValue int) (Config, error) {
-	if c.Len == 0 {
-		c.Len = 1
+// CheckMode returns the mode for a new file, which is private if none was given.
+func CheckMode(mode fs.FileMode) (fs.FileMode, error) {
+	if mode == 0 {
+		return 0o600, nil
+	} else if mode&^fs.ModePerm != 0 || mode&0o600 != 0o600 {
+		return mode, fmt.Errorf("%w: Mode %#o must be permission bits that let the owner read and write", fs.ErrInvalid, uint32(mode))
 	}
-	if c.Mode == 0 {
-		c.Mode = 0o600
-	}
-	switch {
-	case c.Len < 0 || c.Len > MaxLen:
-		return c, fmt.Errorf("%w: Len %d is not between 0 and MaxLen (%d)", fs.ErrInvalid, c.Len, MaxLen)
-	case c.Value < 0:
-		return c, fmt.Errorf("%w: Value %d is negative", fs.ErrInvalid, c.Value)
-	case c.Value > maxValue:
-		return c, fmt.Errorf("%w: Value %d: %w (%d)", fs.ErrInvalid, c.Value, ErrOverflow, maxValue)
-	case c.Mode&^fs.ModePerm != 0 || c.Mode&0o600 != 0o600:
-		return c, fmt.Errorf("%w: Mode %#o must be permission bits that let the owner read and write", fs.ErrInvalid, uint32(c.Mode))
-	}
-	return c, nil
-}
-
-// Sets opens and removes the sets of one back end. A Config must have been checked.
-type Sets interface {
-	Create(path string, c Config) (Set, error)
-	Open(path string) (Set, error)
-	OpenOrCreate(path string, c Config) (Set, error)
-	Remove(path string) error
-}
-
-// A Set is what the API's type of that name wraps.
-type Set interface {
-	Len() int
-	At(i int) Semaphore
-	Close() error
-	Forget() // is Close, for a set that the program has dropped
-}
-
-// A Semaphore is what the API's type of that name wraps.
-type Semaphore interface {
-	Wait(ctx context.Context) error
-	TryWait() (bool, error)
-	Post() error
-	Reset() error
-	Value() (int, error)
-	Identity() Identity
-}
-
-// An Identity is the system's name for a semaphore.
-type Identity struct {
-	Name   string
-	ID     int
-	Index  int
-	Offset int64
+	return mode, nil
 }
 
 // Min is the built-in min, which a module whose go line is before 1.21 cannot use.

@@ -95,7 +95,7 @@ func (f *File) HoldDescriptors(do func([]*os.File)) {
 func (unix) openOrReuse(path string, flag int) (*os.File, error) {
 	processLocks.Lock()
 	for f := range processLocks.parked {
-		if f.flag&os.O_RDWR == flag && f.isAt(path) {
+		if f.flag&os.O_RDWR == flag && f.IsAt(path) {
 			delete(processLocks.parked, f)
 			processLocks.Unlock()
 			return f.FD, nil

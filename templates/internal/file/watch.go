@@ -53,7 +53,7 @@ func (u *Use) look(path string, root fs.FileInfo) bool {
 	case u.State() != nil:
 	case f.IsDeleted():
 		u.MarkDead(Gone)
-	case f.isAt(path):
+	case f.IsAt(path):
 		f.refreshTimes(path, info)
 		return true
 	case os.SameFile(rootOf(path), root) && isSharedFile(path):

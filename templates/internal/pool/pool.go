@@ -46,11 +46,11 @@ func Open(path string, futex wait.Futex) (*Pool, error) {
 
 // OpenOrCreate opens a pool, creating it if need be.
 func OpenOrCreate(path string, size int, mode fs.FileMode, futex wait.Futex) (*Pool, error) {
-	c, err := base.Config{Mode: mode}.WithDefaults(0)
+	mode, err := base.CheckMode(mode)
 	if err = errors.Join(err, checkSize(size)); err != nil {
 		return nil, err
 	}
-	return newHandle(path, larger(size, 1), c.Mode, futex).start((*handle).openOrCreate)
+	return newHandle(path, larger(size, 1), mode, futex).start((*handle).openOrCreate)
 }
 
 func (p *handle) open() error {

@@ -29,11 +29,7 @@ func (p *handle) refill(f *file.File) error {
 	} else if names > 1 { // Anyone may have linked the name to a file that is not meant for this.
 		return Noun.Mismatch("the file has a second name, so it is not overwritten; delete it, or choose another path")
 	}
-	err := p.fill(f)
-	if err == nil {
-		err = f.Sync()
-	}
-	if err != nil {
+	if err := errors.Join(p.fill(f), f.Sync()); err != nil {
 		return errors.Join(err, base.WithoutPath(f.FD.Truncate(0)))
 	}
 	return nil
@@ -55,21 +51,18 @@ func withShortFile(path string, mismatch error, do func(*file.File) error) error
 	if err := checkShort(f, mismatch); err != nil {
 		return err
 	}
-	// Another program's record lock is likely to begin at the start of the file.
-	if err := lockOr(errLockedByProgram, f, 0, file.LockByte); err != nil {
-		return err
+	for _, r := range []struct {
+		start, n int64
+		busy     error
+	}{{0, PermitBytes, errLockedByProgram}, {PermitBytes, base.MaxLen, errEarlierPool}} {
+		if locked, err := file.Sys.Lock(f, r.start, r.n); err != nil {
+			return err
+		} else if !locked {
+			return r.busy
+		}
+		defer file.Sys.Unlock(f, r.start, r.n)
 	}
-	defer file.Sys.Unlock(f, 0, file.LockByte)
-	if err := lockOr(errEarlierPool, f, PermitBytes, base.MaxLen); err != nil {
-		return err
-	}
-	defer file.Sys.Unlock(f, PermitBytes, base.MaxLen)
-	unlock, err := f.LockAt(path)
-	if err == nil {
-		defer unlock()
-		err = f.ExcludeUsers()
-	}
-	if errors.As(err, new(wait.Obstacle)) {
+	if err := f.ExcludeUsers(); errors.As(err, new(wait.Obstacle)) || !f.IsAt(path) {
 		return errLockedByProgram
 	} else if err != nil {
 		return err
@@ -78,14 +71,6 @@ func withShortFile(path string, mismatch error, do func(*file.File) error) error
 		return err
 	}
 	return do(f)
-}
-
-func lockOr(busy error, f *file.File, start, n int64) error {
-	locked, err := file.Sys.Lock(f, start, n)
-	if err == nil && !locked {
-		return busy
-	}
-	return err
 }
 
 // checkShort returns mismatch unless the file is short.

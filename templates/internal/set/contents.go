@@ -149,7 +149,7 @@ func (s *Set) Destroy(why file.Death) error {
 }
 
 func (s *Set) DestroyDraft(draft *file.File) error {
-	if origin, err := ReadOrigin(draft); err != nil || origin.MayBeCopy {
+	if owns, err := OwnsObjects(draft); !owns {
 		return err
 	}
 	if err := draft.CheckABI(s.ABI); err != nil {

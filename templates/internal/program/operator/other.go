@@ -144,6 +144,9 @@ func (s otherSet) Destroy(why file.Death) error {
 }
 
 func (s otherSet) DestroyDraft(draft *file.File) error {
+	if owns, err := set.OwnsObjects(draft); !owns {
+		return err
+	}
 	if err := cmp.Or(draft.CheckABI(s.use.ABI), checkReach(draft)); err != nil {
 		return err
 	}
