@@ -11,6 +11,12 @@ APIDIFF := bin/apidiff-$(APIDIFF_VERSION)/apidiff
 RELEASE := c8ee1b1
 RELEASED := bin/release-$(RELEASE)
 MODULE := github.com/semaconf/semaconf
+# Their API may differ from the release's only as test/incompatible.txt says. CHANGELOG.md has a step for each line there.
+PUBLIC := detect generated
+
+# The pattern ./... would stop at the edge of the root module. This one covers all of go.work.
+PACKAGES := work
+MODULES := . examples generated test
 
 SOAK_OPS ?= 10000000
 # Go 1.26 may end a timed run with a false "context deadline exceeded" (go.dev/issue/75804).
@@ -32,18 +38,18 @@ generate: ## Probe this machine and regenerate generated/ and the C example's fo
 
 test: ## The main suite. Its tests work offline, so the modules are fetched first
 	go mod download
-	$(GO_TEST) ./...
+	$(GO_TEST) $(PACKAGES)
 
 wide: ## The tests that repeat a job for many ports, compilers, build systems or mutants
 	go mod download
-	$(GO_TEST) -tags wide -run '^TestWide' ./...
+	$(GO_TEST) -tags wide -run '^TestWide' $(PACKAGES)
 
 # Most of their time goes on compiling, which is quicker with fewer collections.
 test wide: export GOGC ?= 400
 
-check: ## Show that generated/, the C example's folder and go.mod are up to date
+check: ## Show that generated/, the C example's folder and each go.mod are up to date
 	go run ./cmd/semaconf check generated examples/c/semaphores
-	go mod tidy -diff
+	for module in $(MODULES); do go -C $$module mod tidy -diff || exit; done
 
 # A shared cache would give back another checkout's paths, which the linter's exclusions do not match.
 lint: export GOLANGCI_LINT_CACHE := $(abspath bin/lint-cache)
@@ -68,13 +74,15 @@ fuzz: ## Each parser, for FUZZ_TIME
 	go test -run NONE -fuzztime $(FUZZ_TIME) -fuzz FuzzFile ./internal/config
 	go test -run NONE -fuzztime $(FUZZ_TIME) -fuzz FuzzHeader ./templates/internal/file
 
-test-install: ## Install from a git URL and from a module zip, and run the main job
+test-install: ## Install the tool and import the library, from a git URL and from a module zip
 	go mod download
 	$(GO_TEST) -tags install -run TestInstall ./test/e2e
 
 compat: $(RELEASED)/semaconf $(APIDIFF) ## Show that programs and files from the latest release still work
-	$(APIDIFF) -m -incompatible $(RELEASED)/api $(MODULE) > $(RELEASED)/incompatible
-	@! grep . $(RELEASED)/incompatible
+	set -e; for package in $(PUBLIC); do \
+		$(APIDIFF) -incompatible $(RELEASED)/$$package.api $(MODULE)/$$package; \
+	done > $(RELEASED)/incompatible
+	diff test/incompatible.txt $(RELEASED)/incompatible
 	SEMACONF_RELEASE=$(abspath $(RELEASED))/semaconf $(GO_TEST) -tags compat -run TestRelease ./test/e2e
 
 matrix: ## Link every port, check its constants, and run those that can run here
@@ -90,7 +98,7 @@ record: ## Probe every port that can run here, into generated/semaconf.lock
 	$(MAKE) generate
 
 bench: ## The figures in docs/performance.md
-	go run ./bench $(BENCH_FLAGS)
+	go run ./test/bench $(BENCH_FLAGS)
 	go test -count=1 -v -tags faults -run TestScale ./templates
 
 clean:
@@ -100,7 +108,7 @@ bin/release-%/semaconf: $(APIDIFF)
 	mkdir -p $(@D)
 	set -e; source=$$(mktemp -d); trap 'rm -rf "$$source"' EXIT; \
 	git archive $* | tar -x -C "$$source"; cd "$$source"; \
-	$(abspath $(APIDIFF)) -m -w $(abspath $(@D))/api $(MODULE); \
+	for package in $(PUBLIC); do $(abspath $(APIDIFF)) -w $(abspath $(@D))/$$package.api $(MODULE)/$$package; done; \
 	go build -o $(abspath $@) ./cmd/semaconf
 
 # These tools are kept out of go.mod, so that those who use semaconf do not inherit them.

@@ -60,7 +60,7 @@ func TestWidePoolWakeUpsFindFaults(t *testing.T) {
 	}{
 		"a waiter sleeps on the wrong word": {edit{"word := &s.mem.seats[s.seat].renewed\n\tvalue :=", "word := &s.mem.seats[s.seat+1].renewed\n\tvalue :="}, []string{"Release", "Close", "growing"}},
 		"a waiter that leaves rings no one": {edit{"old != 0 && old != ticket", "old != 0 && false"}, []string{"giving-up", "becoming-first"}},
-		"Remove rings no one":               {edit{"newState(p.use.File, p.newFutex).ringFirst()", ""}, []string{"Remove"}},
+		"Remove rings no one":               {edit{"newState(p.use.File, p.opener.Futex).ringFirst()", ""}, []string{"Remove"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log"
-	"os"
 	"time"
 
 	sema "github.com/semaconf/semaconf/generated"
@@ -38,49 +37,13 @@ func admit(ctx context.Context, o options) (*sema.Pool, error) {
 	return pool, nil
 }
 
-// open opens the pool, and applies -n. It waits for whatever is in the way, as far as -try and -timeout allow.
+// open opens the pool, and applies -n.
 func open(ctx context.Context, o options) (*sema.Pool, error) {
-	const shortest = 1500 * time.Millisecond // Even with nothing in the way, making a pool may take a second.
-	var expired <-chan time.Time
-	if o.try {
-		expired = time.After(shortest)
-	} else if o.timeout > 0 {
-		expired = time.After(max(o.timeout, shortest))
-	}
-	type outcome struct {
-		pool *sema.Pool
-		err  error
-	}
-	obstacle := fmt.Errorf("another program has locked %s", o.path)
-	for told := false; ; told = true {
-		// The call cannot be cancelled. If it is abandoned, this process is about to end.
-		opened := make(chan outcome, 1)
-		go func() {
-			pool, err := openOnce(o)
-			opened <- outcome{pool, err}
-		}()
-		select {
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		case <-expired:
-			return nil, noRoom{fmt.Errorf("no room: %w", obstacle)}
-		case got := <-opened:
-			if !errors.Is(got.err, sema.ErrBusy) && !errors.Is(got.err, os.ErrDeadlineExceeded) {
-				return got.pool, got.err
-			}
-			if obstacle = got.err; o.try {
-				return nil, noRoom{obstacle}
-			} else if !told {
-				log.Printf("waiting: %v", obstacle)
-			}
-		}
-	}
-}
-
-func openOnce(o options) (*sema.Pool, error) {
 	isNew := isMissing(o.path)
-	pool, err := sema.OpenOrCreatePool(o.path, sema.PoolConfig{Size: o.size, Mode: o.mode})
+	pool, err := awaitPool(ctx, o)
 	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		return nil, noRoom{fmt.Errorf("no room: %w", err)}
 	case err != nil:
 		return nil, err
 	case o.resize:
@@ -94,6 +57,24 @@ func openOnce(o options) (*sema.Pool, error) {
 		}
 	}
 	return pool, nil
+}
+
+// awaitPool waits for whatever is in the way, as far as -try and -timeout allow. If that takes long, it says what it waits for.
+func awaitPool(ctx context.Context, o options) (*sema.Pool, error) {
+	const shortest = 1500 * time.Millisecond // Idle users of a deleted pool may take a second to make way.
+	config := sema.PoolConfig{Size: o.size, Mode: o.mode}
+	brief, cancel := context.WithTimeout(ctx, shortest)
+	defer cancel()
+	pool, err := sema.OpenOrCreatePoolContext(brief, o.path, config)
+	if !errors.Is(err, context.DeadlineExceeded) || o.try || 0 < o.timeout && o.timeout <= time.Since(o.began) {
+		return pool, err
+	}
+	log.Printf("waiting: %v", err)
+	if o.timeout > 0 {
+		ctx, cancel = context.WithDeadline(ctx, o.began.Add(o.timeout))
+		defer cancel()
+	}
+	return sema.OpenOrCreatePoolContext(ctx, o.path, config)
 }
 
 // acquire tries before it waits, so that even the shortest timeout gets permits that are free.

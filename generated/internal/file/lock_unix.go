@@ -12,7 +12,6 @@ import (
 	"path/filepath"
 	"runtime"
 	"syscall"
-	"time"
 
 	"github.com/semaconf/semaconf/generated/internal/base"
 	"github.com/semaconf/semaconf/generated/internal/wait"
@@ -48,8 +47,8 @@ func (unix) Lock(f *File, start, n int64) (locked bool, err error) {
 // then stay locked until the file is closed, which admits no one wrongly.
 func (unix) Unlock(f *File, start, n int64) { _ = f.setLock(syscall.F_UNLCK, start, n) }
 
-func (unix) LockFile(name string, deadline time.Time) (unlock func(), err error) {
-	err = wait.Retry(deadline, func() (err error) {
+func (unix) LockFile(name string, limit wait.Limit) (unlock func(), err error) {
+	err = wait.Retry(limit, func() (err error) {
 		unlock, err = tryLockFile(name)
 		return err
 	})

@@ -143,7 +143,7 @@ func (s *state) follow(hasLeft bool) {
 // The pool remembers that, so that no one waits again.
 func (p *handle) awaitHolders() {
 	began := wait.Clock()
-	for waits := false; ; time.Sleep(wait.Pause(wait.Clock()-began, 10*time.Millisecond)) {
+	for waits := true; waits; waits = waits && p.use.Limit.Sleep(wait.Pause(wait.Clock()-began, 10*time.Millisecond)) {
 		p.locked(func() {
 			waits = p.name.folder != nil && p.mem.hasTwoNames.Load() == 0 &&
 				p.isLocked(PermitBytes, span{0, base.MaxLen}) && !folders.isShared(p.name)
@@ -151,9 +151,6 @@ func (p *handle) awaitHolders() {
 				p.mem.hasTwoNames.Store(1)
 			}
 		})
-		if !waits {
-			return
-		}
 	}
 }
 

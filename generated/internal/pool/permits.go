@@ -228,7 +228,9 @@ func (s *state) take(r *request, size int, spans []span) (permit *Permit, err er
 	}
 	locked = n
 	s.unlock(spans[n:])
-	s.mem.hint.Store(uint32(spans[n-1].end))
+	if s.needsSearches() {
+		s.mem.hint.Store(uint32(spans[n-1].end))
+	}
 	// Nothing after this touches the file's memory, so a truncation cannot lose the permit.
 	locked = 0
 	permit = &Permit{pool: r.pool}
@@ -255,12 +257,19 @@ func (s *state) unlock(spans []span) {
 	for _, r := range spans {
 		file.Sys.Unlock(s.file, PermitBytes+int64(r.start), int64(r.len()))
 	}
-	if len(spans) > 0 {
+	if len(spans) == 0 {
+		return
+	}
+	if s.needsSearches() {
 		s.mem.hint.Store(uint32(spans[0].start))
 		s.mem.releases.Add(1)
-		s.ringFirst()
 	}
+	s.ringFirst()
 }
+
+// needsSearches is false for a pool that has only ever had one permit, which is always tried first.
+// Such a pool's memory is then not written, and the first write to a mapping costs as much as a lock.
+func (s *state) needsSearches() bool { return s.mem.largest.Load() > 1 }
 
 func (p *Permit) release() error {
 	s, err := p.pool.handle, fs.ErrClosed

@@ -19,11 +19,9 @@ import (
 	"io/fs"
 	"os"
 	"runtime"
-	"time"
 
 	"github.com/semaconf/semaconf/generated/internal/base"
 	"github.com/semaconf/semaconf/generated/internal/file"
-	"github.com/semaconf/semaconf/generated/internal/wait"
 )
 
 // ErrBusy is documented by the API, as are the calls below.
@@ -38,74 +36,12 @@ type Permit struct {
 	pool  *Pool
 	spans []span  // in ascending order; each is one lock
 	room  [1]span // for spans, since most permits have only one
+
+	ownsPool bool // Release closes it
 }
 
 // A Status describes a pool at one moment.
 type Status struct{ Size, Held, Waiting int }
-
-// Open opens an existing pool. Its waiters poll if futex is nil.
-func Open(path string, futex wait.Futex) (*Pool, error) {
-	return newHandle(path, 0, 0, futex).start((*handle).open)
-}
-
-// OpenOrCreate opens a pool, creating it if need be.
-func OpenOrCreate(path string, size int, mode fs.FileMode, futex wait.Futex) (*Pool, error) {
-	mode, err := base.CheckMode(mode)
-	if err = errors.Join(err, checkSize(size)); err != nil {
-		return nil, err
-	}
-	return newHandle(path, larger(size, 1), mode, futex).start((*handle).openOrCreate)
-}
-
-func (p *handle) open() error {
-	if p.share() {
-		return nil
-	}
-	return p.use.Open()
-}
-
-func (p *handle) openOrCreate() error {
-	if p.share() {
-		return p.use.Accept()
-	}
-	err := p.use.OpenOrCreate()
-	if errors.Is(err, base.ErrMismatch) {
-		// The same mismatch may mean that another process has just filled the file. A second try will tell.
-		mismatch := err
-		if err = withShortFile(p.use.Path, mismatch, p.refill); err == nil || errors.Is(err, mismatch) {
-			err = p.use.OpenOrCreate()
-		}
-	}
-	return err
-}
-
-// Remove destroys a pool that has no holder.
-func Remove(path string, futex wait.Futex) error {
-	err := newHandle(path, 0, 0, futex).use.Remove()
-	if errors.Is(err, base.ErrMismatch) {
-		return withShortFile(path, err, func(*file.File) error { return base.WithoutPath(file.Sys.Delete(path)) })
-	}
-	return err
-}
-
-// start opens a pool in the given way, and hands it to the program. If an earlier
-// pool is in the way, its idle users get two of their watchers' looks to notice.
-func (p *handle) start(open func(*handle) error) (*Pool, error) {
-	const pause = 25 * time.Millisecond // A try may write a whole draft, so tries are not made often.
-	err := open(p)
-	for waited := time.Duration(0); errors.Is(err, ErrBusy) && waited < 2*file.WatchPeriod; waited += pause {
-		time.Sleep(pause)
-		err = open(p)
-	}
-	if err != nil {
-		return nil, err
-	}
-	p.awaitHolders()
-	p.use.Watch()
-	pool := &Pool{handle: p}
-	runtime.SetFinalizer(pool, (*Pool).Close)
-	return pool, nil
-}
 
 // Acquire waits for n places.
 func (p *Pool) Acquire(ctx context.Context, n int) (*Permit, error) {
@@ -183,7 +119,12 @@ func (p *Permit) Indexes() []int {
 }
 
 // Release gives back the permit's places.
-func (p *Permit) Release() error { return p.pool.finish("release", p.release()) }
+func (p *Permit) Release() error {
+	if p.ownsPool { // Its holder has no more use for the pool, so it is no error if that has ended.
+		return p.pool.finish("release", base.WithoutPath(p.pool.Close()))
+	}
+	return p.pool.finish("release", p.release())
+}
 
 // finish ends a call. It uses p, so the finalizer cannot have run before it.
 func (p *Pool) finish(op string, err error) error {

@@ -99,17 +99,15 @@ type handle struct {
 	isAttached bool // it is one of the state's handles
 	permits    map[*Permit]bool
 	waiting    int // how many of the state's waiters came through it
-
-	newSize  int        // for a new file
-	newFutex wait.Futex // for a new state
+	opener     Opener
 }
 
 // abi leaves out the back end, so builds with different ones share a pool.
 func abi() string { return "pool " + file.Platform() }
 
-func newHandle(path string, size int, mode fs.FileMode, futex wait.Futex) *handle {
-	p := &handle{permits: map[*Permit]bool{}, newSize: size, newFutex: futex}
-	p.use = file.Use{Contents: p, Noun: Noun, ABI: abi(), SlotSize: memorySize, Path: path, Mode: mode, Deadline: wait.Deadline()}
+func newHandle(o Opener) *handle {
+	p := &handle{permits: map[*Permit]bool{}, opener: o}
+	p.use = file.Use{Contents: p, Noun: Noun, ABI: abi(), SlotSize: memorySize, Path: o.Path, Limit: wait.Within(wait.Patience)}
 	return p
 }
 
@@ -119,8 +117,8 @@ const memorySize = int(unsafe.Sizeof(memory{}))
 func (p *handle) fill(f *file.File) error {
 	f.Header = file.NewHeader(1, f.Owner(), abi())
 	mem := new(memory)
-	mem.size.Store(uint32(p.newSize))
-	mem.largest.Store(uint32(p.newSize))
+	mem.size.Store(uint32(larger(p.opener.Size, 1)))
+	mem.largest.Store(mem.size.Load())
 	_, err := f.FD.WriteAt(append(f.Encode(), unsafe.Slice((*byte)(unsafe.Pointer(mem)), memorySize)...), 0)
 	return file.Sys.Explain(err)
 }
@@ -143,7 +141,7 @@ func (p *handle) Check() error { return p.use.File.State() }
 func (p *handle) Interrupt()   { p.locked(p.dismissOwn) }
 
 // WakeAll wakes the first waiter. Each that leaves wakes the next.
-func (p *handle) WakeAll() { newState(p.use.File, p.newFutex).ringFirst() }
+func (p *handle) WakeAll() { newState(p.use.File, p.opener.Futex).ringFirst() }
 
 // DestroyDraft refuses a draft that names system objects, as that is not a pool's.
 func (p *handle) DestroyDraft(draft *file.File) error {
@@ -194,6 +192,12 @@ func stateFor(info fs.FileInfo) *state {
 // share spares a further handle the opening of the file. Many at once would each have a
 // descriptor and a flock, which the kernel keeps in a list.
 func (p *handle) share() bool {
+	poolsMu.Lock()
+	isFirst := len(pools) == 0
+	poolsMu.Unlock()
+	if isFirst {
+		return false
+	}
 	info, err := file.Sys.Identify(p.use.Path)
 	if err != nil {
 		return false
@@ -207,6 +211,9 @@ func (p *handle) share() bool {
 // Attach makes this process's state for the pool, or gives up the newly opened file if there is one already.
 func (p *handle) Attach() (err error) {
 	f := p.use.File
+	if p.opener.isTry && isFlockedByProgram(f) {
+		return errLockedByProgram
+	}
 	if err = p.use.Join(f); err == nil {
 		err = f.State() // It may have been marked dead just before we were counted.
 	}
@@ -225,7 +232,7 @@ func (p *handle) Attach() (err error) {
 	if f.FD, err = system.raised(f.FD, closeLow); err != nil {
 		return err
 	}
-	s := newState(f, p.newFutex)
+	s := newState(f, p.opener.Futex)
 	if err = p.join(s); err == nil {
 		pools[inodeOf(f.Info)] = append(pools[inodeOf(f.Info)], s)
 	}

@@ -48,7 +48,7 @@ func (b Backend) Create(s *set.Set) error {
 		return fmt.Errorf("%w: a sem_t of %d bytes does not fit its slot", errors.ErrUnsupported, size)
 	}
 	for i := range s.Sems {
-		errno := b.Calls.Init(uintptr(s.Slot(i))+uintptr(start()), s.Config.Value)
+		errno := b.Calls.Init(uintptr(s.Slot(i))+uintptr(start()), s.Config.ValueAt(i))
 		switch err := sys.Error("sem_init", errno); {
 		case errno == syscall.EPERM && runtime.GOOS == "openbsd": // This is how OpenBSD refuses to share a semaphore.
 			return fmt.Errorf("%w: %w", errors.ErrUnsupported, err)

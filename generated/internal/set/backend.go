@@ -23,7 +23,7 @@ import (
 type Backend interface {
 	Traits() Traits
 
-	// Create makes the objects for a new set, with the count and mode in s.Config.
+	// Create makes the objects for a new set, with the counts and mode in s.Config.
 	// If it fails, it leaves no object behind. It may also do what Open does, unless
 	// handles point into the file, which is mapped again once it has its name.
 	Create(s *Set) error

@@ -141,7 +141,7 @@ func (s *Semaphore) raise() error {
 	if err != nil {
 		return err
 	}
-	return wait.Retry(wait.Deadline(), func() error {
+	return wait.Retry(wait.Within(wait.Patience), func() error {
 		if !set.nearMax.TryLock() { // The file's lock does not keep out goroutines that share its descriptor.
 			return wait.For("another goroutine that is posting")
 		}

@@ -40,7 +40,7 @@ func (u *Use) lockPath() (draft string, unlock func(), err error) {
 	hash.Write([]byte(strings.ToLower(name)))
 	stem := fmt.Sprintf("%s.sema-%d-%016x", dir, Sys.User(), hash.Sum64())
 
-	if unlock, err = Sys.LockFile(stem+".lock", u.Deadline); err != nil {
+	if unlock, err = Sys.LockFile(stem+".lock", u.Limit); err != nil {
 		if _, statErr := os.Lstat(path); statErr == nil && errors.Is(err, fs.ErrPermission) {
 			err = fmt.Errorf("%w (and the %w)", err, fs.ErrExist)
 		}
@@ -134,7 +134,7 @@ func (u *Use) reopen() error {
 
 // Join makes this process one of the file's users.
 func (u *Use) Join(f *File) error {
-	return wait.Retry(u.Deadline, f.AddUser)
+	return wait.Retry(u.Limit, f.AddUser)
 }
 
 // abandon undoes a creation that has failed, as far as it can. The earlier error is the one to report.

@@ -106,7 +106,7 @@ func (windows) Unmap(mem []byte) {
 // may hold any file for a moment, and Windows then gives one of two errors. Either
 // may also be lasting, so the wait is short, and ends with the error as it came.
 func whileFileBusy(try func() error) (err error) {
-	_ = wait.Retry(time.Now().Add(2*time.Second), func() error {
+	_ = wait.Retry(wait.Within(2*time.Second), func() error {
 		if err = try(); errors.Is(err, syscall.ERROR_ACCESS_DENIED) || errors.Is(err, errSharingViolation) {
 			return wait.For("a scanner")
 		}
@@ -173,9 +173,9 @@ func (windows) Unlock(f *File, start, n int64) {
 }
 
 // LockFile takes the lock called name, by opening a file that it shares with no one.
-func (windows) LockFile(name string, deadline time.Time) (unlock func(), err error) {
+func (windows) LockFile(name string, limit wait.Limit) (unlock func(), err error) {
 	denied := 0
-	err = wait.Retry(deadline, func() error {
+	err = wait.Retry(limit, func() error {
 		fd, err := openWin32File(name, fileAccessBoth, 0, syscall.OPEN_ALWAYS, fileFlagDeleteOnClose)
 		switch {
 		case err == nil:

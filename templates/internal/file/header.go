@@ -3,6 +3,7 @@ package file
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"hash/crc32"
 	"hash/maphash"
 	"io"
@@ -26,7 +27,8 @@ const (
 	format = 1
 
 	// The header's last word is the only one that changes after Create.
-	deathOffset = HeaderSize - 4
+	deathOffset    = HeaderSize - 4
+	checksumOffset = deathOffset - 4
 )
 
 // A Header is stored little-endian, with no padding.
@@ -40,7 +42,7 @@ type Header struct {
 	Boot     [16]byte // the start of the kernel's boot ID, if it has one
 	Maker    uint32   // the user who made the file
 	Span     uint32   // System V: the semaphores in each kernel set
-	_        [16]byte
+	Unused   [16]byte
 	Checksum uint32 // CRC-32 of all that precedes it
 	_        uint32 // not zero once the file is dead
 }
@@ -70,16 +72,16 @@ func (h *Header) Encode() []byte {
 	var buf bytes.Buffer
 	_ = binary.Write(&buf, binary.LittleEndian, h) // Writing a fixed-size value to a Buffer cannot fail.
 	b := buf.Bytes()
-	const sum = deathOffset - 4
-	binary.LittleEndian.PutUint32(b[sum:], crc32.ChecksumIEEE(b[:sum]))
+	binary.LittleEndian.PutUint32(b[checksumOffset:], crc32.ChecksumIEEE(b[:checksumOffset]))
 	return b
 }
 
 // readHeader reads the header of any set or pool, whichever back end made it.
 func readHeader(noun base.Noun, r io.Reader) (h Header, err error) {
-	b, err := io.ReadAll(io.LimitReader(r, HeaderSize))
-	switch {
-	case err != nil:
+	b := make([]byte, HeaderSize)
+	n, err := io.ReadFull(r, b)
+	switch b = b[:n]; {
+	case err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF):
 		return h, Sys.Explain(err)
 	case len(b) == 0:
 		return h, noun.Mismatch("the file is empty; unless another program uses it as a lock, it can be deleted")
@@ -90,7 +92,7 @@ func readHeader(noun base.Noun, r io.Reader) (h Header, err error) {
 		return h, noun.Damaged("the file is truncated")
 	case h.Format > format:
 		return h, noun.Mismatch("the file has the later format version %d and this build reads %d; upgrade semaconf and generate again", h.Format, format)
-	case h.Format == 0, h.Len == 0, h.Len > base.MaxLen, !bytes.HasPrefix(b, h.Encode()[:deathOffset]):
+	case h.Format == 0, h.Len == 0, h.Len > base.MaxLen, h.Unused != [16]byte{}, h.Checksum != crc32.ChecksumIEEE(b[:checksumOffset]):
 		return h, noun.Damaged("the file's header is damaged")
 	}
 	return h, nil

@@ -3,7 +3,8 @@ package file
 import (
 	"io/fs"
 	"os"
-	"time"
+
+	"github.com/semaconf/semaconf/templates/internal/wait"
 )
 
 // Sys has this system's calls. The file for Unix or Windows sets it. It stays nil
@@ -26,7 +27,7 @@ type System interface {
 	Unlock(f *File, start, n int64)
 
 	// LockFile takes the lock called name. Its file exists only while the lock is held, or after its holder was killed.
-	LockFile(name string, deadline time.Time) (unlock func(), err error)
+	LockFile(name string, limit wait.Limit) (unlock func(), err error)
 
 	publish(draft, path string) error             // gives a draft the name path, or fails with errPathTaken
 	checkDeletable(path, secondName string) error // fails if Delete would; it may give the file the second name for a moment

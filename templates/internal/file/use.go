@@ -51,7 +51,7 @@ type Use struct {
 	SlotSize int
 	Path     string
 	Mode     fs.FileMode // of a new file
-	Deadline time.Time   // for opening, creating or removing
+	Limit    wait.Limit  // for opening, creating or removing
 
 	mu      sync.Mutex // keeps Close and the watcher apart
 	closed  bool
@@ -137,7 +137,7 @@ var errPathTaken error
 
 // OpenOrCreate opens the file, creating it if need be.
 func (u *Use) OpenOrCreate() error {
-	return wait.Retry(u.Deadline, func() error {
+	return wait.Retry(u.Limit, func() error {
 		err := u.Open()
 		if err == nil {
 			return u.Accept()
@@ -182,7 +182,7 @@ func (u *Use) vacatePath(draft string) error {
 		return errPathTaken
 	}
 	if errors.Is(err, base.ErrRemoved) {
-		err = wait.Retry(u.Deadline, func() error { return u.destroy(draft, Gone) })
+		err = wait.Retry(u.Limit, func() error { return u.destroy(draft, Gone) })
 	} else if _, statErr := os.Lstat(u.Path); statErr == nil && !errors.Is(err, fs.ErrNotExist) {
 		return base.Caused(err, errors.Unwrap(errPathTaken)) // The first error says what is there.
 	}
@@ -202,7 +202,7 @@ func (u *Use) Remove() error {
 	} else if !errors.Is(err, errNoRoom) {
 		return err
 	}
-	return wait.Retry(u.Deadline, func() error { return u.destroy(draft, Removed) })
+	return wait.Retry(u.Limit, func() error { return u.destroy(draft, Removed) })
 }
 
 // destroy removes the file at the path. If why is Gone, it does so only if the

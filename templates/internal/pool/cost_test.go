@@ -16,7 +16,7 @@ import (
 
 func openPolled(t *testing.T, path string, size int) *Pool {
 	t.Helper()
-	pool, err := OpenOrCreate(path, size, 0, nil)
+	pool, err := Opener{Path: path, Size: size}.OpenOrCreate()
 	sematest.Must(t, err)
 	t.Cleanup(func() { _ = pool.Close() }) // The test may have closed it.
 	return pool

@@ -13,7 +13,7 @@ func init() { sematest.RunRole() }
 
 // This role prints the error of taking one permit, and keeps that until its input ends.
 var tryAndKeep = sematest.NewRole("try-and-keep", func(path string, _ int) error {
-	pool, err := Open(path, nil)
+	pool, err := Opener{Path: path}.Open()
 	if err != nil {
 		return err
 	}
@@ -26,7 +26,7 @@ var tryAndKeep = sematest.NewRole("try-and-keep", func(path string, _ int) error
 // Another process can take a permit between a search and the locking of what it found.
 func TestLosingOnePermitGivesBackTheRest(t *testing.T) {
 	path := filepath.Join(sematest.TempDir(t), "pool")
-	pool, err := OpenOrCreate(path, 2, 0, nil)
+	pool, err := Opener{Path: path, Size: 2}.OpenOrCreate()
 	sematest.Must(t, err)
 	defer func() { sematest.Must(t, pool.Close()) }()
 	startHolder := func() {

@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"github.com/semaconf/semaconf/templates/internal/file"
+	"github.com/semaconf/semaconf/templates/internal/sys"
 )
 
 // From fcntl.h. Only these locks, which belong to an open file, can be used on a
@@ -29,7 +30,15 @@ var remoteSystems = map[uint32]string{0x6969: "NFS", 0x517b: "SMB", 0xff534d42: 
 
 type linuxFolders struct{}
 
-func init() { folders = linuxFolders{} }
+func init() { folders, duplicate = linuxFolders{}, duplicateHigh }
+
+func duplicateHigh(fd int) (int, error) {
+	other, _, errno := syscall.RawSyscall(syscall.SYS_FCNTL, uintptr(fd), syscall.F_DUPFD_CLOEXEC, lowestKept)
+	if errno == syscall.EINVAL { // No number that high is allowed.
+		errno = syscall.EMFILE
+	}
+	return int(other), sys.Error("fcntl", errno)
+}
 
 // open goes by the path as it was given. A process can work in a folder that it could not reach from the root.
 func (linuxFolders) open(n *nameLock, path string, f *file.File) error {
@@ -50,8 +59,8 @@ func (linuxFolders) open(n *nameLock, path string, f *file.File) error {
 	} else if err != nil {
 		return fmt.Errorf("cannot open the pool's folder: %w", file.Sys.Explain(err))
 	}
-	n.folder, err = system.raised(os.NewFile(uintptr(fd), dir), func(low *os.File) { _ = low.Close() })
-	return err
+	n.folder = os.NewFile(uintptr(fd), dir)
+	return nil
 }
 
 func (linuxFolders) lock(n *nameLock) error {
@@ -59,6 +68,9 @@ func (linuxFolders) lock(n *nameLock) error {
 	if errors.Is(err, syscall.EINVAL) || errors.Is(err, errors.ErrUnsupported) { // No one here can lock a folder.
 		n.close()
 		n.folder = nil
+		return nil
+	}
+	if err == nil && n.checkFree(n.start, n.start+nameRange) == nil { // Most often no one else has the pool open.
 		return nil
 	}
 	for _, others := range [][2]int64{{n.start, n.own}, {n.own + 1, n.start + nameRange}} {

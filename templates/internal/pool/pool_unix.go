@@ -41,21 +41,31 @@ func (unix) findLock(f *file.File, from int64, r span) (part span, pid int, foun
 }
 
 // raised moves a descriptor to 10 or above, since shell scripts close and write to the
-// lower ones. Exec could not: where locks belong to the process, closing the old
-// descriptor would drop them.
+// lower ones. Exec could not move the pool's own: where locks belong to the process,
+// closing the old descriptor would drop them.
 func (unix) raised(fd *os.File, closeLow func(*os.File)) (*os.File, error) {
-	syscall.ForkLock.RLock()
-	defer syscall.ForkLock.RUnlock()
-	for fd.Fd() < 10 {
-		higher, err := syscall.Dup(int(fd.Fd()))
+	for fd.Fd() < lowestKept {
+		higher, err := duplicate(int(fd.Fd()))
 		if err != nil {
 			return fd, file.Sys.Explain(err)
 		}
-		syscall.CloseOnExec(higher)
 		defer closeLow(fd)
 		fd = os.NewFile(uintptr(higher), fd.Name())
 	}
 	return fd, nil
+}
+
+const lowestKept = 10
+
+// duplicate returns a copy that is closed on exec. Linux has a quicker way, which skips the low numbers.
+var duplicate = func(fd int) (int, error) {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	other, err := syscall.Dup(fd)
+	if err == nil {
+		syscall.CloseOnExec(other)
+	}
+	return other, err
 }
 
 func (unix) exec(s *state, path string, argv, env []string) (err error) {
@@ -64,6 +74,13 @@ func (unix) exec(s *state, path string, argv, env []string) (err error) {
 	// so the commonest failure is found beforehand.
 	if _, err := os.Stat(path); err != nil {
 		return &os.PathError{Op: "exec", Path: path, Err: errors.Unwrap(err)}
+	}
+	for _, n := range s.names {
+		if n.folder != nil {
+			if n.folder, err = system.raised(n.folder, func(low *os.File) { _ = low.Close() }); err != nil {
+				return err
+			}
+		}
 	}
 	var limit syscall.Rlimit
 	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) == nil {

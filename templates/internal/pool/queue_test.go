@@ -10,7 +10,7 @@ import (
 
 // Otherwise another process could be refused a free permit, for the sake of a wait that is over.
 func TestSeatIsEmptyBeforeTheLastWaiterGoesOn(t *testing.T) {
-	pool, err := OpenOrCreate(filepath.Join(sematest.TempDir(t), "pool"), 1, 0, nil)
+	pool, err := Opener{Path: filepath.Join(sematest.TempDir(t), "pool"), Size: 1}.OpenOrCreate()
 	sematest.Must(t, err)
 	held, err := pool.acquire(context.Background(), 1)
 	sematest.Must(t, err)

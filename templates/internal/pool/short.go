@@ -57,20 +57,39 @@ func withShortFile(path string, mismatch error, do func(*file.File) error) error
 	}{{0, PermitBytes, errLockedByProgram}, {PermitBytes, base.MaxLen, errEarlierPool}} {
 		if locked, err := file.Sys.Lock(f, r.start, r.n); err != nil {
 			return err
+		} else if !locked && isBeingFilled(f) {
+			return wait.For("the process that is making a pool of the file")
 		} else if !locked {
+			if err := checkShort(f, mismatch); err != nil { // That process may have just finished.
+				return err
+			}
 			return r.busy
 		}
 		defer file.Sys.Unlock(f, r.start, r.n)
 	}
-	if err := f.ExcludeUsers(); errors.As(err, new(wait.Obstacle)) || !f.IsAt(path) {
+	// Another process may have filled or removed it before we had the locks.
+	if err := checkShort(f, mismatch); err != nil || !f.IsAt(path) {
+		return err
+	}
+	if err := f.ExcludeUsers(); errors.As(err, new(wait.Obstacle)) {
 		return errLockedByProgram
 	} else if err != nil {
 		return err
 	}
-	if err := checkShort(f, mismatch); err != nil { // Another process may have filled it before we had the locks.
-		return err
-	}
+	defer f.DropUser()
 	return do(f)
+}
+
+// isBeingFilled tells the locks of withShortFile from a program's, which cover less or more.
+func isBeingFilled(f *file.File) bool {
+	s := state{file: f}
+	return s.isLocked(file.LockByte, span{0, 1}) && !s.isLocked(PermitBytes+base.MaxLen, span{0, 1})
+}
+
+// isFlockedByProgram asks twice, in case withShortFile has just ended.
+func isFlockedByProgram(f *file.File) bool {
+	isFlocked := func() bool { return errors.As(f.AddUser(), new(wait.Obstacle)) }
+	return isFlocked() && !isBeingFilled(f) && isFlocked()
 }
 
 // checkShort returns mismatch unless the file is short.

@@ -18,7 +18,7 @@ import (
 func TestFormat1(t *testing.T) {
 	dir := sematest.TempDir(t)
 	path, later := filepath.Join(dir, "pool"), filepath.Join(dir, "later")
-	pool, err := OpenOrCreate(path, 7, 0, nil)
+	pool, err := Opener{Path: path, Size: 7}.OpenOrCreate()
 	sematest.Must(t, err)
 	data, err := os.ReadFile(path)
 	sematest.Must(t, errors.Join(err, pool.Close()))
@@ -38,7 +38,7 @@ func TestFormat1(t *testing.T) {
 
 	data[8] = 2
 	sematest.Must(t, os.WriteFile(later, data, 0o600))
-	if _, err := Open(later, nil); !strings.Contains(fmt.Sprint(err), "later format version 2") {
+	if _, err := (Opener{Path: later}).Open(); !strings.Contains(fmt.Sprint(err), "later format version 2") {
 		t.Errorf("got error %v, want one about a later format", err)
 	}
 }

@@ -30,7 +30,7 @@ func TestMain(m *testing.M) {
 // newHeldPool makes a pool of which one permit is held.
 func newHeldPool(t *testing.T, size int) (pool *Pool, path string, held *Permit) {
 	path = filepath.Join(t.TempDir(), "pool")
-	pool, err := OpenOrCreate(path, size, 0, sysfutex.Calls{})
+	pool, err := Opener{Path: path, Size: size, Futex: sysfutex.Calls{}}.OpenOrCreate()
 	sematest.Must(t, err)
 	t.Cleanup(func() { _ = pool.Close() }) // The test may have closed it.
 	held, err = pool.TryAcquire(1)
@@ -41,7 +41,7 @@ func newHeldPool(t *testing.T, size int) (pool *Pool, path string, held *Permit)
 // This role waits for n permits. It prints a line once it has had its first look,
 // and another with the outcome. It gives up or releases when its input has a line.
 var reportWait = sematest.NewRole("report-wait", func(path string, n int) error {
-	pool, err := Open(path, sysfutex.Calls{})
+	pool, err := Opener{Path: path, Futex: sysfutex.Calls{}}.Open()
 	if err != nil {
 		return err
 	}
@@ -114,7 +114,7 @@ func TestWaiterIsWoken(t *testing.T) {
 		"Remove": func(t *testing.T, pool *Pool, path string, held *Permit) {
 			sematest.Must(t, errors.Join(pool.Resize(0), held.Release()))
 			first, second := startSleeper(t, path, 1), startSleeper(t, path, 1)
-			sematest.Must(t, Remove(path, sysfutex.Calls{}))
+			sematest.Must(t, (Opener{Path: path, Futex: sysfutex.Calls{}}).Remove())
 			first.wantWoken("removed")
 			second.wantWoken("removed")
 		},

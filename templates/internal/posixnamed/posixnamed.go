@@ -58,7 +58,7 @@ func (b Backend) Create(s *set.Set) (err error) {
 	}()
 	for i := range s.Sems {
 		name := Name(s.File, i)
-		sem, errno := posixsem.Open(b.Calls, name, syscall.O_CREAT|syscall.O_EXCL, s.Config.Mode, s.Config.Value)
+		sem, errno := posixsem.Open(b.Calls, name, syscall.O_CREAT|syscall.O_EXCL, s.Config.Mode, s.Config.ValueAt(i))
 		if errno != 0 {
 			return posixsem.ExplainOpen(errno)
 		}

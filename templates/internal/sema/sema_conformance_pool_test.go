@@ -472,3 +472,45 @@ func TestSemaPoolReplacesATruncatedFile(t *testing.T) {
 	sematest.Must(t, RemovePool(path))
 	semWantFiles(t, filepath.Dir(path), "")
 }
+
+func TestSemaPoolInOneCall(t *testing.T) {
+	path, two := filepath.Join(sematest.TempDir(t), "pool"), PoolConfig{Size: 2}
+	first, err := Acquire(sematest.Context(t), path, two)
+	sematest.Must(t, err)
+	second, err := TryAcquire(path, two)
+	sematest.Must(t, err)
+	if first.Index() == second.Index() {
+		t.Errorf("both permits have the index %d", first.Index())
+	}
+	_, err = TryAcquire(path, two)
+	sematest.WantErr(t, "TryAcquire of a full pool", err, ErrBusy)
+	ctx, cancel := context.WithTimeout(context.Background(), sematest.Brief)
+	defer cancel()
+	_, err = Acquire(ctx, path, two)
+	sematest.WantErr(t, "Acquire of a full pool", err, context.DeadlineExceeded)
+
+	sematest.Must(t, errors.Join(first.Release(), second.Release()))
+	sematest.WantErr(t, "a second Release", first.Release(), fs.ErrClosed)
+	sematest.WantErr(t, "Release of no permit", (*Permit)(nil).Release(), fs.ErrInvalid)
+	sematest.Must(t, RemovePool(path))
+
+	_, err = Acquire(ctx, path, two)
+	sematest.WantErr(t, "Acquire after its deadline", err, context.DeadlineExceeded)
+	_, err = TryAcquire(path, PoolConfig{Size: -1})
+	sematest.WantErr(t, "TryAcquire with a negative size", err, fs.ErrInvalid)
+	_, err = os.Lstat(path)
+	sematest.WantErr(t, "looking for a pool after those", err, fs.ErrNotExist)
+}
+
+func TestSemaPoolAcquireOutlastsARemoval(t *testing.T) {
+	pool, path := newSemTestPool(t, 1)
+	sematest.Must(t, pool.Resize(0))
+	done, ctx := make(chan error, 1), sematest.Context(t)
+	go func() {
+		permit, err := Acquire(ctx, path, PoolConfig{})
+		done <- errors.Join(err, permit.Release())
+	}()
+	semWantStatus(t, pool, PoolStatus{Waiting: 1})
+	sematest.Must(t, errors.Join(RemovePool(path), pool.Close()))
+	sematest.Must(t, <-done)
+}

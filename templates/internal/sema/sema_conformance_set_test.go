@@ -156,9 +156,25 @@ func TestSemaBadConfig(t *testing.T) {
 	path := filepath.Join(sematest.TempDir(t), "set")
 	tooHigh := MaxValue
 	tooHigh++ // This wraps round if MaxValue is the highest int.
-	for _, c := range []Config{{Len: -1}, {Len: MaxLen + 1}, {Value: -1}, {Value: tooHigh}, {Mode: 0o400}, {Mode: fs.ModeDir | 0o600}} {
+	for _, c := range []Config{
+		{Len: -1}, {Len: MaxLen + 1}, {Value: -1}, {Value: tooHigh}, {Mode: 0o400}, {Mode: fs.ModeDir | 0o600},
+		{Values: []int{0, -1}}, {Values: []int{0, tooHigh}}, {Len: 1, Values: []int{0, 1}}, {Len: 3, Values: []int{0, 1}}, {Value: 1, Values: []int{1}},
+	} {
 		if _, err := Create(path, c); !errors.Is(err, fs.ErrInvalid) {
 			t.Errorf("Create(%+v): got error %v, want fs.ErrInvalid", c, err)
+		}
+	}
+}
+
+func TestSemaValues(t *testing.T) {
+	values := []int{3, 0, 0, 1, 7}
+	set, _ := newSemTestSet(t, Config{Values: values})
+	if set.Len() != len(values) {
+		t.Fatalf("the set has %d semaphores, want %d", set.Len(), len(values))
+	}
+	for i, want := range values {
+		if got := semDrain(t, set.At(i)); got != want {
+			t.Errorf("semaphore %d began at %d, want %d", i, got, want)
 		}
 	}
 }

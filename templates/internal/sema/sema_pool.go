@@ -8,7 +8,7 @@ import (
 	sempool "github.com/semaconf/semaconf/templates/internal/pool"
 )
 
-// ErrBusy means that a call on a [Pool] would have had to wait for a holder or a waiter.
+// ErrBusy means that a call on a pool would have had to wait for a holder or a waiter.
 var ErrBusy = sempool.ErrBusy
 
 // PoolConfig describes a new pool.
@@ -44,9 +44,29 @@ type PoolStatus struct {
 	Waiting int // processes, not goroutines
 }
 
+// Acquire waits for a permit of the pool at path, which it opens or creates as
+// [OpenOrCreatePoolContext] does. If the pool is removed or deleted meanwhile, it
+// starts again. The permit's Release also closes the pool.
+//
+// With a zero PoolConfig this is a lock, which is freed if its holder dies.
+func Acquire(ctx context.Context, path string, c PoolConfig) (*Permit, error) {
+	if semUnsupported != nil {
+		return nil, semNoPools(path)
+	}
+	return semPermit(semOpener(path, c).Acquire(ctx))
+}
+
+// TryAcquire is like [Acquire], but gives [ErrBusy] at once if it would have to wait for a holder.
+func TryAcquire(path string, c PoolConfig) (*Permit, error) {
+	if semUnsupported != nil {
+		return nil, semNoPools(path)
+	}
+	return semPermit(semOpener(path, c).TryAcquire())
+}
+
 // OpenPool opens an existing pool. It does not follow a symbolic link at path.
 func OpenPool(path string) (*Pool, error) {
-	return semStartPool(path, func() (*sempool.Pool, error) { return sempool.Open(path, semPoolFutex) })
+	return semStartPool(path, semOpener(path, PoolConfig{}).Open)
 }
 
 // OpenOrCreatePool opens the pool at path, creating it if need be. Of any number
@@ -58,7 +78,14 @@ func OpenPool(path string) (*Pool, error) {
 // On Linux, if a pool's file is deleted, moved or replaced, no other pool can be opened
 // at that path while one of its permits may be held. The error then matches [ErrBusy].
 func OpenOrCreatePool(path string, c PoolConfig) (*Pool, error) {
-	return semStartPool(path, func() (*sempool.Pool, error) { return sempool.OpenOrCreate(path, c.Size, c.Mode, semPoolFutex) })
+	return semStartPool(path, semOpener(path, c).OpenOrCreate)
+}
+
+// OpenOrCreatePoolContext is like [OpenOrCreatePool], but waits for whatever is in the way, such
+// as a program that has locked the file, or the last holder of a deleted pool. If ctx is done
+// first, the error matches ctx.Err(), and its text says what was in the way.
+func OpenOrCreatePoolContext(ctx context.Context, path string, c PoolConfig) (*Pool, error) {
+	return semStartPool(path, func() (*sempool.Pool, error) { return semOpener(path, c).Await(ctx) })
 }
 
 // RemovePool destroys the pool at path. It fails with [ErrBusy] while a permit
@@ -66,11 +93,10 @@ func OpenOrCreatePool(path string, c PoolConfig) (*Pool, error) {
 // path. Once it succeeds, waiters and later calls get [ErrRemoved].
 // Only its owner or root may remove a pool, unless its file is empty or truncated.
 func RemovePool(path string) error {
-	err := semUnsupported
-	if err == nil {
-		err = sempool.Remove(path, semPoolFutex)
+	if semUnsupported != nil {
+		return sembase.PathError("pool remove", path, semUnsupported)
 	}
-	return sembase.PathError("pool remove", path, err)
+	return semOpener(path, PoolConfig{}).Remove()
 }
 
 // Acquire returns a permit, waiting until one is free or until ctx is done, when
@@ -133,16 +159,27 @@ func (p *Permit) Index() int { return p.impl.Index() }
 func (p *Permit) Indexes() []int { return p.impl.Indexes() }
 
 // Release gives back all the permit's places. It returns [fs.ErrClosed] the second
-// time, or after the Pool's Close.
-func (p *Permit) Release() error { return p.impl.Release() }
+// time, or after the Pool's Close, and [fs.ErrInvalid] for a nil Permit.
+func (p *Permit) Release() error {
+	if p == nil || p.impl == nil {
+		return fs.ErrInvalid
+	}
+	return p.impl.Release()
+}
+
+func semOpener(path string, c PoolConfig) sempool.Opener {
+	return sempool.Opener{Path: path, Size: c.Size, Mode: c.Mode, Futex: semPoolFutex}
+}
+
+func semNoPools(path string) error { return sembase.PathError("pool open", path, semUnsupported) }
 
 func semStartPool(path string, open func() (*sempool.Pool, error)) (*Pool, error) {
 	if semUnsupported != nil {
-		return nil, sembase.PathError("pool open", path, semUnsupported)
+		return nil, semNoPools(path)
 	}
 	impl, err := open()
 	if err != nil {
-		return nil, sembase.PathError("pool open", path, err)
+		return nil, err
 	}
 	return &Pool{impl: impl}, nil
 }

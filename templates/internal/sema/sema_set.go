@@ -24,6 +24,10 @@ type Config struct {
 	Len   int         // semaphores in the set; 0 means 1
 	Value int         // the starting count of each
 	Mode  fs.FileMode // 0 means 0o600; the umask does not trim it
+
+	// Values gives each semaphore a starting count of its own, in place of Value.
+	// Len must then be 0, or the number of counts.
+	Values []int
 }
 
 // A Set is a fixed number of counting semaphores shared between processes,

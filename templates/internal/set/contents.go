@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"errors"
 	"os"
-	"time"
 
 	"github.com/semaconf/semaconf/templates/internal/base"
 	"github.com/semaconf/semaconf/templates/internal/file"
@@ -23,9 +22,12 @@ func (s *Set) Build() error {
 		return err
 	}
 	copy(f.Boot[:], boot)
-	w, slot := bufio.NewWriterSize(f.FD, 32<<10), s.newSlot(s.Config.Value)
+	w, slot := bufio.NewWriterSize(f.FD, 32<<10), s.newSlot(s.Config.ValueAt(0))
 	_, _ = w.Write(f.Encode()) // Flush reports the failure of any Write.
 	for i := 0; i < s.Config.Len; i++ {
+		if i > 0 && s.Config.ValueAt(i) != s.Config.ValueAt(i-1) {
+			slot = s.newSlot(s.Config.ValueAt(i))
+		}
 		_, _ = w.Write(slot)
 	}
 	_, _ = w.Write(trailer(f))
@@ -61,7 +63,7 @@ func (s *Set) JoinIfAlive() error {
 	if err := s.readOrigin(); err != nil {
 		return err
 	}
-	return wait.Retry(s.Deadline, func() error {
+	return wait.Retry(s.Limit, func() error {
 		if s.origin.PredatesBoot || s.origin.IsCopy {
 			// Many processes may ask at once whether such a file has users.
 			// They take turns, so that none mistakes another for a user.
@@ -120,7 +122,7 @@ func (s *Set) checkAlive() error {
 	}
 	// If the objects really have been deleted, the set's users soon find that
 	// out and mark it dead. If they do not, they can see what we cannot.
-	err := wait.Retry(time.Now().Add(4*file.WatchPeriod), func() error {
+	err := wait.Retry(wait.Within(4*file.WatchPeriod), func() error {
 		if err := f.State(); err != nil {
 			return err
 		}

@@ -61,7 +61,7 @@ func New(backend Backend, path string, c base.Config) *Set {
 	s := &Set{Config: c, backend: backend, traits: backend.Traits()}
 	s.Use = file.Use{
 		Contents: s, Noun: Noun, ABI: s.traits.ABI + " " + file.Platform(), SlotSize: len(s.newSlot(0)),
-		Path: path, Mode: c.Mode, Deadline: wait.Deadline(),
+		Path: path, Mode: c.Mode, Limit: wait.Within(wait.Patience),
 	}
 	return s
 }

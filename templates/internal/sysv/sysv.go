@@ -119,11 +119,11 @@ func (b Backend) createKernelSets(f *file.File, c base.Config) (err error) {
 		}
 	}()
 	values := make([]uint16, 1+f.Span)
-	for i := range values {
-		values[i] = uint16(c.Value)
-	}
 	values[0] = markOf(f)
 	for left := c.Len; left > 0; left -= int(f.Span) {
+		for i := 0; i < base.Min(left, int(f.Span)); i++ {
+			values[1+i] = uint16(c.ValueAt(c.Len - left + i))
+		}
 		id, errno := b.Calls.Get(Key(f, len(made)), 1+base.Min(left, int(f.Span)), d.Create|d.Excl|int(c.Mode&0o666))
 		if errno == syscall.EINVAL { // Outside Linux, this may mean that a smaller set has the key.
 			if _, other := b.Calls.Get(Key(f, len(made)), 0, 0); other == 0 || other == syscall.EACCES {

@@ -25,8 +25,25 @@ func Pause(waited, longest time.Duration) time.Duration {
 // Patience is how long a call waits for another process to get out of its way. Only tests change it.
 var Patience = 10 * time.Second
 
-// Deadline returns when a call that begins now will run out of patience.
-func Deadline() time.Time { return time.Now().Add(Patience) }
+// A Limit says when to stop waiting: at a time, or once a channel is closed.
+type Limit struct {
+	Deadline time.Time
+	Done     <-chan struct{} // may be nil
+}
+
+// Within returns the Limit for a wait that begins now, and lasts at most d.
+func Within(d time.Duration) Limit { return Limit{Deadline: time.Now().Add(d)} }
+
+// Sleep pauses for d, and reports whether the wait may go on.
+func (l Limit) Sleep(d time.Duration) bool {
+	select {
+	case <-l.Done:
+		return false
+	default:
+		time.Sleep(d)
+		return true
+	}
+}
 
 // An Obstacle is the error of an attempt that is worth repeating.
 type Obstacle struct{ error }
@@ -36,17 +53,21 @@ func For(format string, args ...any) error {
 	return Obstacle{fmt.Errorf("waiting for "+format, args...)}
 }
 
-// Retry repeats try for as long as it meets an Obstacle, up to the deadline.
+// Retry repeats try for as long as it meets an Obstacle, up to the limit.
 // No lock is ever waited for in the kernel, because such a wait has no time
 // limit, and can fail with a false report of deadlock.
-func Retry(deadline time.Time, try func() error) error {
-	for began := Clock(); ; time.Sleep(Pause(Clock()-began, 5*time.Millisecond)) {
+func Retry(limit Limit, try func() error) error {
+	for began := Clock(); ; {
+		err := try()
+		if err == nil {
+			return nil
+		}
 		var obstacle Obstacle
-		if err := try(); !errors.As(err, &obstacle) {
+		if !errors.As(err, &obstacle) {
 			return err
 		}
-		if time.Now().After(deadline) {
-			return fmt.Errorf("%w after %v of %w", os.ErrDeadlineExceeded, Patience, obstacle.error)
+		if time.Now().After(limit.Deadline) || !limit.Sleep(Pause(Clock()-began, 5*time.Millisecond)) {
+			return fmt.Errorf("%w after %v of %w", os.ErrDeadlineExceeded, (Clock() - began).Round(time.Millisecond), obstacle.error)
 		}
 	}
 }

@@ -29,16 +29,20 @@ func Name(f *file.File, i int) string { return fmt.Sprintf(`Global\sema-%016x-%d
 
 func (Backend) Create(s *set.Set) error {
 	return winsem.WithSecurity(s.Config.Mode, func(security *syscall.SecurityAttributes) error {
-		return adoptEach(s, func(name string) (winsem.Sem, error) { return winsem.Create(security, name, s.Config.Value, MaxValue) })
+		return adoptEach(s, func(name string, i int) (winsem.Sem, error) {
+			return winsem.Create(security, name, s.Config.ValueAt(i), MaxValue)
+		})
 	})
 }
 
-func (Backend) Open(s *set.Set) error { return adoptEach(s, open) }
+func (Backend) Open(s *set.Set) error {
+	return adoptEach(s, func(name string, _ int) (winsem.Sem, error) { return open(name) })
+}
 
-func adoptEach(s *set.Set, get func(name string) (winsem.Sem, error)) error {
+func adoptEach(s *set.Set, get func(name string, i int) (winsem.Sem, error)) error {
 	for i := range s.Sems {
 		name := Name(s.File, i)
-		sem, err := get(name)
+		sem, err := get(name, i)
 		if err != nil {
 			return err
 		}

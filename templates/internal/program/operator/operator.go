@@ -52,7 +52,7 @@ func (o Operator) Remove(path string) error {
 		f.Release()
 		switch {
 		case isPool:
-			return base.PathError("pool remove", path, o.removePool(path))
+			return o.removePool(path)
 		case b != nil:
 			err = b.Remove(path)
 		default:
@@ -68,7 +68,7 @@ func (o Operator) removePool(path string) error {
 	if len(o) > 0 {
 		b = o[0]
 	}
-	err := pool.Remove(path, b.PoolFutex)
+	err := pool.Opener{Path: path, Futex: b.PoolFutex}.Remove()
 	if errors.Is(err, pool.ErrBusy) {
 		if d, _ := o.describe(path); d != nil && d.PoolDescription != nil && len(d.Holders) > 0 {
 			return fmt.Errorf("%w, by %s", err, holderNames(d.Holders))

@@ -124,7 +124,7 @@ func countIn(state [8]byte, abi string) *int {
 
 // removeOther removes another back end's set, which was made for the given ABI.
 func removeOther(path, abi string) error {
-	u := &file.Use{Noun: set.Noun, ABI: abi, Path: path, Deadline: wait.Deadline()} // Only the header is mapped.
+	u := &file.Use{Noun: set.Noun, ABI: abi, Path: path, Limit: wait.Within(wait.Patience)} // Only the header is mapped.
 	u.Contents = otherSet{use: u}
 	return u.Remove()
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/semaconf/semaconf/templates/internal/file"
 	"github.com/semaconf/semaconf/templates/internal/harness"
 	"github.com/semaconf/semaconf/templates/internal/program"
+	"github.com/semaconf/semaconf/templates/internal/wait"
 )
 
 // Main runs one role of the probe. To start a peer it runs this program again
@@ -70,7 +71,7 @@ func folder(b program.Build, name string) string {
 // withFolderLock runs fn while it holds the lock that shows a folder to be in use.
 // It reports false, without running fn, if it cannot get the lock within patience.
 func withFolderLock(dir string, patience time.Duration, fn func()) bool {
-	unlock, err := file.Sys.LockFile(dir+".lock", time.Now().Add(patience))
+	unlock, err := file.Sys.LockFile(dir+".lock", wait.Within(patience))
 	if err == nil {
 		defer unlock()
 		fn()

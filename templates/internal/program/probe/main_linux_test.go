@@ -11,6 +11,7 @@ import (
 	"github.com/semaconf/semaconf/templates/internal/program"
 	"github.com/semaconf/semaconf/templates/internal/set"
 	"github.com/semaconf/semaconf/templates/internal/sysv"
+	"github.com/semaconf/semaconf/templates/internal/wait"
 )
 
 // stopAtCreate ends a probe at its first step, when it has made its folder.
@@ -29,7 +30,7 @@ func TestLiveFolderIsNeverTakenForAbandoned(t *testing.T) {
 	t.Setenv("TMPDIR", t.TempDir())
 	other := program.Build{Backend: sysv.Backend{}}
 	dir := folder(other, "new")
-	unlock, err := file.Sys.LockFile(dir+".lock", time.Time{})
+	unlock, err := file.Sys.LockFile(dir+".lock", wait.Limit{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -19,7 +19,7 @@ func (p *prober) permit() error {
 	if !p.Permits {
 		return nil
 	}
-	permits, err := pool.OpenOrCreate(p.path("pool"), 1, 0, p.PoolFutex)
+	permits, err := pool.Opener{Path: p.path("pool"), Size: 1, Futex: p.PoolFutex}.OpenOrCreate()
 	if errors.Is(err, pool.ErrBusy) { // The folder is new, so no one can hold a lock there.
 		return broken("record locks show a holder where there is none")
 	} else if err != nil {
@@ -42,12 +42,12 @@ func (p *prober) permit() error {
 	} else if err != nil {
 		return err
 	}
-	return errors.Join(permits.Close(), pool.Remove(p.path("pool"), p.PoolFutex))
+	return errors.Join(permits.Close(), (pool.Opener{Path: p.path("pool"), Futex: p.PoolFutex}).Remove())
 }
 
 // holdPermit is the peer's side. It keeps the permit until it is killed or its input ends.
 func holdPermit(b program.Build, path string) {
-	permits, err := pool.Open(path, b.PoolFutex)
+	permits, err := pool.Opener{Path: path, Futex: b.PoolFutex}.Open()
 	if err == nil {
 		_, err = permits.TryAcquire(1)
 	}

@@ -36,7 +36,7 @@ func nameOf(f *file.File, i int) string { return fmt.Sprintf("/dev/shm/counter-%
 
 func (b Backend) Create(s *set.Set) error {
 	for i := range s.Sems {
-		if err := os.WriteFile(nameOf(s.File, i), make([]byte, s.Config.Value), s.Config.Mode); err != nil {
+		if err := os.WriteFile(nameOf(s.File, i), make([]byte, s.Config.ValueAt(i)), s.Config.Mode); err != nil {
 			return errors.Join(file.Sys.Explain(err), b.Destroy(s.File, true))
 		}
 	}

@@ -25,6 +25,9 @@ func main() {
 	fmt.Println(s.TryWait())
 	fmt.Println(s.Post(), s.Wait(context.Background()), s.Reset(), s.Identity(), set.Close(), sema.Remove(path))
 	fmt.Println(sema.OpenPool(path))
+	fmt.Println(sema.OpenOrCreatePoolContext(context.Background(), path, sema.PoolConfig{}))
+	fmt.Println(sema.Acquire(context.Background(), path+".lock", sema.PoolConfig{}))
+	fmt.Println(sema.TryAcquire(path+".lock", sema.PoolConfig{}))
 	if pool, err := sema.OpenOrCreatePool(path, sema.PoolConfig{}); err == nil {
 		permit, _ := pool.Acquire(context.Background())
 		fmt.Println(pool.TryAcquire())

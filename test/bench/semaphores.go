@@ -24,7 +24,7 @@ var semaphoreAims = map[string]float64{"uncontended": 2.2, "ping-pong": 0.05, "p
 
 func (c *comparison) semaphores() error {
 	peer := filepath.Join(c.dir, "sem_t")
-	if _, err := c.command(".", "gcc", "-O2", "-pthread", "-o", peer, "bench/peers/sem_t.c"); err != nil {
+	if _, err := c.command(".", "gcc", "-O2", "-pthread", "-o", peer, "test/bench/peers/sem_t.c"); err != nil {
 		return err
 	}
 	standard := bench.Workloads(c.options.Procs)

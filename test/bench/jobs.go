@@ -92,7 +92,7 @@ func (c *comparison) buildChildren(name, flags string) error {
 		return err
 	}
 	c.self = filepath.Join(dir, "bench")
-	_, err = c.command(".", "go", "build", "-overlay", filepath.Join(dir, "overlay.json"), "-o", dir, "./bench", "./examples/limit")
+	_, err = c.command(".", "go", "build", "-overlay", filepath.Join(dir, "overlay.json"), "-o", dir, "./test/bench", "./examples/limit")
 	return err
 }
 

@@ -34,7 +34,7 @@ func (t *tool) beyond(base *tool) (extra []float64) {
 func (c *comparison) tools() error {
 	peers, semaconf, module := filepath.Join(c.dir, "peers"), filepath.Join(c.dir, "semaconf"), filepath.Join(c.dir, "module")
 	for _, setUp := range [][]string{
-		{"cp", "-R", "bench/peers", peers},
+		{"cp", "-R", "test/bench/peers", peers},
 		{"sh", "-c", `cd "$0" && autoconf`, peers},
 		{"go", "build", "-o", semaconf, "./cmd/semaconf"},
 		{semaconf, "init", "--lang", "c", filepath.Join(peers, "glue", "semaphores")},

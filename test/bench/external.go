@@ -20,7 +20,7 @@ import (
 
 func (c *comparison) externals() error {
 	peer, name := filepath.Join(c.dir, "pong"), fmt.Sprint("/semaconf-bench-", os.Getpid())
-	if _, err := c.command(".", "gcc", "-O2", "-pthread", "-o", peer, "bench/peers/pong.c"); err != nil {
+	if _, err := c.command(".", "gcc", "-O2", "-pthread", "-o", peer, "test/bench/peers/pong.c"); err != nil {
 		return err
 	}
 	for _, suffix := range []string{"-ping", "-pong"} {

@@ -105,10 +105,7 @@ func (c *comparison) pools() error {
 	for _, open := range [][2]string{{"flock", one}, {"pool", one}, {"pool", big}} {
 		t, openErr := openTurn(c.ctx, open[0], open[1])
 		err = errors.Join(err, openErr)
-		alone = append(alone, func() (float64, error) {
-			n, err := takeTurns(t, 0, c.options.Length)
-			return float64(c.options.Length) / float64(n), err
-		})
+		alone = append(alone, c.timePerTurn(t))
 	}
 	if err != nil {
 		return err
@@ -143,7 +140,38 @@ func (c *comparison) pools() error {
 	c.aim("the same, with 999 of 1,000 held", "a pool of 1", ratios(times[2], times[1]), 10)
 	c.aim("8 processes taking turns at 1 permit", flockPeer, ratios(times[4], times[3]), 1.5)
 	c.aim("their most turns less their fewest, in %", "-", bench.Median(spreads), 10)
-	return c.idlePool(one)
+	return errors.Join(c.oneCall(), c.idlePool(one))
+}
+
+// oneCall opens a pool for each turn, as a program does that would otherwise open a lock file.
+func (c *comparison) oneCall() error {
+	path := filepath.Join(c.dir, "one-call")
+	withFlock := func(inside func()) error {
+		f, err := os.OpenFile(path+".flock", os.O_RDWR|os.O_CREATE, 0o600)
+		if err != nil {
+			return err
+		}
+		err = syscall.Flock(int(f.Fd()), syscall.LOCK_EX)
+		inside()
+		return errors.Join(err, f.Close())
+	}
+	withPool := func(inside func()) error {
+		permit, err := sema.Acquire(c.ctx, path, sema.PoolConfig{})
+		inside()
+		return errors.Join(err, permit.Release())
+	}
+	times, err := c.inRounds("one call", c.timePerTurn(withFlock), c.timePerTurn(withPool))
+	if err == nil {
+		c.aim("opening a pool, acquiring, releasing and closing", "opening, locking and closing a flock file", ratios(times[1], times[0]), 5)
+	}
+	return err
+}
+
+func (c *comparison) timePerTurn(t turn) measure {
+	return func() (float64, error) {
+		n, err := takeTurns(t, 0, c.options.Length)
+		return float64(c.options.Length) / float64(n), err
+	}
 }
 
 func (c *comparison) idlePool(path string) error {

@@ -24,7 +24,7 @@ import (
 
 func (c *comparison) besideC() error {
 	worker, name := filepath.Join(c.dir, "worker"), fmt.Sprint("/semaconf-bench-", os.Getpid())
-	if _, err := c.command(".", "gcc", "-O2", "-pthread", "-o", worker, "bench/peers/worker.c"); err != nil {
+	if _, err := c.command(".", "gcc", "-O2", "-pthread", "-o", worker, "test/bench/peers/worker.c"); err != nil {
 		return err
 	}
 	named, err := sema.CreateNamed(name, 0, 0)

@@ -1,0 +1,3 @@
+module github.com/semaconf/semaconf/generated
+
+go 1.21
