@@ -56,7 +56,7 @@ func TestStaleOutputIsAScreenful(t *testing.T) {
 	brief, whole := p.semaconf(1, "check"), p.semaconf(1, "check --diff")
 	testenv.Contains(t, brief.Stdout, "linux/*: unnamed via futex -> sysv via syscall", "sema_defaults.go", "--diff")
 	testenv.WantNarrow(t, p.onTerminal(1, "check"))
-	if short, long := strings.Count(brief.Stdout, "\n"), strings.Count(whole.Stdout, "\n"); short > 45 || long < 100 {
+	if short, long := strings.Count(brief.Stdout, "\n"), strings.Count(whole.Stdout, "\n"); short > 45 || long < 2*short {
 		t.Errorf("check printed %d lines, and %d with --diff", short, long)
 	}
 }

@@ -116,6 +116,17 @@ func (j job) awaitCat() {
 	j.says("echoed")
 }
 
+// commandPID returns the ID of limit's child.
+func (j job) commandPID() int {
+	for _, pid := range testenv.OtherProcesses() {
+		if status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid)); strings.Contains(string(status), fmt.Sprintf("\nPPid:\t%d\n", j.Process.Pid)) {
+			return pid
+		}
+	}
+	j.t.Fatal("limit has no child")
+	return 0
+}
+
 func TestInspectFindsEveryHolder(t *testing.T) {
 	limiting(t, func(t *testing.T, l limiter) {
 		creator := l.hold("-n 6 -w 3")
@@ -132,7 +143,7 @@ func TestInspectFindsEveryHolder(t *testing.T) {
 		byMount.awaitCat()
 		testenv.Must(t, errors.Join(os.Remove(linked.pool), syscall.Unmount(mounted.pool, syscall.MNT_DETACH), os.Rename(l.pool, renamed.pool)))
 
-		pids := []any{creator.Process.Pid, byLink.Process.Pid, byMount.Process.Pid}
+		pids := []any{creator.commandPID(), byLink.commandPID(), byMount.commandPID()}
 		want := fmt.Sprintf("{pool live 6 0 [{0 %[1]d} {1 %[1]d} {2 %[1]d} {3 %[2]d} {4 %[3]d}]}", pids...)
 		if got := fmt.Sprint(renamed.inspect()); got != want {
 			t.Errorf("the JSON has %s, want %s", got, want)

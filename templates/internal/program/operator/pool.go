@@ -77,7 +77,7 @@ func commandOf(pid int) string {
 // permitPIDs finds the holder of each permit through Linux's /proc. A lock that
 // belongs to an open file has no process ID of its own.
 func permitPIDs(poolFile fs.FileInfo) map[int]int {
-	pids := map[int]int{}
+	pids, isLimit := map[int]int{}, map[int]bool{}
 	descriptors, _ := filepath.Glob("/proc/[0-9]*/fdinfo/*")
 	for _, descriptor := range descriptors {
 		pid, _ := strconv.Atoi(strings.Split(descriptor, "/")[2])
@@ -88,9 +88,11 @@ func permitPIDs(poolFile fs.FileInfo) map[int]int {
 		if info, _ := os.Stat(strings.Replace(descriptor, "/fdinfo/", "/fd/", 1)); !os.SameFile(info, poolFile) {
 			continue
 		}
+		isLimit[pid] = commandOf(pid) == "limit"
 		for _, index := range locked {
-			// A command's children share its descriptor, and it most likely has the lowest ID.
-			if pids[index] == 0 || pid < pids[index] {
+			// A command shares its descriptor with its children, among which it most likely has the lowest ID.
+			// It may also share it with limit, whose name would say nothing about the job.
+			if other := pids[index]; other == 0 || isLimit[other] && !isLimit[pid] || isLimit[other] == isLimit[pid] && pid < other {
 				pids[index] = pid
 			}
 		}
