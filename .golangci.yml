@@ -23,6 +23,10 @@ linters:
       - path: ^templates/internal/set/contents\.go
         linters: [revive]
         text: '^exported: (exported method Set\.\w+ should have comment|comment on exported method)'
+      # Only Linux's file uses these fields.
+      - path: ^templates/internal/pool/path\.go
+        linters: [unused]
+        text: '^field (start|own) is unused'
 
 issues:
   max-issues-per-linter: 0

@@ -46,9 +46,9 @@ var cNames = map[string]string{
 
 // ownConstant matches those that are semaconf's own choice, with their packages. Any
 // constant that is neither here nor in cNames fails the test, so none can go unchecked.
-var ownConstant = regexp.MustCompile(`^(\w+\.(sem)?Max(Len|Value)|file\.(format|HeaderSize|deathOffset|inodeOffset|sum|LineSize|Removed|Gone|truncated|LockByte)|` +
-	`futex\.(armed|dead|oneRing|logLength|interrupt|spinLooks)|set\.(poll\w+|ClaimSize|margin|rounding)|sysv\.maxSpan|` +
-	`pool\.(seats|lease|few|rung|markRange|alike|absent|awake|asleep|refused|stranded))$`)
+var ownConstant = regexp.MustCompile(`^(\w+\.(sem)?Max(Len|Value)|file\.(format|HeaderSize|deathOffset|checksumOffset|\w+Use|LineSize|Removed|Gone|truncated|LockByte)|` +
+	`futex\.(armed|dead|oneRing|logLength|interrupt|spinLooks)|set\.(poll\w+|ClaimSize|inodeOffset|margin|rounding)|sysv\.maxSpan|` +
+	`pool\.(seats|lease|few|rung|nameRange|memorySize|lowestKept|alike|absent|awake|asleep|refused|stranded))$`)
 
 // glibcConstant matches those that describe the inside of glibc's sem_t, which no header shows.
 // TestGlibcLayout checks them against the library itself.
@@ -58,7 +58,7 @@ var glibcConstant = regexp.MustCompile(`^glibc\.(size|shared|oneSleeper)$`)
 var withoutImports = strings.NewReplacer("syscall.Errno(", "(", "atomic.Uint64", "uint64", "atomic.Uint32", "uint32")
 
 // typeCheck reads one package's files for their struct layouts and their whole-number constants,
-// among which it counts what the method Calls.Size returns.
+// among which it counts what the method semSize returns.
 func typeCheck(t *testing.T, p port.Port, files ...string) (*types.Package, map[string]int64) {
 	fset := token.NewFileSet()
 	var parsed []*ast.File
@@ -77,7 +77,7 @@ func typeCheck(t *testing.T, p port.Port, files ...string) (*types.Package, map[
 	}
 	for _, f := range parsed {
 		for _, decl := range f.Decls {
-			if fn, ok := decl.(*ast.FuncDecl); ok && fn.Name.Name == "Size" && fn.Recv != nil && types.ExprString(fn.Recv.List[0].Type) == "Calls" {
+			if fn, ok := decl.(*ast.FuncDecl); ok && fn.Name.Name == "semSize" {
 				constants["Size"], _ = constant.Int64Val(info.Types[fn.Body.List[0].(*ast.ReturnStmt).Results[0]].Value)
 			}
 		}
