@@ -112,6 +112,7 @@ platforms:
     arch: ["386", amd64, arm, arm64, ppc64, riscv64]
     prefer: [sysv, named]
     expect: {unnamed via futex: works, unnamed via libc: unsupported, sysv: works, named: works}
+    link: [-pthread]
     limits: {semmni: 10, semmns: 60, semmsl: 60, semopm: 100, semvmx: 32767}
     reason: >-
       sem_init refuses to share, with EPERM, and named semaphores cannot be

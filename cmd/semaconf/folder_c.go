@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 
 	"github.com/semaconf/semaconf/internal/config"
@@ -76,22 +77,42 @@ func (a *app) generateForC(ctx context.Context, o generateOptions, typed config.
 
 func (a *app) changesForC(s *config.Settings, l *config.Lock) (changes []folder.Change, warnings []string, err error) {
 	l.Flags, l.Revision = s.Flags.Plan(), config.Revision
-	header, warnings := portableHeader(s.Targets(), s, l, true)
-	changes, err = a.output(s.Flags).Changes(append(gen.FilesForC(header, s), gen.File{Name: config.LockName, Data: l.Encode()}))
+	plan, warnings := portableHeader(gen.PlanHeader, s.Targets(), s, l, "expect a build to fail")
+	changes, err = a.output(s.Flags).Changes(append(gen.FilesForC(plan, s, a.isMesonSubproject()), gen.File{Name: config.LockName, Data: l.Encode()}))
 	return changes, warnings, err
+}
+
+// isMesonSubproject reports whether the folder is where Meson looks for subprojects.
+func (a *app) isMesonSubproject() bool {
+	dir, err := filepath.Abs(a.dir)
+	return err == nil && filepath.Base(filepath.Dir(dir)) == "subprojects"
 }
 
 func (a *app) initForC(ctx context.Context, o generateOptions, typed config.Typed) error {
 	if err := a.generateForC(ctx, o, typed); err != nil {
 		return err
 	}
+	l, err := config.LoadLock(a.dir)
+	if err != nil {
+		return err
+	}
 	dir := text.Line(a.dir)
-	a.Printf("\nNext, commit %s, #include \"semaphores.h\", and add to your build:\n\n%s\n%s", dir, text.Columns([][]string{
-		{"  ", "Autoconf", "m4_include([" + dir + "/semaphores.m4])\nSEMACONF_SEMAPHORES"},
-		{"", "CMake", "add_subdirectory(" + dir + ")\ntarget_link_libraries(app PRIVATE semaconf::semaphores)"},
-		{"", "Meson", "subdir('" + dir + "')\nexecutable('app', ..., dependencies: semaphores_dep)"},
-		{"", "make", "the rule at the top of " + dir + "/choose.sh"},
-	}), text.Wrap("", "After upgrading semaconf, run `"+a.command("generate")+"`. In CI, run `"+program()+" check ./...`."))
+	meson := "subdir('" + dir + "')"
+	if a.isMesonSubproject() {
+		meson = "semaphores_dep = dependency('semaphores', fallback: '" + filepath.Base(dir) + "')"
+	}
+	steps := map[string][]string{
+		config.Autoconf: {"  ", "Autoconf", "m4_include([" + dir + "/semaphores.m4])\nSEMACONF_SEMAPHORES\nand with Automake, EXTRA_DIST = " + dir},
+		config.CMake:    {"  ", "CMake", "add_subdirectory(" + dir + ")\ntarget_link_libraries(app PRIVATE semaconf::semaphores)"},
+		config.Make:     {"  ", "make", "the rule at the top of " + dir + "/choose.sh"},
+		config.Meson:    {"  ", "Meson", meson + "\nexecutable('app', ..., dependencies: semaphores_dep)"},
+	}
+	var rows [][]string
+	for _, build := range l.Flags.Builds() {
+		rows = append(rows, steps[build])
+	}
+	a.Printf("\nNext, commit %s, #include \"semaphores.h\", and add to your build:\n\n%s\n%s", dir, text.Columns(rows),
+		text.Wrap("", "After upgrading semaconf, run `"+a.command("generate")+"`. In CI, run `"+program()+" check ./...`."))
 	return nil
 }
 

@@ -155,7 +155,7 @@ func (a *app) output(flags config.Flags) folder.Output {
 			return nil
 		}
 		if flags.Lang == config.LangC {
-			for _, f := range gen.FilesForC("", s) {
+			for _, f := range gen.FilesForC("", s, a.isMesonSubproject()) {
 				paths = append(paths, f.Name)
 			}
 			return paths

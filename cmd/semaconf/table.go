@@ -84,7 +84,7 @@ func (a *app) tableForC(format string, lists []string, s *config.Settings, l *co
 	if format != "header" {
 		return fmt.Errorf("--format %s is for one port, but there are %d targets; name one with --target, or use --format header", format, len(targets))
 	}
-	header, warnings := portableHeader(targets, s, l, false)
+	header, warnings := portableHeader(gen.PortableHeader, targets, s, l, "the header has an #error")
 	for _, warning := range warnings {
 		a.Warnf("%s", warning)
 	}
@@ -92,8 +92,11 @@ func (a *app) tableForC(format string, lists []string, s *config.Settings, l *co
 	return nil
 }
 
-// portableHeader returns gen.PortableHeader's, with what the user should know of it.
-func portableHeader(targets []port.Port, s *config.Settings, l *config.Lock, plans bool) (header string, warnings []string) {
+type renderHeader func([]port.Port, func(port.Port) config.Choice) (header string, leftOut []port.Port)
+
+// portableHeader returns render's header, with what the user should know of it.
+// ifUnmet says what follows where the settings cannot be met.
+func portableHeader(render renderHeader, targets []port.Port, s *config.Settings, l *config.Lock, ifUnmet string) (header string, warnings []string) {
 	choose := func(p port.Port) config.Choice { return config.ChooseForC(p, s, l) }
 	unmet := port.Groups{All: s.Ports}
 	for _, p := range targets {
@@ -102,9 +105,9 @@ func portableHeader(targets []port.Port, s *config.Settings, l *config.Lock, pla
 		}
 	}
 	for _, reason := range unmet.Messages {
-		warnings = append(warnings, fmt.Sprintf("the header has an #error for %s, as %s", unmet.Ports(reason), reason))
+		warnings = append(warnings, fmt.Sprintf("%s for %s, as %s", ifUnmet, unmet.Ports(reason), reason))
 	}
-	header, leftOut := gen.PortableHeader(targets, choose, plans)
+	header, leftOut := render(targets, choose)
 	if len(leftOut) > 0 {
 		warnings = append(warnings, fmt.Sprintf("the header leaves out %s, for which semaconf knows no macro; builders there can define their choice", port.List(leftOut, s.Ports)))
 	}

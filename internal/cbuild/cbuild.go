@@ -16,6 +16,7 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
+	"github.com/semaconf/semaconf/internal/cformat"
 	"github.com/semaconf/semaconf/internal/port"
 	"github.com/semaconf/semaconf/internal/probe"
 	"github.com/semaconf/semaconf/internal/text"
@@ -93,6 +94,19 @@ func (b Build) String() string {
 		}
 	}
 	return strings.TrimSuffix("`"+strings.Join(b.CC, " ")+"` with "+strings.Join(flags, " "), " with ")
+}
+
+// Asked returns the kinds that the caller insists on, by SEMAPHORES or by a USE_ name among the flags.
+func (b Build) Asked() (kinds []string) {
+	kinds = slices.DeleteFunc(strings.Fields(os.Getenv("SEMAPHORES")), func(word string) bool { return word == "auto" })
+	words := strings.Join(slices.Concat(b.CC, b.flags), " ")
+	for _, kind := range port.Kinds {
+		last := regexp.MustCompile(`.*-([DU]) ?` + cformat.Macro(kind) + `\b`).FindStringSubmatch(words)
+		if last != nil && last[1] == "D" && !slices.Contains(kinds, kind) {
+			kinds = append(kinds, kind)
+		}
+	}
+	return kinds
 }
 
 var targetMark = regexp.MustCompile(`\bsemaconf_(os|arch)_(\w+)`)

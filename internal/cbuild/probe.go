@@ -40,9 +40,10 @@ func (b Build) Probe(ctx context.Context, p port.Port, how probe.Run) ([]probe.R
 		return nil, err
 	}
 	defer w.close()
-	// Each build names its kind, so the header has nothing to choose.
-	if err := errors.Join(os.WriteFile(w.path("probe.c"), source.C("probe.c"), 0o600), os.WriteFile(w.path("semaphores.h"), nil, 0o600)); err != nil {
-		return nil, err
+	for _, name := range source.ProbeInC() {
+		if err := os.WriteFile(w.path(name), source.C(name), 0o600); err != nil {
+			return nil, err
+		}
 	}
 	job.InC, job.Dir, job.Env = true, w.current, probe.RunnerEnv(job.Command, slices.Concat(b.CC, b.flags))
 	var wg sync.WaitGroup
@@ -62,7 +63,7 @@ func (b Build) Probe(ctx context.Context, p port.Port, how probe.Run) ([]probe.R
 
 // buildProbe builds the probe for r's kind, and reports whether it could. If not, r says why.
 func (b Build) buildProbe(ctx context.Context, w workplace, program string, r *probe.Result) bool {
-	link := func(b Build) (flags []string, err error) {
+	link := func(b Build, more ...string) (flags []string, err error) {
 		// Warnings are off, as the caller's are about its own sources. Optimising would double the time.
 		options := []string{"-w", "-O0", "-o", program, w.path("probe.c")}
 		for _, kind := range port.Kinds {
@@ -70,7 +71,7 @@ func (b Build) buildProbe(ctx context.Context, w workplace, program string, r *p
 		}
 		options = append(options, "-D"+cformat.Macro(r.Kind)+"=1")
 		return toolchain.FindLinkFlags(func(flags []string) error {
-			_, err := w.run(ctx, slices.Concat(b.CC, b.flags, options, b.libs, flags))
+			_, err := w.run(ctx, slices.Concat(b.CC, b.flags, options, more, b.libs, flags))
 			return err
 		})
 	}
@@ -86,6 +87,17 @@ func (b Build) buildProbe(ctx context.Context, w workplace, program string, r *p
 		} else {
 			r.Detail = "the flags leave one of its functions undefined"
 		}
+	} else if _, err := link(b, "-DSEMACONF_LINK"); err != nil && b.buildsAtAll(ctx, w, program) {
+		r.Verdict, r.Step, r.Errno, r.Remedy = probe.Unsupported, "link", "ENOSYS", "use another kind here"
 	}
 	return false
+}
+
+// buildsAtAll reports whether b can build a program that uses no semaphore.
+func (b Build) buildsAtAll(ctx context.Context, w workplace, program string) bool {
+	err := os.WriteFile(program+".c", []byte("#include <stdio.h>\nint main(void) { return puts(\"\") < 0; }\n"), 0o600)
+	if err == nil {
+		_, err = w.run(ctx, slices.Concat(b.CC, b.flags, []string{"-w", "-o", program, program + ".c"}, b.libs))
+	}
+	return err == nil
 }

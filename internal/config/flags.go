@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -17,7 +18,8 @@ const TargetHelp = "comma-separated `LIST` of linux/amd64, darwin, '*/arm64', aa
 
 // Flags are the flags of "generate" that choosing depends on.
 type Flags struct {
-	Lang    string // LangC, or empty for Go
+	Lang    string   // LangC, or empty for Go
+	Build   []string // for LangC; empty for every build system
 	Targets []string
 	Prefer  []string
 	Require string
@@ -35,6 +37,7 @@ func (f *Flags) FlagSet() *pflag.FlagSet {
 	set.SortFlags = false
 	set.SetOutput(io.Discard)
 	set.StringVar(&f.Lang, "lang", f.Lang, "the `LANGUAGE`: go, or c for a folder that a C project commits (default go)")
+	set.StringArrayVar(&f.Build, "build", f.Build, "with --lang c, the `SYSTEMS` to write glue for: "+strings.Join(builds, ", ")+" (default all)")
 	set.StringArrayVar(&f.Targets, "target", f.Targets, TargetHelp+" (default: the settings' targets, else all)")
 	f.DeclareKinds(set)
 	set.StringVar(&f.Via, "via", f.Via, "`libc` goes through the C library wherever a port can")
@@ -145,6 +148,8 @@ func FlagName(arg string) string {
 func (s *Settings) SetFlags(f Flags) (err error) {
 	if s.Flags, err = s.CheckFlags(f); err == nil && s.Flags.Lang == LangC {
 		err = s.Flags.checkForC()
+	} else if err == nil && len(s.Flags.Build) > 0 {
+		err = errors.New("--build: only a folder for C has that; add --lang c")
 	} else if err == nil && !s.Sets() && !s.Permits() && s.Interop() == "" {
 		err = errors.New("with no sets the package would be empty: --sets=false, like `sets: false`, needs --permits or --interop")
 	}
@@ -162,6 +167,9 @@ func (s *Settings) CheckFlags(f Flags) (Flags, error) {
 	var err error
 	f.Lang, err = parseLang(f.Lang)
 	check("lang", err)
+	f.Build, err = parseEach(f.Build, oneOf("build system", builds...))
+	slices.Sort(f.Build)
+	check("build", err)
 	if f.Lang == LangC {
 		f.Targets, err = s.ParseCTargets(f.Targets...)
 	} else {

@@ -100,6 +100,7 @@ func ParseLock(name, content string) (*Lock, error) {
 	}
 	l.Flags = l.Flags.Plan() // Earlier releases recorded --strict too.
 	l.Flags.Targets, l.Flags.Prefer = splitList(l.Flags.Targets...), splitList(l.Flags.Prefer...)
+	l.Flags.Build = splitList(l.Flags.Build...)
 	l.Results = slices.SortedFunc(maps.Values(results), probe.Compare)
 	return l, nil
 }

@@ -13,6 +13,16 @@ import (
 // LangC is the value of --lang for a folder that a C project commits.
 const LangC = "c"
 
+// These are the values of --build.
+const (
+	Autoconf = "autoconf"
+	CMake    = "cmake"
+	Make     = "make"
+	Meson    = "meson"
+)
+
+var builds = []string{Autoconf, CMake, Make, Meson}
+
 // cOrders has the built-in order for the systems that C programs have and Go does not. Cygwin's
 // System V needs a server to be running (winsup/cygwin/sem.cc), and PostgreSQL takes unnamed
 // semaphores there (its meson.build). The Hurd has only glibc's stubs for System V (sysvipc/semget.c).
@@ -88,6 +98,22 @@ func (c Choice) KindsForC() (order, failing []string) {
 		}
 	}
 	return order, failing
+}
+
+// RuledOut returns the kinds that "never" or "require" forbids, even to a packager who insists.
+func (p Policy) RuledOut() []string {
+	return slices.DeleteFunc(slices.Clone(port.Kinds), func(kind string) bool {
+		isNever := slices.ContainsFunc(p.Never, func(never Setting) bool { return never.Value == kind })
+		return !isNever && cmp.Or(p.Require.Value, kind) == kind
+	})
+}
+
+// Builds returns the build systems that a folder for C has glue for.
+func (f Flags) Builds() []string {
+	if len(f.Build) == 0 {
+		return builds
+	}
+	return f.Build
 }
 
 // ParseCTargets is ParseTargets, but also takes the targets of C compilers that Go has no port for.

@@ -44,7 +44,7 @@ type entry struct {
 }
 
 var (
-	topKeys   = []string{"targets", "prefer", "require", "via", "sets", "permits", "interop", "header", "platforms"}
+	topKeys   = []string{"targets", "prefer", "require", "via", "never", "sets", "permits", "interop", "header", "platforms"}
 	entryKeys = []string{"arch", "prefer", "require", "via", "never", "expect", "link", "limits", "reason", "source"}
 )
 

@@ -12,6 +12,7 @@ import (
 )
 
 // read returns a file's content with plain line ends, as git may have changed them.
+// A script keeps its own, since it does not run with the others.
 // It follows a link, as the go command does. The content is nil for what is not a regular file.
 func read(dir, name string) ([]byte, error) {
 	file := filepath.Join(dir, name)
@@ -22,7 +23,7 @@ func read(dir, name string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if bytes.Contains(data, []byte("\r\n")) {
+	if bytes.Contains(data, []byte("\r\n")) && !bytes.HasPrefix(data, []byte("#!")) {
 		data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
 	}
 	return data, nil

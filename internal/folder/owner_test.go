@@ -18,7 +18,7 @@ func TestEveryPathIsListed(t *testing.T) {
 	s, err := config.ParseSettings("", "")
 	testenv.Must(t, err)
 	paths := []string{config.LockName}
-	for _, f := range gen.FilesForC("", s) {
+	for _, f := range gen.FilesForC("", s, true) {
 		paths = append(paths, f.Name)
 	}
 	// Each of these plans gives every port that can have it the same back end, with every part of the output.

@@ -1,7 +1,8 @@
 package gen
 
 import (
-	"bytes"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/semaconf/semaconf/internal/config"
@@ -10,37 +11,75 @@ import (
 
 // This file renders the folder that a C project commits.
 
-// CHeaderName is the one file that every such folder has.
+// CHeaderName is a file that every such folder has.
 const CHeaderName = "semaphores.h"
 
-// cNames lists the folder's files that are copies of their templates.
-var cNames = []string{"CMakeLists.txt", "choose.sh", "meson.build", "probe.c", "semaphores.m4"}
+const (
+	cPlanName   = "semaphores_plan.h"
+	cConfigName = "semaphores_config.h.in"
+)
 
-// FilesForC returns the folder's files, given what PortableHeader returned with its plans.
-func FilesForC(header string, s *config.Settings) []File {
-	files := []File{{CHeaderName, []byte(cHeading(CHeaderName, s) + header)}}
-	for _, name := range cNames {
-		var first []byte
-		body := source.C(name)
-		if bytes.HasPrefix(body, []byte("#!")) {
-			end := bytes.IndexByte(body, '\n') + 1
+// glues lists the files that each build system adds to those of every folder.
+var glues = map[string][]string{
+	config.Autoconf: {".gitattributes", "choose.sh", "semaphores.m4"},
+	config.CMake:    {"CMakeLists.txt"},
+	config.Make:     {".gitattributes", "choose.sh"},
+	config.Meson:    {"meson.build"},
+}
+
+// These go round meson.build in a subproject. Meson refuses them in a folder that subdir reads.
+const (
+	subprojectStart = `# As a subproject, this folder is used with dependency('semaphores') in place of subdir.
+project('semaphores', 'c', meson_version: '>=0.55')
+semaphores_kind = get_option('semaphores')
+
+`
+	subprojectEnd = "meson.override_dependency('semaphores', semaphores_dep)\n"
+)
+
+// FilesForC returns the folder's files, given what PlanHeader returned, and whether Meson keeps subprojects where the folder is.
+func FilesForC(plan string, s *config.Settings, isSubproject bool) []File {
+	names := append(source.ProbeInC(), cConfigName)
+	for _, build := range s.Flags.Builds() {
+		names = append(names, glues[build]...)
+	}
+	if isSubproject && slices.Contains(names, "meson.build") {
+		names = append(names, "meson_options.txt")
+	}
+	slices.Sort(names)
+	files := []File{{cPlanName, []byte(cHeading(cPlanName, s) + plan)}}
+	for _, name := range slices.Compact(names) {
+		first, body := "", string(source.C(strings.TrimPrefix(name, "."))) // A name with a dot would not be embedded.
+		if strings.HasPrefix(body, "#!") {
+			end := strings.IndexByte(body, '\n') + 1
 			first, body = body[:end], body[end:]
 		}
-		files = append(files, File{name, []byte(string(first) + cHeading(name, s) + string(body))})
+		if isSubproject && name == "meson.build" {
+			body = subprojectStart + body + subprojectEnd
+		}
+		files = append(files, File{name, []byte(first + cHeading(name, s) + body)})
 	}
 	return files
 }
 
-var notInCComment = strings.NewReplacer("*/", "* /", "/*", "/ *", "??", "? ?")
+var (
+	notInCComment = strings.NewReplacer("*/", "* /", "/*", "/ *", "??", "? ?")
+
+	// placeholder matches what a build system would fill in.
+	placeholder = regexp.MustCompile(`@([-\w./+]+@)`)
+)
 
 // cHeading returns the user's header and the mark, as comments of the named file.
 func cHeading(name string, s *config.Settings) string {
 	var heading strings.Builder
 	for line := range strings.Lines(s.Header() + "// " + Mark + "\n\n") {
 		words, isComment := strings.CutPrefix(strings.TrimSuffix(line, "\n"), "//")
+		for (name == cConfigName || name == cPlanName) && placeholder.MatchString(words) {
+			words = placeholder.ReplaceAllString(words, "@ $1")
+		}
 		switch {
 		case !isComment:
-		case strings.HasSuffix(name, ".c"), strings.HasSuffix(name, ".h"):
+		case strings.HasSuffix(name, ".c"), strings.HasSuffix(name, ".h"), name == cConfigName:
 			heading.WriteString("/*" + notInCComment.Replace(notInCComment.Replace(words)) + " */")
 		case strings.HasSuffix(name, ".m4"):
 			heading.WriteString("dnl" + words)

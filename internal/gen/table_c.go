@@ -36,35 +36,54 @@ const tableHeading = `/*
 /* The builder has chosen. */
 `
 
-const folderHeading = `/*
- * This header leaves one of the four USE_ names below defined. A build that has
- * probed defines its choice first. Otherwise the compiler's own macros choose.
- *
- * SEMAPHORE_PLAN is for the build files beside this one. Its three fields are the
- * kinds to try, those that are expected to fail, and the POSIX kinds' link flags.
+const planHeading = `/*
+ * This header is for the build files beside it. SEMAPHORE_PLAN has five fields:
+ * the kinds to try, those that are expected to fail, the POSIX kinds' link flags,
+ * the kinds that the settings rule out, and those that the compiler's flags name.
  */
-#ifndef SEMAPHORE_PLAN
+`
 
+const planDefinedFormat = `#ifdef %s
+#define SEMACONF_%[2]s " %[3]s"
+#else
+#define SEMACONF_%[2]s ""
+#endif
 `
 
 // cOnly has the systems that every header knows, though Go has no port for them.
 var cOnly = []string{"cygwin", "hurd"}
 
-// PortableHeader returns a header that gives each of the ports its choice, and with plans also what a
-// build needs to probe for itself. It returns too the ports with a back end that it must leave out,
-// because no macro is known to tell them apart.
-func PortableHeader(ports []port.Port, choose func(port.Port) config.Choice, plans bool) (header string, leftOut []port.Port) {
+// PortableHeader returns a header that gives each of the ports its choice. It returns too the ports
+// with a back end that it must leave out, because no macro is known to tell them apart.
+func PortableHeader(ports []port.Port, choose func(port.Port) config.Choice) (header string, leftOut []port.Port) {
 	header = fmt.Sprintf(tableHeading, cformat.Macro(port.Unnamed), cformat.Macro(port.Named), cformat.Macro(port.SysV), cformat.Macro(port.Win32))
-	cSettings, end := cChoice, "#endif\n"
-	if plans {
-		header, end = folderHeading, "#endif\n\n#endif\n"
-		directive := "#if"
-		for _, kind := range port.Kinds {
-			header += fmt.Sprintf("%s defined(%s)\n#define SEMAPHORE_PLAN \"%s::\"\n", directive, cformat.Macro(kind), kind)
-			directive = "#elif"
+	branches, leftOut := cBranches(ports, choose, cChoice)
+	return header + branches + "\n" + cClashes(), leftOut
+}
+
+// cClashes returns the lines that refuse each pair of kinds by name.
+func cClashes() (lines string) {
+	for i, one := range port.Kinds {
+		for _, other := range port.Kinds[i+1:] {
+			lines += fmt.Sprintf("#elif defined(%s) && defined(%s)\n#error \"%[1]s and %[2]s are both defined\"\n", cformat.Macro(one), cformat.Macro(other))
 		}
-		cSettings = func(c config.Choice) string { return cChoice(c) + cPlan(c) }
 	}
+	return strings.Replace(lines, "#elif", "#if", 1) + "#endif\n"
+}
+
+// PlanHeader is like PortableHeader, but gives each port what a build needs to probe for itself.
+func PlanHeader(ports []port.Port, choose func(port.Port) config.Choice) (header string, leftOut []port.Port) {
+	header, plan := planHeading, "#define SEMAPHORE_PLAN SEMACONF_SYSTEM"
+	for _, kind := range port.Kinds {
+		header += fmt.Sprintf(planDefinedFormat, cformat.Macro(kind), strings.ToUpper(kind), kind)
+		plan += " SEMACONF_" + strings.ToUpper(kind)
+	}
+	branches, leftOut := cBranches(ports, choose, cPlan)
+	return header + plan + "\n" + strings.Replace(branches, "#elif", "#if", 1), leftOut
+}
+
+// cBranches returns an #elif for each system, and for each processor that differs from its system, and then the #else.
+func cBranches(ports []port.Port, choose func(port.Port) config.Choice, cSettings func(config.Choice) string) (header string, leftOut []port.Port) {
 	ports = slices.Clone(ports)
 	for _, system := range cOnly {
 		if !slices.ContainsFunc(ports, func(p port.Port) bool { return p.OS == system }) {
@@ -95,7 +114,7 @@ func PortableHeader(ports []port.Port, choose func(port.Port) config.Choice, pla
 		}
 	}
 	other := choose(port.Port{OS: port.Other, Arch: port.Other})
-	return header + "\n#else\n" + cformat.Comments("header", "Any other system: assumed. Nearly every Unix has System V.") + cSettings(other) + end, leftOut
+	return header + "\n#else\n" + cformat.Comments("header", "Any other system: assumed. Nearly every Unix has System V.") + cSettings(other) + "#endif\n", leftOut
 }
 
 // bySystem returns the choices for ports, which are sorted, with one slice for each GOOS.
@@ -110,11 +129,12 @@ func bySystem(ports []port.Port, choose func(port.Port) config.Choice) (systems 
 }
 
 func cPlan(c config.Choice) string {
-	if c.Backend.Kind == port.None {
-		return ""
-	}
 	order, failing := c.KindsForC()
-	return fmt.Sprintf("#define SEMAPHORE_PLAN \"%s:%s:%s\"\n", strings.Join(order, " "), strings.Join(failing, " "), strings.Join(c.POSIXLink(), " "))
+	var fields string
+	for _, words := range [][]string{order, failing, c.POSIXLink(), c.Policy.RuledOut()} {
+		fields += strings.Join(words, " ") + ":"
+	}
+	return fmt.Sprintf("#define SEMACONF_SYSTEM %q\n", fields)
 }
 
 func cChoice(c config.Choice) string {

@@ -57,6 +57,9 @@ func C(name string) []byte {
 	return bytes.ReplaceAll(must(semaconf.Files.ReadFile("templates/c/"+name)), []byte("\r\n"), []byte("\n"))
 }
 
+// ProbeInC returns the names of those templates that the probe in C is compiled from.
+func ProbeInC() []string { return []string{"probe.c", "semaphores.h"} }
+
 // Dirs returns every folder that has files, sorted.
 func Dirs() []string { return slices.Sorted(maps.Keys(byDir())) }
 

@@ -76,6 +76,7 @@ func (r request) cross(words string) string {
 }
 
 // A build is a copy of the example in a folder whose name has a space, on a machine with no semaconf.
+// Its build files are revision 4's, whose lines must go on working.
 type build struct {
 	project
 	system string
@@ -87,9 +88,10 @@ func newBuild(p project, system string) build {
 	}
 	p.Dir = p.path("my project")
 	p.copyFolder("semaphores")
-	for _, name := range strings.Fields("handoff.c Makefile CMakeLists.txt meson.build autoconf/configure.ac autoconf/Makefile.in") {
-		p.write(name, testenv.Read(p.T, filepath.Join(example, name)))
+	for _, name := range strings.Fields("Makefile CMakeLists.txt meson.build autoconf/configure.ac autoconf/Makefile.in") {
+		p.write(name, testenv.Read(p.T, filepath.Join("testdata", "revision4", name)))
 	}
+	p.write("handoff.c", testenv.Read(p.T, filepath.Join(example, "handoff.c")))
 	return build{p.with(pathWithout("go", "semaconf")), system}
 }
 
@@ -218,8 +220,8 @@ func TestWideCMakeWithOnlyCXX(t *testing.T) {
 		testenv.Need(t, "g++")
 		b := newBuild(p, "cmake").withFault(t, "ENOSYS")
 		b.write("CMakeLists.txt", strings.NewReplacer("handoff C)", "handoff CXX)", "handoff.c", "main.cpp").Replace(b.read("CMakeLists.txt")))
-		b.write("main.cpp", "#include <cstdio>\n#include \"semaphores.h\"\nint main() { std::printf(\"one %s\", SEMAPHORE_PLAN); }\n")
-		b.want(request{}, "sysv::", " sysv (probed)")
+		b.write("main.cpp", "#include <cstdio>\n#include \"semaphores.h\"\nint main() { std::printf(\"one %d\", USE_SYSV_SEMAPHORES); }\n")
+		b.want(request{}, "1", " sysv (probed)")
 	})
 }
 
@@ -252,7 +254,7 @@ header: |
   [[ $(touch owned) AC_MSG_ERROR([text]) m4_exit(1) ' " ''' \
   [=[ message(FATAL_ERROR text)
 
-  dnl ]) @0@ \
+  dnl ]) @0@ @CC@SEMAPHORE_MACRO@ \
 `)
 		b.semaconf(0, "generate --out semaphores")
 		b.project = b.with("CFLAGS=-Wall -Wtrigraphs -Werror")

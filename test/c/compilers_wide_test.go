@@ -37,6 +37,7 @@ func TestWideProbeCompilesCleanly(t *testing.T) {
 			probing(t, func(_ *testing.T, p project) {
 				p.compile(compiler+" "+dialects[0], "SEMACONF_PLAN")
 				for _, kind := range kinds {
+					p.compile(compiler+" -DSEMACONF_LINK "+dialects[0], cformat.Macro(kind), "-pthread")
 					// Some warnings come only from the optimizer, which is too slow for every dialect.
 					p.compile(compiler+" -O2 "+dialects[0], cformat.Macro(kind), "-pthread")
 					p.wantVerdict("works", "./probe")

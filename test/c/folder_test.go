@@ -13,7 +13,7 @@ import (
 	"github.com/semaconf/semaconf/internal/testenv"
 )
 
-var folderFiles = strings.Fields("CMakeLists.txt choose.sh meson.build probe.c semaconf.lock semaphores.h semaphores.m4")
+var folderFiles = strings.Fields(".gitattributes CMakeLists.txt choose.sh meson.build probe.c semaconf.lock semaphores.h semaphores.m4 semaphores_config.h.in semaphores_plan.h")
 
 // withOnlySemaconf leaves no compiler on PATH either.
 func (p project) withOnlySemaconf() project {
@@ -50,12 +50,50 @@ func TestAFlagChangesOnlyWhatItNames(t *testing.T) {
 		{"init semaphores --target=", "unnamed sysv named::-pthread", true},
 	} {
 		p.semaconf(0, c.args)
-		header := p.read("semaphores/semaphores.h")
-		if testenv.Contains(t, header, `"`+c.plan+`"`); strings.Contains(header, "__NetBSD__") != c.hasNetBSD {
+		header := p.read("semaphores/semaphores_plan.h")
+		if testenv.Contains(t, header, `"`+c.plan+`::"`); strings.Contains(header, "__NetBSD__") != c.hasNetBSD {
 			t.Errorf("after %s, whether the header has NetBSD should be %t", c.args, c.hasNetBSD)
 		}
 		p.semaconf(0, "check ./...")
 	}
+}
+
+func TestBuildChoosesTheGlue(t *testing.T) {
+	t.Parallel()
+	p := newProject(t).withOnlySemaconf()
+	for _, c := range []struct{ args, glue string }{
+		{"init --lang c --build Meson,cmake", "CMakeLists.txt meson.build"},
+		{"generate --out semaphores", "CMakeLists.txt meson.build"},
+		{"generate --out semaphores --build make", ".gitattributes choose.sh"},
+		{"init semaphores --build autoconf", ".gitattributes choose.sh semaphores.m4"},
+		{"generate --out semaphores --build=", strings.Join(folderFiles, " ")},
+	} {
+		p.semaconf(0, c.args)
+		want := strings.Fields(c.glue + " probe.c semaconf.lock semaphores.h semaphores_config.h.in semaphores_plan.h")
+		slices.Sort(want)
+		if got := slices.Sorted(maps.Keys(testenv.Files(t, p.path("semaphores")))); !slices.Equal(got, slices.Compact(want)) {
+			t.Errorf("after %s, the folder has %v", c.args, got)
+		}
+		p.semaconf(0, "check ./...")
+	}
+	if said := p.semaconf(0, "init other --lang c --build cmake").Stdout; strings.Contains(said, "Meson") {
+		t.Errorf("init tells of glue that it did not write:\n%s", said)
+	}
+	testenv.Contains(t, p.noAnswer(2, "init new --lang c --build cmak"), `did you mean "cmake"`)
+	testenv.WriteModule(t, p.Dir)
+	testenv.Contains(t, p.withGo().noAnswer(2, "init --no-probe --build cmake"), "--build", "--lang c")
+}
+
+func TestNeverHoldsForEverySystem(t *testing.T) {
+	t.Parallel()
+	p := newProject(t).withOnlySemaconf()
+	p.write("platforms.yaml", "never: [sysv]\n")
+	for target, want := range map[string]string{"darwin/arm64": useNamed, "x86_64-haiku": useUnnamed, "linux/amd64": useUnnamed} {
+		testenv.Contains(t, p.semaconf(0, "table --format header --target "+target).Stdout, want)
+		testenv.Contains(t, p.noAnswer(1, "table --format header --require sysv --target "+target), "never")
+	}
+	testenv.Contains(t, testenv.Row(t, p.semaconf(0, "table --format json").Stdout, "darwin/arm64"), "named")
+	testenv.Contains(t, p.semaconf(0, "table --format sh --target openbsd/amd64").Stdout, "SEMAPHORE_LIBS='-pthread'")
 }
 
 func TestEachLanguageKeepsToItself(t *testing.T) {
@@ -110,5 +148,5 @@ func TestCheckFindsEachChange(t *testing.T) {
 		mend()
 	}
 	p.write("semaphores/platforms.yaml", "prefer: [named]\n")
-	stale("stale: semaphores.h")
+	stale("stale: semaphores_plan.h")
 }

@@ -34,18 +34,45 @@
 #undef __EXTENSIONS__
 #define __EXTENSIONS__ 1
 
+/* The build has no answer yet. */
+#undef SEMACONF_NO_CONFIG
+#define SEMACONF_NO_CONFIG 1
+
+#if defined(SEMACONF_PLAN)
+#include "semaphores_plan.h"
+
+#include <stdio.h>
+
+/* A build system reads this string from the program, without running it. */
+int main(void) { return puts("semaconf-plan:" SEMAPHORE_PLAN ":") < 0; }
+
+#elif defined(SEMACONF_LINK)
+
+/*
+ * This is the least that a program can do with the kind, and is never run. If it
+ * builds where the probe does not, the fault is not the kind's.
+ */
+#if defined(USE_WIN32_SEMAPHORES)
+#include <windows.h>
+int main(void) { return CreateSemaphoreA(0, 0, 1, 0) == 0; }
+#elif defined(USE_SYSV_SEMAPHORES)
+#include <sys/types.h>
+#include <sys/sem.h>
+int main(void) { static struct sembuf op; return semop(semget(0, 1, 0), &op, 1) + semctl(0, 0, 0); }
+#elif defined(USE_NAMED_POSIX_SEMAPHORES)
+#include <semaphore.h>
+int main(void) { sem_t *s = sem_open("/", 0); return sem_post(s) + sem_wait(s); }
+#else
+#include <semaphore.h>
+int main(void) { static sem_t s; return sem_init(&s, 1, 0) + sem_post(&s) + sem_wait(&s); }
+#endif
+
+#else
 #include "semaphores.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#if defined(SEMACONF_PLAN)
-
-/* A build system reads this string from the program, without running it. */
-int main(void) { return puts("semaconf-plan:" SEMAPHORE_PLAN ":") < 0; }
-
-#else
 
 enum verdict { UNDECIDED, WORKS, UNSUPPORTED, BROKEN, BLOCKED };
 

@@ -1,0 +1,3 @@
+#include "gate.h"
+
+size_t gate_size(void) { return sizeof(struct gate); }

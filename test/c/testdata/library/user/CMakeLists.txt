@@ -1,0 +1,7 @@
+cmake_minimum_required(VERSION 3.17)
+project(user C)
+find_package(gate REQUIRED)
+foreach(type shared static)
+  add_executable(${type} user.c)
+  target_link_libraries(${type} PRIVATE gate::gate_${type})
+endforeach()
