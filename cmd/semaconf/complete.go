@@ -24,6 +24,8 @@ func completeValues(cmd *cobra.Command) {
 			complete = completeFrom(port.Kinds)
 		case flag.Name == "lang":
 			complete = completeFrom([]string{"go", config.LangC})
+		case flag.Name == "build":
+			complete = completeFrom(config.Flags{}.Builds())
 		case flag.Name == "via":
 			complete = completeFrom([]string{port.Libc})
 		case flag.Name == "interop":
