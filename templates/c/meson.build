@@ -41,6 +41,11 @@ if semaconf_asked.length() > 1
   error('Both @0@ and @1@ semaphores are asked for'.format(semaconf_asked[0], semaconf_asked[1]))
 endif
 
+# If the wrapper is not found, Meson stops with an error that does not mention it.
+if meson.is_cross_build() and meson.can_run_host_binaries()
+  message('The probe for semaphores runs through any exe_wrapper in the cross file. If it cannot be run, check that name.')
+endif
+
 SEMAPHORE_EVIDENCE = ''
 semaconf_why = []
 foreach semaconf_kind : semaconf_asked.length() > 0 ? semaconf_asked : semaconf_plan[0].split()

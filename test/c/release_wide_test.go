@@ -36,6 +36,7 @@ func TestWideALibraryIsReleased(t *testing.T) {
 			mkdir build
 			cd build
 			../gate-1/configure --prefix=$PREFIX --with-semaphores=sysv
+			grep -x 'CPPFLAGS = ' src/Makefile
 			make CPPFLAGS=-DNDEBUG install`, byHand},
 		"cmake": {"cmake make", `
 			cmake -B build -DSEMAPHORES=sysv -DCMAKE_INSTALL_PREFIX=$PREFIX

@@ -103,10 +103,8 @@ func TestWideABadEmulatorShowsItsCause(t *testing.T) {
 			said, ok := b.try(request{ppc: true, runner: runner})
 			if b.system != "meson" {
 				testenv.Contains(t, said, "cannot tell", cause, " unnamed (assumed)")
-			} else if ok {
-				testenv.Contains(t, said, cause)
-			} else {
-				testenv.Contains(t, said, "ERROR")
+			} else if ok || !strings.Contains(said, "exe_wrapper") && !strings.Contains(said, "are not runnable") {
+				t.Errorf("Meson did not stop at the wrapper %s: %s", runner, said)
 			}
 		}
 	})
