@@ -121,7 +121,9 @@ func TestWidePermitsAreOptional(t *testing.T) {
 	p.semaconf(0, generate+" --permits")
 	with := p.files()
 	for name, content := range with {
-		if name != "semaconf.lock" && !strings.Contains(name, "pool") && content != without[name] || strings.Contains(without[name], "Pool") {
+		// The error for a pool's file names the calls that open it.
+		namesPools := strings.Contains(without[name], "Pool") && name != "internal/file/file.go"
+		if name != "semaconf.lock" && !strings.Contains(name, "pool") && content != without[name] || namesPools {
 			t.Errorf("permits have a part in %s", name)
 		}
 	}
