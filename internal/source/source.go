@@ -58,7 +58,7 @@ func C(name string) []byte {
 }
 
 // ProbeInC returns the names of those templates that the probe in C is compiled from.
-func ProbeInC() []string { return []string{"probe.c", "semaphores.h"} }
+func ProbeInC() []string { return []string{"probe.c", "sema.h", "sema_impl.c", "semaphores.h"} }
 
 // Dirs returns every folder that has files, sorted.
 func Dirs() []string { return slices.Sorted(maps.Keys(byDir())) }

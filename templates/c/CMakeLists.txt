@@ -177,7 +177,7 @@ foreach(kind unnamed sysv named win32)
 endforeach()
 
 set(inputs "${asked} ${CMAKE_C_FLAGS} ${CMAKE_CXX_FLAGS} ${CMAKE_EXE_LINKER_FLAGS} ${CMAKE_CROSSCOMPILING_EMULATOR}")
-foreach(name CMakeLists.txt probe.c semaphores.h semaphores_plan.h)
+foreach(name CMakeLists.txt probe.c sema.h sema_impl.c semaphores.h semaphores_plan.h)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${name})
   file(SHA1 "${CMAKE_CURRENT_SOURCE_DIR}/${name}" digest)
   string(APPEND inputs " ${digest}")

@@ -12,28 +12,6 @@
  * at all, means that it could not tell.
  */
 
-/* The build's feature macros are for its own sources, and could hide calls. */
-#undef _ANSI_SOURCE
-#undef _C99_SOURCE
-#undef _C11_SOURCE
-#undef _POSIX_SOURCE
-#undef _POSIX_C_SOURCE
-#undef _XOPEN_SOURCE
-#undef _ALL_SOURCE
-#define _ALL_SOURCE 1
-#undef _BSD_SOURCE
-#define _BSD_SOURCE 1
-#undef _CRT_SECURE_NO_WARNINGS
-#define _CRT_SECURE_NO_WARNINGS 1
-#undef _DEFAULT_SOURCE
-#define _DEFAULT_SOURCE 1
-#undef _GNU_SOURCE
-#define _GNU_SOURCE 1
-#undef _NETBSD_SOURCE
-#define _NETBSD_SOURCE 1
-#undef __EXTENSIONS__
-#define __EXTENSIONS__ 1
-
 /* The build has no answer yet. */
 #undef SEMACONF_NO_CONFIG
 #define SEMACONF_NO_CONFIG 1
@@ -47,6 +25,18 @@
 int main(void) { return puts("semaconf-plan:" SEMAPHORE_PLAN ":") < 0; }
 
 #elif defined(SEMACONF_LINK)
+
+/* The build's feature macros could hide the calls. */
+#undef _ANSI_SOURCE
+#undef _C99_SOURCE
+#undef _C11_SOURCE
+#undef _POSIX_SOURCE
+#undef _POSIX_C_SOURCE
+#undef _XOPEN_SOURCE
+#undef _DEFAULT_SOURCE
+#define _DEFAULT_SOURCE 1
+#undef _NETBSD_SOURCE
+#define _NETBSD_SOURCE 1
 
 /*
  * This is the least that a program can do with the kind, and is never run. If it
@@ -68,11 +58,9 @@ int main(void) { static sem_t s; return sem_init(&s, 1, 0) + sem_post(&s) + sem_
 #endif
 
 #else
-#include "semaphores.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
+/* The probe tries the code that ships, and may look inside it. */
+#include "sema_impl.c"
 
 enum verdict { UNDECIDED, WORKS, UNSUPPORTED, BROKEN, BLOCKED };
 
@@ -108,52 +96,78 @@ static int conclude(enum verdict verdict, const char *step, const char *cause, c
 	return verdict != WORKS;
 }
 
-#if defined(USE_UNNAMED_POSIX_SEMAPHORES) + defined(USE_NAMED_POSIX_SEMAPHORES) + defined(USE_SYSV_SEMAPHORES) + defined(USE_WIN32_SEMAPHORES) != 1
-#error "exactly one kind of semaphore must be chosen"
-#elif (defined(_WIN32) && !defined(__CYGWIN__)) != defined(USE_WIN32_SEMAPHORES)
-#error "this system does not have that kind of semaphore"
-#elif defined(USE_WIN32_SEMAPHORES)
+static semaconf_set *set;
+
+static char path[4096];
+
+#if defined(USE_WIN32_SEMAPHORES)
 
 /*
- * Windows. Every wait here has a time limit, and a semaphore ends with its
- * last handle, so there is nothing to supervise or to clear up.
+ * Windows. Every wait here has a time limit, and a semaphore ends with its last
+ * handle, so there is nothing to supervise. A killed probe leaves one small file.
  */
-#include <windows.h>
+#define PREFIX "semaconf-probe-c-win32-"
 
 static const char *step_name;
 
 static void step(const char *name) { say("step", step_name = name); }
 
 static void stop(enum verdict verdict, const char *cause, const char *detail) {
+	semaconf_close(set);
+	semaconf_remove(path);
 	say("clean", "done");
 	exit(conclude(verdict, step_name, cause, detail));
 }
 
-static void check(int ok, const char *call) {
-	DWORD error = GetLastError();
-	char cause[16];
+static void check(int ok) {
+	char cause[16], detail[sizeof failure.text];
 
 	if (!ok) {
-		sprintf(cause, "E%lu", (unsigned long)error);
-		stop(error == ERROR_CALL_NOT_IMPLEMENTED ? UNSUPPORTED : BLOCKED, cause, call);
+		sprintf(cause, "E%d", errno);
+		strcpy(detail, semaconf_error());
+		stop(errno == ENOSYS ? UNSUPPORTED : BLOCKED, cause, detail);
 	}
 }
 
-static int take(HANDLE sem, DWORD milliseconds) {
-	DWORD result = WaitForSingleObject(sem, milliseconds);
+static int is_taken(long milliseconds) {
+	int taken = semaconf_timedwait(set, 0, milliseconds) == 0;
 
-	check(result != WAIT_FAILED, "WaitForSingleObject failed");
-	return result == WAIT_OBJECT_0;
+	check(taken || errno == ETIMEDOUT);
+	return taken;
+}
+
+static void set_path(const char *name) {
+	DWORD length = GetTempPathA(MAX_PATH, path);
+
+	sprintf(path + (length < MAX_PATH ? length : 0), "%.200s", name);
+}
+
+/* A set that is in use cannot be replaced, so only those of killed probes are. */
+static void clean_abandoned(void) {
+	WIN32_FIND_DATAA entry;
+	HANDLE search;
+
+	set_path(PREFIX "*.set");
+	search = FindFirstFileA(path, &entry);
+	if (search == INVALID_HANDLE_VALUE)
+		return;
+	do {
+		set_path(entry.cFileName);
+		make_way(path);
+	} while (FindNextFileA(search, &entry));
+	FindClose(search);
 }
 
 /* The peer pauses before each post, so that the other process has blocked. */
 static int serve_peer(const char *name) {
-	HANDLE sem = OpenSemaphoreA(SEMAPHORE_MODIFY_STATE, FALSE, name);
 	int round;
 
+	set_path(name);
+	if (semaconf_open(&set, path) != 0)
+		return 1;
 	for (round = 0; round < ROUNDS; round++) {
 		Sleep(10);
-		if (!sem || !ReleaseSemaphore(sem, 1, NULL))
+		if (semaconf_post(set, 0) != 0)
 			return 1;
 	}
 	return 0;
@@ -166,22 +180,26 @@ static HANDLE start_peer(const char *name) {
 	PROCESS_INFORMATION peer;
 
 	startup.cb = sizeof startup;
-	check(GetModuleFileNameW(NULL, self, 32768) != 0, "GetModuleFileName failed");
-	check(MultiByteToWideChar(CP_UTF8, 0, name, -1, command + wcslen(command), 64), "MultiByteToWideChar failed");
-	check(CreateProcessW(self, command, NULL, NULL, FALSE, 0, NULL, NULL, &startup, &peer), "cannot start a second process");
+	if (!GetModuleFileNameW(NULL, self, 32768) || !MultiByteToWideChar(CP_UTF8, 0, name, -1, command + wcslen(command), 64) ||
+	    !CreateProcessW(self, command, NULL, NULL, FALSE, 0, NULL, NULL, &startup, &peer)) {
+		stop(BLOCKED, "", "cannot start a second process");
+		return NULL;
+	}
 	CloseHandle(peer.hThread);
 	return peer.hProcess;
 }
 
 int main(int argc, char **argv) {
-	DWORD each = (DWORD)(argc == 2 && atoi(argv[1]) > 0 ? atoi(argv[1]) : 10) * 1000 / (ROUNDS + 1), status;
+	long each = (argc == 2 && atoi(argv[1]) > 0 ? atoi(argv[1]) : 10) * 1000L / (ROUNDS + 1);
 	const char *emulator = getenv("SEMACONF_EMULATOR");
-	HANDLE sem, peer;
+	DWORD status;
+	HANDLE peer;
 	char name[64];
 	int round;
 
 	if (argc == 3 && strcmp(argv[1], "peer") == 0)
 		return serve_peer(argv[2]);
+	clean_abandoned();
 	if (argc > 1 && strcmp(argv[1], "clean") == 0) {
 		say("clean", "done");
 		return 0;
@@ -191,25 +209,28 @@ int main(int argc, char **argv) {
 	introduce("win32/kernel32", emulator);
 
 	step("create");
-	sprintf(name, "semaconf-probe-%lu", (unsigned long)GetCurrentProcessId());
-	sem = CreateSemaphoreA(NULL, 0, ROUNDS, name);
-	check(sem != NULL, "CreateSemaphore failed");
+	sprintf(name, PREFIX "%lu.set", (unsigned long)GetCurrentProcessId());
+	set_path(name);
+	check(semaconf_create(&set, path, 1, 0, 0) == 0);
 	step("try-at-zero");
-	if (take(sem, 0))
+	if (is_taken(0))
 		stop(BROKEN, "", "a wait at zero succeeded");
+	step("timed-wait");
+	if (is_taken(1))
+		stop(BROKEN, "", "a timed wait at zero succeeded");
 
 	step("wake");
 	peer = start_peer(name);
 	round = 0;
-	while (round < ROUNDS && take(sem, each))
+	while (round < ROUNDS && is_taken(each))
 		round++;
-	if (!take(peer, each)) {
+	if (WaitForSingleObject(peer, (DWORD)each) != WAIT_OBJECT_0) {
 		TerminateProcess(peer, 1);
 		stop(BLOCKED, "ETIMEDOUT", "a second process did not finish");
 	}
 	if (!GetExitCodeProcess(peer, &status) || status != 0)
 		stop(BLOCKED, "", "a second process could not post");
-	if (round < ROUNDS && take(sem, 0))
+	if (round < ROUNDS && is_taken(0))
 		stop(BLOCKED, "ETIMEDOUT", "a second process was too slow");
 	if (round < ROUNDS)
 		stop(BROKEN, "ETIMEDOUT", "another process posted, but the waiter slept on");
@@ -225,16 +246,9 @@ int main(int argc, char **argv) {
  * prints the report and clears up.
  */
 #include <dirent.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
-#include <sys/types.h>
-#include <sys/time.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
-#include <time.h>
-#include <unistd.h>
 
 /* These systems refuse to compile a call of fork. There the probe cannot tell. */
 #if defined(__ENVIRONMENT_TV_OS_VERSION_MIN_REQUIRED__) || defined(__ENVIRONMENT_WATCH_OS_VERSION_MIN_REQUIRED__)
@@ -253,16 +267,9 @@ struct report {
 static struct report latest;
 static int reports = -1; /* where this process sends them */
 
-static double now(void) {
-	struct timeval t;
-
-	gettimeofday(&t, NULL);
-	return (double)t.tv_sec + (double)t.tv_usec / 1000000;
-}
-
 /* If no one listens any more, the worker still goes on to remove the semaphore. */
 static void send_report(void) {
-	latest.sent = now();
+	latest.sent = now_in_ms();
 	if (write(reports, &latest, sizeof latest) < 0)
 		reports = -1;
 }
@@ -304,207 +311,63 @@ static void check(int ok, const char *call) {
 	need(ok, call);
 }
 
-/*
- * The supervisor makes a file and locks it, and the semaphore's name or key
- * follows from the end of that file's name. So a file that is not locked tells
- * the next probe what a killed one has left.
- */
-#define RANDOM_PART "XXXXXX"
+/* check_file is for a call that uses the set's file too. Only a failure of the kind's own functions is about the kind. */
+static void check_file(int ok) {
+	int error = errno;
 
-static char path[4096];
-
-/*
- * Each kind has these calls, which stop the process if they fail.
- *
- *     create     makes the semaphore, with a count of zero
- *     attach     reaches it afresh, in the peer
- *     post
- *     take       returns 0 if there was no count, or if a signal came first
- *     reset      sets the count to zero
- *     destroy
- *     discard    removes what may be left, and returns whether it is gone
- */
-#if defined(USE_SYSV_SEMAPHORES)
-#include <sys/ipc.h>
-#include <sys/sem.h>
-
-#define KIND "sysv"
-
-/* Some systems declare this as union semun, and others leave that to the program. */
-union argument {
-	int value;
-	unsigned short *values;
-};
-
-static int id;
-
-/* The ID of an IPC_PRIVATE set could not be written down before the set exists. */
-static key_t key(void) {
-	const char *c = path + strlen(path) - strlen(RANDOM_PART);
-	unsigned long hash = 0;
-
-	for (; *c; c++)
-		hash = hash * 131 + (unsigned char)*c;
-	return (key_t)((hash & 0x3fffffff) | 0x40000000);
-}
-
-static void create(void) {
-	unsigned short zero = 0;
-	union argument all;
-
-	id = semget(key(), 1, IPC_CREAT | IPC_EXCL | 0600);
-	check(id >= 0, "semget");
-	latest.made = 1;
-	send_report();
-	all.values = &zero;
-	check(semctl(id, 0, SETALL, all) >= 0, "semctl");
-}
-
-static void attach(void) {
-	id = semget(key(), 0, 0);
-	check(id >= 0, "semget");
-}
-
-static int change(short by, short flags) {
-	struct sembuf op;
-
-	memset(&op, 0, sizeof op);
-	op.sem_op = by;
-	op.sem_flg = flags;
-	return semop(id, &op, 1) == 0;
-}
-
-static void post(void) { check(change(1, 0), "semop"); }
-
-static int take(int block) {
-	int taken = change(-1, (short)(block ? 0 : IPC_NOWAIT));
-
-	check(taken || errno == (block ? EINTR : EAGAIN), "semop");
-	return taken;
-}
-
-static void reset(void) {
-	union argument zero;
-
-	memset(&zero, 0, sizeof zero);
-	check(semctl(id, 0, SETVAL, zero) >= 0, "semctl");
-}
-
-static void destroy(void) {
-	check(semctl(id, 0, IPC_RMID) >= 0, "semctl");
-	if (semget(key(), 0, 0) >= 0)
-		stop(BROKEN, 0, "the system still has the semaphore after its removal");
-}
-
-static int discard(void) {
-	id = semget(key(), 0, 0);
-	return id < 0 ? errno == ENOENT : semctl(id, 0, IPC_RMID) >= 0;
-}
-
-#else
-#include <semaphore.h>
-
-static sem_t *sem;
-
-static void post(void) { check(sem_post(sem) == 0, "sem_post"); }
-
-static int take(int block) {
-	int taken = (block ? sem_wait(sem) : sem_trywait(sem)) == 0;
-
-	check(taken || errno == (block ? EINTR : EAGAIN), block ? "sem_wait" : "sem_trywait");
-	return taken;
-}
-
-static void reset(void) {
-	while (take(0))
-		continue;
-}
-
-#if defined(USE_NAMED_POSIX_SEMAPHORES)
-
-#define KIND "named"
-
-/* The name is short, as macOS allows only 30 characters. */
-static const char *name(void) {
-	static char text[] = "/semaconf" RANDOM_PART;
-	size_t n = strlen(RANDOM_PART);
-
-	memcpy(text + strlen(text) - n, path + strlen(path) - n, n);
-	return text;
-}
-
-static void create(void) {
-	sem = sem_open(name(), O_CREAT | O_EXCL, 0600, 0);
+	if (ok)
+		return;
+	need(strncmp(failure.call, "sem", 3) == 0, failure.call);
 #if defined(__GLIBC__) && defined(__linux__)
 	/* Older glibc says ENOSYS when it cannot find its tmpfs. */
-	if (sem == SEM_FAILED && errno == ENOSYS) {
-		need(access("/dev/shm/.", F_OK) == 0, "sem_open");
-		errno = ENOSYS;
-	}
+	if (strcmp(failure.call, "sem_open") == 0 && error == ENOSYS)
+		need(access("/dev/shm/.", F_OK) == 0, failure.call);
+#elif defined(__OpenBSD__)
+	/* This is how OpenBSD refuses to share. */
+	if (strcmp(failure.call, "sem_init") == 0 && error == EPERM)
+		stop(UNSUPPORTED, error, failure.call);
 #endif
-	check(sem != SEM_FAILED, "sem_open");
-	latest.made = 1;
+	errno = error;
+	check(0, failure.call);
 }
 
-/* Without the close, sem_open would only hand back what fork has copied. */
-static void attach(void) {
-	check(sem_close(sem) == 0, "sem_close");
-	sem = sem_open(name(), 0);
-	check(sem != SEM_FAILED, "sem_open");
+static void post(void) { check(semaconf_post(set, 0) == 0, "semaconf_post"); }
+
+static int is_taken(void) {
+	int taken = semaconf_trywait(set, 0) == 0;
+
+	check(taken || errno == EAGAIN, "semaconf_trywait");
+	return taken;
 }
 
-static void destroy(void) {
-	check(sem_close(sem) == 0, "sem_close");
-	check(sem_unlink(name()) == 0, "sem_unlink");
-	if (sem_open(name(), 0) != SEM_FAILED)
-		stop(BROKEN, 0, "the system still has the semaphore after its removal");
+/* sleep_once is one turn of semaconf_wait's loop, so a signal ends it. */
+static int sleep_once(void) {
+	int taken = take(set, 0, FOR_EVER) == 0;
+
+	check(taken || errno == EINTR, "semaconf_wait");
+	return taken;
 }
 
-static int discard(void) { return sem_unlink(name()) == 0 || errno == ENOENT; }
+static int is_taken_within(long milliseconds) {
+	int taken = semaconf_timedwait(set, 0, milliseconds) == 0;
 
-#else
-#include <sys/mman.h>
-
-#define KIND "unnamed"
-
-#if defined(__APPLE__)
-/* Apple marks sem_init as deprecated, and what it does is the very question. */
-#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
-#endif
-
-static void attach(void) {
-	int fd = open(path, O_RDWR);
-	void *memory = mmap(NULL, sizeof *sem, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-
-	need(fd >= 0 && memory != MAP_FAILED, "mmap");
-	sem = (sem_t *)memory;
-	close(fd);
+	check(taken || errno == ETIMEDOUT, "semaconf_timedwait");
+	return taken;
 }
 
-static void create(void) {
-	static char zeros[sizeof(sem_t)];
-	int fd = open(path, O_WRONLY);
+/*
+ * The supervisor makes a file and locks it, and the set's path is that file's with a
+ * suffix. So a file that is not locked tells the next probe what a killed one has left.
+ */
+#define RANDOM_PART "XXXXXX"
+#define SET_SUFFIX ".set"
 
-	/* On a full disk, touching a sparse file's page would be fatal. */
-	need(fd >= 0 && write(fd, zeros, sizeof zeros) == (ssize_t)sizeof zeros, "write");
-	close(fd);
-	attach();
-	if (sem_init(sem, 1, 0) != 0) {
-#if defined(__OpenBSD__)
-		/* This is how OpenBSD refuses to share. */
-		if (errno == EPERM)
-			stop(UNSUPPORTED, errno, "sem_init");
-#endif
-		check(0, "sem_init");
-	}
+static const char *with_suffix(const char *suffix) {
+	static char name[sizeof path + sizeof SET_SUFFIX DRAFT_SUFFIX];
+
+	sprintf(name, "%s%s", path, suffix);
+	return name;
 }
-
-static void destroy(void) { check(sem_destroy(sem) == 0, "sem_destroy"); }
-
-static int discard(void) { return 1; }
-
-#endif
-#endif
 
 /* Processes and signals. */
 
@@ -574,7 +437,9 @@ static void serve_peer(int requests) {
 	long microseconds;
 
 	die_after(limit);
-	attach();
+	/* Without the close, opening might only hand back what fork has copied. */
+	semaconf_close(set);
+	check_file(semaconf_open(&set, with_suffix(SET_SUFFIX)) == 0);
 	while (receive(requests, &microseconds, sizeof microseconds)) {
 		pause_for.tv_sec = 0;
 		pause_for.tv_nsec = microseconds * 1000;
@@ -620,9 +485,9 @@ static double await_post(void) {
 
 static void want_count(int count) {
 	for (; count > 0; count--)
-		if (!take(0))
+		if (!is_taken())
 			stop(BROKEN, 0, "a post was lost");
-	if (take(0))
+	if (is_taken())
 		stop(BROKEN, 0, "a wait at zero succeeded");
 }
 
@@ -643,23 +508,29 @@ static void wake(void) {
 		catch_signal(SIGALRM, on_long_wait);
 		alarm(1);
 		ask_for_post(pause_for);
-		began = now();
-		taken = take(1);
-		ended = now();
+		began = now_in_ms();
+		taken = sleep_once();
+		ended = now_in_ms();
 		die_after(limit);
 		posted = await_post();
 		want_count(!taken);
-		if (caught && ended - posted > 0.5 && ++missed > 1)
+		if (caught && ended - posted > 500 && ++missed > 1)
 			stop(BROKEN, ETIMEDOUT, "another process posted, but the waiter slept on: the semaphore is not really shared");
-		if (!caught && (ended - began) * 1000000 > (double)pause_for / 2 && posted > began)
+		if (!caught && (ended - began) * 1000 > (double)pause_for / 2 && posted > began)
 			woken++;
 		else if (pause_for < 100000)
 			pause_for *= 2;
 	}
 }
 
-/* The count must outlast the process that posted. */
+/* The count must outlast the process that posted. A timed wait must get one too. */
 static void count(void) {
+	int taken;
+
+	ask_for_post(1000);
+	taken = is_taken_within(1000);
+	await_post();
+	want_count(!taken);
 	ask_for_post(0);
 	await_post();
 	post();
@@ -668,11 +539,23 @@ static void count(void) {
 	want_count(2);
 }
 
+static void remove_and_look(void) {
+	check_file(semaconf_remove(with_suffix(SET_SUFFIX)) == 0);
+	close_objects(set);
+	set->opened = 0;
+	if (strcmp(KIND, "unnamed") != 0 && open_objects(set) == 0)
+		stop(BROKEN, 0, "the system still has the semaphore after its removal");
+}
+
 static void work(void) {
 	step("create");
-	create();
+	check_file(semaconf_create(&set, with_suffix(SET_SUFFIX), 1, 0, 0) == 0);
+	latest.made = 1;
 	step("try-at-zero");
 	want_count(0);
+	step("timed-wait");
+	if (is_taken_within(1))
+		stop(BROKEN, 0, "a timed wait at zero succeeded");
 	step("wake");
 	start_peer();
 	wake();
@@ -680,10 +563,10 @@ static void work(void) {
 	count();
 	step("reset");
 	post();
-	reset();
+	check(semaconf_reset(set, 0) == 0, "semaconf_reset");
 	want_count(0);
 	step("remove");
-	destroy();
+	remove_and_look();
 	stop(WORKS, 0, "");
 }
 
@@ -702,8 +585,8 @@ static int set_path(const char *file) {
 	return snprintf(path, sizeof path, "%s/%s", folder(), file) < (int)sizeof path;
 }
 
-/* lock fails if another probe has the file, or has just deleted it. */
-static int lock(int fd, int command) {
+/* lock_probe fails if another probe has the file, or has just deleted it. */
+static int lock_probe(int fd, int command) {
 	struct flock whole;
 	struct stat status;
 
@@ -719,7 +602,7 @@ static int discard_safely(void) {
 
 	if (pid == 0) {
 		die_after(2);
-		_exit(!discard());
+		_exit(semaconf_remove(with_suffix(SET_SUFFIX)) != 0 && errno != ENOENT);
 	}
 	return pid > 0 && wait_for(pid) == 0;
 }
@@ -736,7 +619,7 @@ static void clean_abandoned(void) {
 		fd = set_path(entry->d_name) ? open(path, O_RDWR | O_NOFOLLOW | O_NONBLOCK) : -1;
 		if (fd < 0)
 			continue;
-		if (lock(fd, F_SETLK) && discard_safely())
+		if (lock_probe(fd, F_SETLK) && discard_safely())
 			unlink(path);
 		close(fd);
 	}
@@ -750,7 +633,7 @@ static int make_file(void) {
 		int fd = set_path(PREFIX RANDOM_PART) ? mkstemp(path) : -1;
 
 		/* Only a file that another probe has taken for abandoned is worth a second try. */
-		if (fd < 0 || lock(fd, F_SETLKW) || access(path, F_OK) == 0)
+		if (fd < 0 || lock_probe(fd, F_SETLKW) || access(path, F_OK) == 0)
 			return fd >= 0;
 		close(fd);
 	}
@@ -895,9 +778,11 @@ int main(int argc, char **argv) {
 	if (make_file()) {
 		alarm(limit);
 		supervise();
-		/* A name that was taken is another program's. A semaphore that will not go keeps its file, for the next probe. */
-		if (latest.verdict == WORKS || latest.error == EEXIST || discard_safely() || !latest.made)
+		/* A semaphore that will not go keeps its files, for the next probe. A fatal first call leaves a draft that names none. */
+		if (latest.verdict == WORKS || discard_safely() || !latest.made) {
+			unlink(with_suffix(SET_SUFFIX DRAFT_SUFFIX));
 			unlink(path);
+		}
 	} else {
 		latest.error = errno;
 		latest.detail = "set TMPDIR to a writable folder";
