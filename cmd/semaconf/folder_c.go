@@ -99,19 +99,21 @@ func (a *app) initForC(ctx context.Context, o generateOptions, typed config.Type
 	dir := text.Line(a.dir)
 	meson := "subdir('" + dir + "')"
 	if a.isMesonSubproject() {
-		meson = "semaphores_dep = dependency('semaphores', fallback: '" + filepath.Base(dir) + "')"
+		meson = "sema_dep = dependency('semaconf-sema', fallback: '" + filepath.Base(dir) + "')"
 	}
 	steps := map[string][]string{
-		config.Autoconf: {"  ", "Autoconf", "m4_include([" + dir + "/semaphores.m4])\nSEMACONF_SEMAPHORES\nand with Automake, EXTRA_DIST = " + dir},
-		config.CMake:    {"  ", "CMake", "add_subdirectory(" + dir + ")\ntarget_link_libraries(app PRIVATE semaconf::semaphores)"},
+		config.Autoconf: {"  ", "Autoconf", "m4_include([" + dir + "/semaphores.m4])\nSEMACONF_SEMAPHORES\nand compile " + dir + "/sema_impl.c\nwith Automake, also EXTRA_DIST = " + dir},
+		config.CMake:    {"  ", "CMake", "add_subdirectory(" + dir + ")\ntarget_link_libraries(app PRIVATE semaconf::sema)"},
 		config.Make:     {"  ", "make", "the rule at the top of " + dir + "/choose.sh"},
-		config.Meson:    {"  ", "Meson", meson + "\nexecutable('app', ..., dependencies: semaphores_dep)"},
+		config.Meson:    {"  ", "Meson", meson + "\nexecutable('app', ..., dependencies: sema_dep)"},
 	}
 	var rows [][]string
 	for _, build := range l.Flags.Builds() {
 		rows = append(rows, steps[build])
 	}
-	a.Printf("\nNext, commit %s, #include \"semaphores.h\", and add to your build:\n\n%s\n%s", dir, text.Columns(rows),
+	a.Printf("\nNext, commit %s, #include \"sema.h\", and add to your build:\n\n%s\n%s\n%s", dir, text.Columns(rows),
+		text.Wrap("", "That header describes the calls. If you have semaphore code of your own and want only the choice of kind, "+
+			"#include \"semaphores.h\" instead; the top of each build file in the folder says what to leave out."),
 		text.Wrap("", "After upgrading semaconf, run `"+a.command("generate")+"`. In CI, run `"+program()+" check ./...`."))
 	return nil
 }

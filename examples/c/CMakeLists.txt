@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.17)
-project(handoff C)
+project(server C)
 
 add_subdirectory(semaphores)
 
-add_executable(handoff handoff.c)
-target_link_libraries(handoff PRIVATE semaconf::semaphores)
+add_executable(server server.c)
+target_link_libraries(server PRIVATE semaconf::sema)

@@ -1,6 +1,6 @@
-handoff: handoff.c semaphores.env
+server: server.c semaphores/sema_impl.c semaphores.env
 	. ./semaphores.env && $(CC) -Isemaphores $$SEMAPHORE_CPPFLAGS $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) \
-		-o $@ handoff.c $(LIBS) $$SEMAPHORE_LIBS
+		-o $@ server.c semaphores/sema_impl.c $(LIBS) $$SEMAPHORE_LIBS
 
 # The script probes only when it must, and changes the file only when its answer changes.
 semaphores.env: FORCE

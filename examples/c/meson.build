@@ -1,6 +1,6 @@
-project('handoff', 'c', meson_version: '>=0.55')
+project('server', 'c', meson_version: '>=0.55')
 
 semaphores_kind = get_option('semaphores')
 subdir('semaphores')
 
-executable('handoff', 'handoff.c', dependencies: semaphores_dep)
+executable('server', 'server.c', dependencies: sema_dep)

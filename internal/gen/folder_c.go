@@ -29,12 +29,15 @@ var glues = map[string][]string{
 
 // These go round meson.build in a subproject. Meson refuses them in a folder that subdir reads.
 const (
-	subprojectStart = `# As a subproject, this folder is used with dependency('semaphores') in place of subdir.
+	subprojectStart = `# As a subproject, this folder is used with dependency('semaconf-sema') in place of subdir,
+# or with dependency('semaphores') for only the choice.
 project('semaphores', 'c', meson_version: '>=0.55')
 semaphores_kind = get_option('semaphores')
 
 `
-	subprojectEnd = "meson.override_dependency('semaphores', semaphores_dep)\n"
+	subprojectEnd = `meson.override_dependency('semaconf-sema', sema_dep)
+meson.override_dependency('semaphores', semaphores_dep)
+`
 )
 
 // FilesForC returns the folder's files, given what PlanHeader returned, and whether Meson keeps subprojects where the folder is.
@@ -72,14 +75,15 @@ var (
 // cHeading returns the user's header and the mark, as comments of the named file.
 func cHeading(name string, s *config.Settings) string {
 	var heading strings.Builder
+	isC := strings.HasSuffix(name, ".c") || strings.HasSuffix(name, ".h") || name == cConfigName
 	for line := range strings.Lines(s.Header() + "// " + Mark + "\n\n") {
 		words, isComment := strings.CutPrefix(strings.TrimSuffix(line, "\n"), "//")
-		for (name == cConfigName || name == cPlanName) && placeholder.MatchString(words) {
+		for isC && placeholder.MatchString(words) {
 			words = placeholder.ReplaceAllString(words, "@ $1")
 		}
 		switch {
 		case !isComment:
-		case strings.HasSuffix(name, ".c"), strings.HasSuffix(name, ".h"), name == cConfigName:
+		case isC:
 			heading.WriteString("/*" + notInCComment.Replace(notInCComment.Replace(words)) + " */")
 		case strings.HasSuffix(name, ".m4"):
 			heading.WriteString("dnl" + words)

@@ -1,8 +1,8 @@
 //go:build linux
 
 // Bench is "make bench": semaconf's back ends beside a C program on glibc's
-// sem_t, pools beside flock, and the tool beside CMake, Meson and Autoconf, all in one run.
-// It prints Markdown. Run it from the top of the checkout.
+// sem_t, pools beside flock, the C API beside the bare calls, and the tool beside
+// CMake, Meson and Autoconf, all in one run. It prints Markdown. Run it from the top of the checkout.
 package main
 
 import (
@@ -23,7 +23,7 @@ func main() {
 	o := bench.Defaults
 	flag.IntVar(&o.Rounds, "rounds", 15, "rounds to take the median of")
 	flag.DurationVar(&o.Length, "time", o.Length, "length of each round")
-	only := flag.String("only", "", `run only "semaphores", "pools", "scale", "jobs", "externals", "tools" or the "default" back end`)
+	only := flag.String("only", "", `run only "semaphores", "pools", "scale", "jobs", "externals", "c", "tools" or the "default" back end`)
 	roleName := flag.String("role", "", "for this program's own use")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
@@ -64,7 +64,7 @@ func run(ctx context.Context, o bench.Options, only string) error {
 	for _, part := range []struct {
 		name string
 		run  func() error
-	}{{"semaphores", c.semaphores}, {"pools", c.pools}, {"scale", c.scale}, {"jobs", c.jobs}, {"externals", c.externals}, {"tools", c.tools}} {
+	}{{"semaphores", c.semaphores}, {"pools", c.pools}, {"scale", c.scale}, {"jobs", c.jobs}, {"externals", c.externals}, {"c", c.cAPI}, {"tools", c.tools}} {
 		if err == nil && (only == "" || only == part.name || c.quick && part.name == "semaphores") {
 			err = part.run()
 		}

@@ -23,7 +23,7 @@ type request struct {
 	ppc                   bool
 }
 
-// A buildSystem gives the line of shell that configures the example, or does so again, and builds ./handoff.
+// A buildSystem gives the line of shell that configures a project, or does so again, and builds ./handoff.
 type buildSystem struct {
 	needs []string
 	line  func(project, request) string
@@ -75,7 +75,7 @@ func (r request) cross(words string) string {
 	return words
 }
 
-// A build is a copy of the example in a folder whose name has a space, on a machine with no semaconf.
+// A build is a project that takes only the choice, in a folder whose name has a space, on a machine with no semaconf.
 // Its build files are revision 4's, whose lines must go on working.
 type build struct {
 	project
@@ -91,7 +91,7 @@ func newBuild(p project, system string) build {
 	for _, name := range strings.Fields("Makefile CMakeLists.txt meson.build autoconf/configure.ac autoconf/Makefile.in") {
 		p.write(name, testenv.Read(p.T, filepath.Join("testdata", "revision4", name)))
 	}
-	p.write("handoff.c", testenv.Read(p.T, filepath.Join(example, "handoff.c")))
+	p.write("handoff.c", testenv.Read(p.T, "testdata/handoff.c"))
 	return build{p.with(pathWithout("go", "semaconf")), system}
 }
 
@@ -109,7 +109,7 @@ func (b build) try(r request) (said string, ok bool) {
 	return oneLine(o.Stdout), o.Status == 0
 }
 
-// want builds the example, which must say all of says, and runs it, which must use the kind.
+// want builds the project, which must say all of says, and runs it, which must use the kind.
 func (b build) want(r request, kind string, says ...string) {
 	b.T.Helper()
 	said, ok := b.try(r)
@@ -199,7 +199,7 @@ func TestWideBuildsForPowerPC(t *testing.T) {
 }
 
 // In this sysroot sem_init fails, but only if a flag with a space in it arrives whole.
-// The probe has a padded struct, and the example has none.
+// The probe has a padded struct, and handoff.c has none.
 func TestWideBuildsUseTheirOwnFlags(t *testing.T) {
 	eachBuild(t, func(t *testing.T, b build) {
 		sysroot := t.TempDir()
@@ -215,6 +215,62 @@ func TestWideBuildsUseTheirOwnFlags(t *testing.T) {
 	})
 }
 
+func TestWideTheExampleServes(t *testing.T) {
+	t.Parallel()
+	const want = `started 3 workers
+2 squared is 4
+3 squared is 9
+a worker died; stopping the others and resetting the semaphore
+started 3 workers
+4 squared is 16
+5 squared is 25
+`
+	for system, c := range map[string]struct{ line, program string }{
+		"make":     {"make SEMAPHORES=sysv", "./server"},
+		"autoconf": {"cd autoconf && autoconf && ./configure --with-semaphores=named && make", "autoconf/server"},
+		"cmake":    {"cmake -B build && cmake --build build", "build/server"},
+		"meson":    {"meson setup build --fatal-meson-warnings && ninja -C build", "build/server"},
+	} {
+		t.Run(system, func(t *testing.T) {
+			probing(t, func(t *testing.T, p project) {
+				for _, program := range buildSystems[system].needs {
+					testenv.Need(t, program)
+				}
+				p.copyFolder("semaphores")
+				for name := range strings.FieldsSeq("server.c Makefile CMakeLists.txt meson.build meson_options.txt autoconf/configure.ac autoconf/Makefile.in") {
+					p.write(name, testenv.Read(t, filepath.Join(example, name)))
+				}
+				p.with(pathWithout("go", "semaconf"), "CFLAGS=-std=c99 -Wall -Wextra -pedantic -Werror").script(c.line)
+				temporary := t.TempDir()
+				if o := p.with("TMPDIR="+temporary).Want(0, "timeout", "60", c.program); o.Stdout != want || o.Stderr != "" {
+					t.Errorf("the server printed:\n%s%s", o.Stdout, o.Stderr)
+				}
+				testenv.Must(t, os.Remove(temporary)) // This fails unless it is empty.
+			})
+		})
+	}
+}
+
+func TestWideOnlyTheChoiceCompilesNothingMore(t *testing.T) {
+	eachBuild(t, func(t *testing.T, b build) {
+		b.want(request{}, "unnamed")
+		if found := b.Run("find", ".", "-name", "*sema_impl*.o"); found != "" || strings.Contains(b.read("handoff"), "semaconf_create") {
+			t.Errorf("sema_impl.c was compiled or linked: %s", found)
+		}
+	})
+}
+
+// The project adds arguments after the folder, which Meson would refuse if the folder had a target.
+func TestWideMesonProbesAgainWhenTheCodeChanges(t *testing.T) {
+	probing(t, func(t *testing.T, p project) {
+		b := newBuild(p, "meson")
+		b.write("meson.build", strings.Replace(b.read("meson.build"), "executable", "add_project_arguments('-DLATE', language: 'c')\nexecutable", 1))
+		b.want(request{}, "unnamed")
+		b.write("semaphores/sema_impl.c", strings.Replace(b.read("semaphores/sema_impl.c"), "if (sem_init(", "if (refuse(ENOSYS) || sem_init(", 1))
+		testenv.Contains(t, b.script("ninja -C build\nbuild/handoff"), "one System V")
+	})
+}
+
 func TestWideCMakeWithOnlyCXX(t *testing.T) {
 	probing(t, func(t *testing.T, p project) {
 		testenv.Need(t, "g++")
@@ -222,6 +278,12 @@ func TestWideCMakeWithOnlyCXX(t *testing.T) {
 		b.write("CMakeLists.txt", strings.NewReplacer("handoff C)", "handoff CXX)", "handoff.c", "main.cpp").Replace(b.read("CMakeLists.txt")))
 		b.write("main.cpp", "#include <cstdio>\n#include \"semaphores.h\"\nint main() { std::printf(\"one %d\", USE_SYSV_SEMAPHORES); }\n")
 		b.want(request{}, "1", " sysv (probed)")
+
+		b.write("CMakeLists.txt", strings.Replace(b.read("CMakeLists.txt"), "semaconf::semaphores", "semaconf::sema", 1))
+		b.write("main.cpp", "#include <cstdio>\n#include \"sema.h\"\nint main() { std::printf(\"one %d\", semaconf_len(0)); }\n")
+		b.want(request{}, "-1")
+		b.write("semaphores/sema_impl.c", strings.Replace(b.read("semaphores/sema_impl.c"), "set->len : refuse(EINVAL)", "set->len : 77", 1))
+		testenv.Contains(t, b.script("cmake --build build\nbuild/handoff"), "Checking whether sysv", "one 77")
 	})
 }
 

@@ -13,7 +13,7 @@ import (
 	"github.com/semaconf/semaconf/internal/testenv"
 )
 
-var folderFiles = strings.Fields(".gitattributes CMakeLists.txt choose.sh meson.build probe.c semaconf.lock semaphores.h semaphores.m4 semaphores_config.h.in semaphores_plan.h")
+var folderFiles = strings.Fields(".gitattributes CMakeLists.txt choose.sh meson.build probe.c sema.h sema_impl.c semaconf.lock semaphores.h semaphores.m4 semaphores_config.h.in semaphores_plan.h")
 
 // withOnlySemaconf leaves no compiler on PATH either.
 func (p project) withOnlySemaconf() project {
@@ -24,7 +24,8 @@ func (p project) withOnlySemaconf() project {
 func TestInitWritesTheExamplesFolder(t *testing.T) {
 	t.Parallel()
 	p := newProject(t).withOnlySemaconf()
-	testenv.Contains(t, p.semaconf(0, "init --lang c").Stdout, "m4_include([semaphores/semaphores.m4])", "add_subdirectory(semaphores)", "subdir('semaphores')")
+	testenv.Contains(t, p.semaconf(0, "init --lang c").Stdout, "m4_include([semaphores/semaphores.m4])", "add_subdirectory(semaphores)", "subdir('semaphores')",
+		`#include "sema.h"`, "semaphores/sema_impl.c", "semaconf::sema)", "dependencies: sema_dep")
 	written := testenv.Files(t, p.path("semaphores"))
 	if names := slices.Sorted(maps.Keys(written)); !slices.Equal(names, folderFiles) || len(p.files()) != len(names) {
 		t.Errorf("init wrote %v", slices.Sorted(maps.Keys(p.files())))
@@ -69,7 +70,7 @@ func TestBuildChoosesTheGlue(t *testing.T) {
 		{"generate --out semaphores --build=", strings.Join(folderFiles, " ")},
 	} {
 		p.semaconf(0, c.args)
-		want := strings.Fields(c.glue + " probe.c semaconf.lock semaphores.h semaphores_config.h.in semaphores_plan.h")
+		want := strings.Fields(c.glue + " probe.c sema.h sema_impl.c semaconf.lock semaphores.h semaphores_config.h.in semaphores_plan.h")
 		slices.Sort(want)
 		if got := slices.Sorted(maps.Keys(testenv.Files(t, p.path("semaphores")))); !slices.Equal(got, slices.Compact(want)) {
 			t.Errorf("after %s, the folder has %v", c.args, got)

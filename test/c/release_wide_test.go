@@ -31,8 +31,10 @@ func TestWideALibraryIsReleased(t *testing.T) {
 		"automake": {"autoreconf automake libtoolize make", `
 			autoreconf -i
 			./configure -C
+			make
 			make distcheck DISTCHECK_CONFIGURE_FLAGS=--with-semaphores=sysv
 			tar xf gate-1.tar.gz
+			test -z "$(find gate-1 -name '*.o' -o -name '*.lo' -o -name .deps)"
 			mkdir build
 			cd build
 			../gate-1/configure --prefix=$PREFIX --with-semaphores=sysv
@@ -64,7 +66,7 @@ func TestWideALibraryIsReleased(t *testing.T) {
 				p.script("cd gate" + c.release)
 				p.script("mv gate/user .\nrm -rf gate" + c.use)
 				for _, program := range []string{"./shared", "./static"} {
-					testenv.Contains(t, p.Run(program), "4 in the library, 4 in its user")
+					testenv.Contains(t, p.Run(program), "4 in the library, 4 in its user", "passed through sysv")
 				}
 				testenv.Contains(t, p.Want(1, "cc", "-Iprefix/include", "-DUSE_UNNAMED_POSIX_SEMAPHORES", "-c", "user/user.c").Stderr, "are both defined")
 			})
@@ -107,17 +109,39 @@ func TestWideCMakeWithTheFolderTwice(t *testing.T) {
 	})
 }
 
+// If either library exported the calls, both would use its kind.
+func TestWideSharedLibrariesKeepTheirOwnKinds(t *testing.T) {
+	probing(t, func(t *testing.T, p project) {
+		testenv.Need(t, "cmake")
+		p.copyLibrary("gate")
+		p.write("gate/CMakeLists.txt", p.read("gate/CMakeLists.txt")+"set_target_properties(gate_shared PROPERTIES OUTPUT_NAME ${SEMAPHORE_KIND})\n")
+		p.write("both.c", `#include <stdio.h>
+const char *named_pass(const char *), *sysv_pass(const char *);
+int main(void) { return printf("%s and %s", named_pass("one.sem"), sysv_pass("two.sem")) < 0; }
+`)
+		testenv.Contains(t, p.script(`for kind in named sysv; do
+				cmake -S gate -B $kind -DSEMAPHORES=$kind -DCMAKE_C_FLAGS=-Dgate_pass=${kind}_pass
+				cmake --build $kind --target gate_shared
+			done
+			cc both.c named/*.so sysv/*.so -Wl,-rpath,$PWD/named:$PWD/sysv
+			./a.out`), "named and sysv")
+	})
+}
+
 func TestWideMesonSubproject(t *testing.T) {
 	probing(t, func(t *testing.T, p project) {
 		testenv.Need(t, "meson")
-		const line = "semaphores_dep = dependency('semaphores', fallback: 'semaphores')"
+		const line = "sema_dep = dependency('semaconf-sema', fallback: 'semaphores')"
 		testenv.Contains(t, p.semaconf(0, "init subprojects/semaphores --lang c --build meson").Stdout, line)
 		p.semaconf(0, "check ./...")
-		p.Run("cp", example+"/handoff.c", ".")
-		p.write("meson.build", "project('app', 'c')\n"+line+"\nmessage('kind:', semaphores_dep.get_variable(internal: 'SEMAPHORE_KIND'))\n"+
+		p.write("handoff.c", testenv.Read(t, "testdata/handoff.c"))
+		p.Run("cp", example+"/server.c", ".")
+		p.write("meson.build", "project('app', 'c')\n"+line+"\nexecutable('server', 'server.c', dependencies: sema_dep)\n"+
+			"semaphores_dep = dependency('semaphores', fallback: 'semaphores')\nmessage('kind:', semaphores_dep.get_variable(internal: 'SEMAPHORE_KIND'))\n"+
 			"executable('handoff', 'handoff.c', dependencies: semaphores_dep)\n")
 		const build = "\nninja -C build\nbuild/handoff"
 		testenv.Contains(t, p.script("meson setup build --fatal-meson-warnings -Dsemaphores:semaphores=named"+build), "kind: named", "one named")
+		testenv.Contains(t, p.Run("timeout", "60", "build/server"), "5 squared is 25")
 
 		// New settings reach a build that is already set up.
 		p.script("meson configure build -Dsemaphores:semaphores=auto" + build)

@@ -58,7 +58,8 @@ func TestWideFiveWaysAgree(t *testing.T) {
 		t.Run(way, func(t *testing.T) {
 			probing(t, func(t *testing.T, p project) {
 				p.Dir = newBuild(p, way).Dir
-				p.Run("cp", example+"/meson.build", example+"/meson_options.txt", ".")
+				p.Run("cp", example+"/meson_options.txt", ".")
+				p.write("meson.build", strings.Replace(p.read("meson.build"), "subdir", "semaphores_kind = get_option('semaphores')\nsubdir", 1))
 				for name, s := range situations {
 					p.write("semaphores/platforms.yaml", s.settings)
 					p.semaconf(0, "generate --out semaphores")

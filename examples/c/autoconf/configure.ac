@@ -1,4 +1,4 @@
-AC_INIT([handoff], [1])
+AC_INIT([server], [1])
 AC_PROG_CC
 
 m4_include([../semaphores/semaphores.m4])

@@ -4,10 +4,11 @@
 # running probe.c. In your own CMakeLists.txt:
 #
 #     add_subdirectory(semaphores)
-#     target_link_libraries(app PRIVATE semaconf::semaphores)
+#     target_link_libraries(app PRIVATE semaconf::sema)
 #
-# It sets SEMAPHORE_KIND, SEMAPHORE_EVIDENCE and SEMAPHORE_LIBS. A library adds the
-# target semaconf_semaphores to its export set, and can install SEMAPHORE_HEADERS.
+# That gives the calls in sema.h. For only the choice, link semaconf::semaphores.
+# It sets SEMAPHORE_KIND, SEMAPHORE_EVIDENCE and SEMAPHORE_LIBS. A library exports
+# the two as semaconf_sema and semaconf_semaphores, and can install SEMAPHORE_HEADERS.
 
 cmake_minimum_required(VERSION 3.17...3.25)
 
@@ -23,9 +24,12 @@ set(macro_win32 USE_WIN32_SEMAPHORES)
 
 set(program "${CMAKE_CURRENT_BINARY_DIR}/probe${CMAKE_EXECUTABLE_SUFFIX}")
 set(source "${CMAKE_CURRENT_SOURCE_DIR}/probe.c")
+set(implementation "${CMAKE_CURRENT_SOURCE_DIR}/sema_impl.c")
 if(NOT CMAKE_C_COMPILER_LOADED)
   set(source "${CMAKE_CURRENT_BINARY_DIR}/probe.cpp")
   configure_file(probe.c "${source}" COPYONLY)
+  set(implementation "${CMAKE_CURRENT_BINARY_DIR}/sema_impl.cpp")
+  configure_file(sema_impl.c "${implementation}" COPYONLY)
 endif()
 
 function(semaconf_log text)
@@ -215,4 +219,12 @@ if(NOT TARGET semaconf::semaphores)
     "$<BUILD_INTERFACE:${config}>" "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>")
   target_compile_definitions(semaconf_semaphores INTERFACE ${SEMAPHORE_MACRO}=1)
   target_link_libraries(semaconf_semaphores INTERFACE ${SEMAPHORE_LIBS})
+
+  # This is built only if it is linked. Its names are hidden, so that a shared
+  # library calls its own copy and never another library's.
+  add_library(semaconf_sema STATIC EXCLUDE_FROM_ALL "${implementation}")
+  add_library(semaconf::sema ALIAS semaconf_sema)
+  set_target_properties(semaconf_sema PROPERTIES
+    POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden CXX_VISIBILITY_PRESET hidden)
+  target_link_libraries(semaconf_sema PUBLIC semaconf_semaphores)
 endif()

@@ -21,7 +21,9 @@
 #
 # and, in a recipe that depends on that file:
 #
-#     	. ./semaphores.env && $(CC) -Isemaphores $$SEMAPHORE_CPPFLAGS ... $$SEMAPHORE_LIBS
+#     	. ./semaphores.env && $(CC) -Isemaphores $$SEMAPHORE_CPPFLAGS ... semaphores/sema_impl.c $$SEMAPHORE_LIBS
+#
+# That source has the calls in sema.h. For only the choice, leave it out.
 
 here=$(dirname -- "$0") || exit
 file= log= verbose=

@@ -5,8 +5,9 @@
 #
 #     semaphores_kind = get_option('semaphores')  # if you offer that option
 #     subdir('semaphores')
-#     executable('app', 'app.c', dependencies: semaphores_dep)
+#     executable('app', 'app.c', dependencies: sema_dep)
 #
+# That gives the calls in sema.h. For only the choice, depend on semaphores_dep.
 # It sets SEMAPHORE_KIND, SEMAPHORE_EVIDENCE and SEMAPHORE_LIBS. A library can
 # install SEMAPHORE_HEADERS.
 
@@ -21,12 +22,17 @@ semaconf_macros = {
   'win32': 'USE_WIN32_SEMAPHORES',
 }
 
-# Copying the plan has Meson configure again when it changes. Meson keeps an answer
-# for as long as the code is the same, so the plan's digest is part of the code.
-configure_file(input: 'semaphores_plan.h', output: 'semaphores_plan.copy', configuration: {'UNUSED': 1})
+# Copying a file has Meson configure again when it changes. Meson keeps an answer
+# for as long as the flags are the same, so the files' digests are among the flags.
+semaconf_digest = '-DSEMACONF_DIGEST='
+foreach semaconf_name : ['probe.c', 'sema.h', 'sema_impl.c', 'semaphores.h', 'semaphores_plan.h']
+  configure_file(input: semaconf_name, output: semaconf_name + '.copy', configuration: {'UNUSED': 1})
+  semaconf_digest += import('fs').hash(semaconf_name, 'sha1')
+endforeach
 semaconf_plan = semaconf_cc.get_define(
   'SEMAPHORE_PLAN',
-  prefix: '#include "semaphores_plan.h" /* @0@ */'.format(import('fs').hash('semaphores_plan.h', 'sha1')),
+  prefix: '#include "semaphores_plan.h"',
+  args: semaconf_digest,
   include_directories: semaconf_include,
 )
 semaconf_plan = ''.join(semaconf_plan.split('"')).split(':')
@@ -58,7 +64,7 @@ foreach semaconf_kind : semaconf_asked.length() > 0 ? semaconf_asked : semaconf_
   semaconf_usual = semaconf_kind.endswith('named') ? semaconf_plan[2].split() : []
   semaconf_choices = [semaconf_usual, ['-pthread'], ['-lrt'], ['-pthread', '-lrt']]
   # Warnings are off, as the project's are about its own sources.
-  semaconf_args = ['-w', semaconf_define]
+  semaconf_args = ['-w', semaconf_define, semaconf_digest]
 
   semaconf_report = ''
   semaconf_cause = 'it did not run'
@@ -137,9 +143,13 @@ semaconf_config = configure_file(
 )
 SEMAPHORE_HEADERS = files('semaphores.h') + [semaconf_config]
 
+semaconf_variables = {'SEMAPHORE_KIND': SEMAPHORE_KIND, 'SEMAPHORE_EVIDENCE': SEMAPHORE_EVIDENCE}
 semaphores_dep = declare_dependency(
   compile_args: semaconf_define,
   link_args: SEMAPHORE_LIBS,
   include_directories: semaconf_include,
-  variables: {'SEMAPHORE_KIND': SEMAPHORE_KIND, 'SEMAPHORE_EVIDENCE': SEMAPHORE_EVIDENCE},
+  variables: semaconf_variables,
 )
+
+# This is a source and not a library, since Meson refuses add_project_arguments once there is a target.
+sema_dep = declare_dependency(sources: files('sema_impl.c'), dependencies: semaphores_dep, variables: semaconf_variables)

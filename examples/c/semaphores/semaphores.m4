@@ -9,8 +9,12 @@ dnl
 dnl and with Automake, in Makefile.am:
 dnl
 dnl     EXTRA_DIST = semaphores
+dnl     app_SOURCES = app.c semaphores/sema_impl.c
 dnl
-dnl It defines the kind's USE_..._SEMAPHORES name, adds to LIBS, and has config.status
+dnl That source has the calls in sema.h, and needs Automake's option subdir-objects.
+dnl For only the choice, leave it out.
+dnl
+dnl The macro defines the kind's USE_..._SEMAPHORES name, adds to LIBS, and has config.status
 dnl write semaphores-config/semaphores_config.h. It sets and substitutes SEMAPHORE_KIND,
 dnl SEMAPHORE_EVIDENCE and SEMAPHORE_LIBS. DIR is where semaphores.h is, from the top
 dnl source folder. It is needed only if this file has been copied out of there.

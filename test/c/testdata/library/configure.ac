@@ -1,5 +1,5 @@
 AC_INIT([gate], [1])
-AM_INIT_AUTOMAKE([foreign -Wall -Werror])
+AM_INIT_AUTOMAKE([foreign subdir-objects -Wall -Werror])
 AM_PROG_AR
 LT_INIT
 m4_include([semaphores/semaphores.m4])

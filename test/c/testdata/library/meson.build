@@ -1,5 +1,5 @@
 project('gate', 'c', version: '1', meson_version: '>=0.55')
 semaphores_kind = get_option('semaphores')
 subdir('semaphores')
-both_libraries('gate', 'src/gate.c', dependencies: semaphores_dep, install: true)
+both_libraries('gate', 'src/gate.c', dependencies: sema_dep, install: true)
 install_headers('src/gate.h', SEMAPHORE_HEADERS, subdir: 'gate')

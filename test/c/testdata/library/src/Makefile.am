@@ -1,3 +1,3 @@
 lib_LTLIBRARIES = libgate.la
-libgate_la_SOURCES = gate.c
+libgate_la_SOURCES = gate.c ../semaphores/sema_impl.c
 pkginclude_HEADERS = gate.h

@@ -11,3 +11,6 @@ struct gate { sem_t sem; };
 #endif
 
 size_t gate_size(void);
+
+/* Passes a count through a new set at path. Returns the kind of the set, or what went wrong. */
+const char *gate_pass(const char *path);
