@@ -21,7 +21,9 @@ var Inspect = Command{
 	Short: "Show sets and pools, whichever back end made them",
 	Long: `Inspect shows a set's kind, owner and mode, whether it is live or dead and why,
 and each semaphore's system name, count and waiters. For a pool it shows the
-size, the waiters, and each holder's process and command. It changes nothing.`,
+size, the waiters, and each holder's process and command. For a set that a C
+program made with sema.h, it also shows whether any process has it open.
+It changes nothing.`,
 	Example: "  semaconf inspect /run/app/jobs\n  semaconf inspect /run/app/* --json",
 	Declare: func(flags *flag.FlagSet) func(context.Context, Host, []string) error {
 		asJSON := flags.Bool("json", false, "print JSON: one object for each path")

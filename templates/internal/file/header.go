@@ -85,6 +85,8 @@ func readHeader(noun base.Noun, r io.Reader) (h Header, err error) {
 		return h, Sys.Explain(err)
 	case len(b) == 0:
 		return h, noun.Mismatch("the file is empty; unless another program uses it as a lock, it can be deleted")
+	case bytes.HasPrefix(b, []byte("semaconf-c ")):
+		return h, noun.Mismatch(`sema.h's semaconf_create made it; a Go program reaches its semaphores through External, and "semaconf inspect" shows their names`)
 	case !bytes.HasPrefix(b, []byte(magic)):
 		return h, noun.Mismatch("the file holds something else; choose another path, or if it is an old lock file, " +
 			"such as one with a process ID in it, stop the programs that use it and delete it")

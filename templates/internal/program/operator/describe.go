@@ -25,7 +25,9 @@ type description struct {
 	Why        string                 `json:"why"`
 	Owner      uint32                 `json:"owner"`
 	Mode       string                 `json:"mode"`
-	Created    time.Time              `json:"created"`
+	Created    time.Time              `json:"created,omitzero"` // a C set does not record it
+	InUse      *bool                  `json:"in_use,omitempty"` // only of a C set: whether any process has it open
+	Draft      string                 `json:"draft,omitempty"`  // the name of a C set's draft, if there is one
 	Semaphores []semaphoreDescription `json:"semaphores,omitempty"`
 	*PoolDescription
 }
@@ -51,6 +53,10 @@ func isMarkedDead(f *file.File) (bool, error) {
 
 // describe describes the set or pool at path.
 func (o Operator) describe(path string) (*description, error) {
+	if name := cFileAt(path); name != "" {
+		d, err := o.describeC(path, name)
+		return d, base.PathError("semaphore inspect", name, err)
+	}
 	f, err := file.Read(set.Noun, path, os.O_RDONLY)
 	if err != nil {
 		return nil, base.PathError("semaphore inspect", path, err)
@@ -72,8 +78,14 @@ func (o Operator) describe(path string) (*description, error) {
 	} else {
 		err = describeOther(f, d.Semaphores)
 	}
+	d.setState(err)
+	return d, nil
+}
+
+// setState takes the outcome of looking for a set's semaphores.
+func (d *description) setState(err error) {
 	switch {
-	case err == nil && f.Kind() == "unnamed":
+	case err == nil && d.Kind == "unnamed":
 		d.State, d.Why = "live", "it has not been removed, and needs nothing but its file"
 	case err == nil:
 		d.State, d.Why = "live", "it has not been removed, and the system has its semaphores"
@@ -82,7 +94,6 @@ func (o Operator) describe(path string) (*description, error) {
 	default:
 		d.State, d.Why = "unknown", err.Error()
 	}
-	return d, nil
 }
 
 // An inspected set is one whose Attach leaves it as it is, even if a semaphore is missing.

@@ -13,6 +13,7 @@ import (
 	"github.com/semaconf/semaconf/templates/internal/program"
 	"github.com/semaconf/semaconf/templates/internal/set"
 	"github.com/semaconf/semaconf/templates/internal/sys/posixsem"
+	"github.com/semaconf/semaconf/templates/internal/sys/sysvsem"
 	"github.com/semaconf/semaconf/templates/internal/sysv"
 )
 
@@ -44,14 +45,23 @@ func waitersOn(b program.Build, s *set.Set, i int) *int {
 		waiters := int((*[3]atomic.Uint32)(s.Slot(i))[2].Load()) // The layout is in docs/formats.md.
 		return &waiters
 	case sysv.Backend:
-		getWaiters := 3 // This is GETNCNT, from sys/sem.h.
-		if runtime.GOOS == "linux" || runtime.GOOS == "android" {
-			getWaiters = 14
+		if id := s.At(i).Identity(); backend.Traits().TimedWait {
+			return sysvWaiters(backend.Calls, int32(id.ID), id.Index)
 		}
-		id := s.At(i).Identity()
-		if waiters, errno := backend.Calls.Control(int32(id.ID), uint16(id.Index), getWaiters, nil); errno == 0 && backend.Traits().TimedWait {
-			return &waiters
-		}
+	}
+	return nil
+}
+
+const isLinux = runtime.GOOS == "linux" || runtime.GOOS == "android"
+
+// sysvWaiters returns how many sleep on a System V semaphore, or nil if the system does not tell.
+func sysvWaiters(calls sysvsem.Calls, id int32, number int) *int {
+	getWaiters := 3 // This is GETNCNT, from sys/sem.h.
+	if isLinux {
+		getWaiters = 14
+	}
+	if waiters, errno := calls.Control(id, uint16(number), getWaiters, nil); errno == 0 {
+		return &waiters
 	}
 	return nil
 }

@@ -1,7 +1,8 @@
 //go:build unix || windows
 
 // Package operator does the work of "semaconf inspect" and "semaconf remove". It opens and
-// removes a set with the same code that programs use on it.
+// removes a set with the same code that programs use on it. For a set that a C program
+// made, the files called cset take the same steps as templates/c/sema_impl.c.
 package operator
 
 import (
@@ -42,8 +43,11 @@ func (o Operator) Inspect(path string, asJSON bool) (string, error) {
 	return d.text(), nil
 }
 
-// Remove removes a pool, or a set of any back end.
+// Remove removes a pool, or a set of any back end or C program.
 func (o Operator) Remove(path string) error {
+	if name := cFileAt(path); name != "" {
+		return base.PathError("semaphore remove", path, o.removeC(path, name))
+	}
 	f, err := file.Read(set.Noun, path, os.O_RDONLY)
 	if err != nil && len(o) > 0 { // A back end can clear what a killed creator left there.
 		err = o[0].Remove(path)

@@ -19,20 +19,35 @@ const (
 )
 
 func (d *description) text() string {
+	kind := fmt.Sprintf("%s, made for %q", d.Kind, d.ABI)
+	switch {
+	case d.Type == "c-draft" && d.ABI == "":
+		kind = "not yet written"
+	case d.Type == "c-draft", d.Type == "c-set":
+		kind += " by sema.h"
+	}
 	facts := [][]string{
 		{"path", d.Path},
-		{"kind", fmt.Sprintf("%s, made for %q", d.Kind, d.ABI)},
+		{"kind", kind},
 		{"state", d.State + ": " + d.Why},
 		{"owner", fmt.Sprint("user ", d.Owner)},
 		{"mode", d.Mode},
-		{"created", d.Created.Format(time.RFC3339)},
+	}
+	if !d.Created.IsZero() {
+		facts = append(facts, []string{"created", d.Created.Format(time.RFC3339)})
+	}
+	if d.InUse != nil {
+		facts = append(facts, []string{"in use", map[bool]string{true: "yes", false: "no"}[*d.InUse]})
+	}
+	if d.Draft != "" {
+		facts = append(facts, []string{"draft", d.Draft})
 	}
 	var table string
 	switch {
 	case d.PoolDescription != nil:
 		facts = append(facts, []string{"size", strconv.Itoa(d.Size)}, []string{"held", strconv.Itoa(len(d.Holders))}, []string{"waiting", fmt.Sprint(d.Waiting, " (processes)")})
 		table = "\n" + holderTable(d.Holders)
-	case d.Type == "set":
+	case len(d.Semaphores) > 0:
 		facts = append(facts, []string{"semaphores", strconv.Itoa(len(d.Semaphores))})
 		table = "\n" + semaphoreTable(d.Semaphores)
 	}
@@ -61,6 +76,8 @@ func systemName(s semaphoreDescription) string {
 	switch {
 	case s.ID != nil:
 		return fmt.Sprintf("key %s, ID %d, number %d", s.Key, *s.ID, s.Number)
+	case s.Number != 0:
+		return fmt.Sprintf("key %s, number %d", s.Key, s.Number)
 	case s.Key != "":
 		return "key " + s.Key
 	case s.Offset != 0:
