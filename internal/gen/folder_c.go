@@ -35,7 +35,11 @@ project('semaphores', 'c', meson_version: '>=0.55')
 semaphores_kind = get_option('semaphores')
 
 `
-	subprojectEnd = `meson.override_dependency('semaconf-sema', sema_dep)
+	subprojectEnd = `
+# A subproject compiles the source itself, as the project above may have no C compiler.
+semaconf_library = static_library('semaconf_sema', dependencies: sema_dep, build_by_default: false, pic: true, gnu_symbol_visibility: 'hidden')
+sema_dep = declare_dependency(link_with: semaconf_library, dependencies: semaphores_dep, variables: semaconf_variables)
+meson.override_dependency('semaconf-sema', sema_dep)
 meson.override_dependency('semaphores', semaphores_dep)
 `
 )

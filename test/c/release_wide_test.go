@@ -147,5 +147,11 @@ func TestWideMesonSubproject(t *testing.T) {
 		p.script("meson configure build -Dsemaphores:semaphores=auto" + build)
 		p.semaconf(0, "generate --out subprojects/semaphores --prefer sysv")
 		testenv.Contains(t, p.script(build), "one System V")
+
+		// The project above need not have C among its languages.
+		testenv.Need(t, "g++")
+		p.write("main.cpp", "#include \"sema.h\"\nint main() { return semaconf_len(0) != -1; }\n")
+		p.write("meson.build", "project('app', 'cpp')\n"+line+"\nexecutable('app', 'main.cpp', dependencies: sema_dep)\n")
+		p.script("meson setup cxx --fatal-meson-warnings\nninja -C cxx\ncxx/app")
 	})
 }
