@@ -21,7 +21,7 @@ import (
 )
 
 var (
-	kinds  = []string{"unnamed", "sysv", "named"}
+	kinds  = unixKinds
 	source = filepath.Join(example, "semaphores", "probe.c")
 )
 
