@@ -107,6 +107,9 @@ typedef sem_t *object;
 /* The header is one line of text, padded with zeros. Its last byte is not zero once removal has begun. */
 #define HEADER_SIZE 128
 
+/* With its stamp, a System V kernel set of this many fits Linux's SEMMSL. */
+#define MAX_SPAN 31999
+
 struct semaconf_set {
 	object *objects; /* one for each semaphore; with System V, one for each kernel set */
 	int len;
@@ -351,7 +354,7 @@ static int read_header(semaconf_set *set, int foreign) {
 		return fail(foreign, "reading the file", "the set was made with another kind, C library, word size or version; "
 		                                         "once it is unused, remove it with the program that made it, or with \"semaconf remove\"");
 	if (size != HEADER_SIZE || sscanf(header + known, "%7d %7d %8lx %4lx %8lx", &set->len, &set->span, &set->token, &set->stamp, &inode) != 5 ||
-	    set->len < 1 || set->len > SEMACONF_MAX_LEN || set->span < 1 || set->span > set->len)
+	    set->len < 1 || set->len > SEMACONF_MAX_LEN || set->span < 1 || set->span > set->len || set->span > MAX_SPAN)
 		return fail(foreign, "reading the file", "the set's header is damaged; once it is unused, delete the file");
 	set->is_removed = header[HEADER_SIZE - 1] != 0;
 	set->is_copy = inode != inode_of(set);
@@ -855,6 +858,20 @@ static int destroy(const semaconf_set *set, const char *path) {
 	return delete_file(path) == 0 ? 0 : failed("unlink");
 }
 
+/* lock_if_unused tries for a moment, since a program that only looks at the set may have the lock that long. */
+static int lock_if_unused(const semaconf_set *set) {
+	double began = now_in_ms();
+
+	while (try_lock(set->fd, EXCLUSIVE) != 0) {
+		if (errno != EAGAIN && errno != EINTR)
+			return -1;
+		if (now_in_ms() - began > 20)
+			return refuse(EAGAIN);
+		pause_briefly();
+	}
+	return 0;
+}
+
 /* make_way removes a set of this user's from path, unless it is in use. */
 static int make_way(const char *path) {
 	semaconf_set old;
@@ -864,7 +881,7 @@ static int make_way(const char *path) {
 		result = errno == ENOENT ? 0 : -1;
 	else if (read_header(&old, EEXIST) != 0 || check_owner(&old, EEXIST) != 0)
 		result = -1;
-	else if (try_lock(old.fd, EXCLUSIVE) == 0)
+	else if (lock_if_unused(&old) == 0)
 		result = destroy(&old, path);
 	else if (errno == EAGAIN)
 		result = fail(EEXIST, "locking the file", "the set is in use; stop every process that has it open, such as the workers of a server that was killed");
@@ -916,7 +933,7 @@ static int build(semaconf_set *set, const char *name, const char *path, int valu
 	if (make_way(path) != 0 || allocate_objects(set) != 0)
 		return -1;
 	for (tries = 1;; tries++) {
-		set->span = set->len < 31999 ? set->len : 31999; /* With the stamp, this is Linux's SEMMSL. */
+		set->span = set->len < MAX_SPAN ? set->len : MAX_SPAN;
 		draw_token(set);
 		if (write_header(set) != 0)
 			return -1;
@@ -1023,10 +1040,21 @@ int semaconf_close(semaconf_set *set) {
 	return 0;
 }
 
+/* A set that has users has its objects. If they cannot be found, deleting the file would leave them behind for good. */
+static int check_not_hidden(semaconf_set *set) {
+	if (set->is_removed || set->is_copy || try_lock(set->fd, EXCLUSIVE) == 0)
+		return 0;
+	if (allocate_objects(set) != 0)
+		return -1;
+	if (open_objects(set) == 0 || errno != ENOENT)
+		return 0;
+	return fail(EBUSY, failure.call, "the set is in use, but its semaphores cannot be seen from here, as from another container; stop its users first");
+}
+
 static int remove_set(const char *path) {
 	semaconf_set set;
 	int is_ours = load(&set, path, 0, EINVAL) == 0 && read_header(&set, EINVAL) == 0 && (geteuid() == 0 || check_owner(&set, EPERM) == 0);
-	int result = is_ours ? destroy(&set, path) : -1;
+	int result = is_ours && check_not_hidden(&set) == 0 ? destroy(&set, path) : -1;
 
 	release(&set);
 	return result;
