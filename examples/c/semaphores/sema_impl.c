@@ -157,8 +157,6 @@ enum lock { SHARED, EXCLUSIVE };
 
 #if defined(USE_WIN32_SEMAPHORES)
 
-#define SHARE_ALL (FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE)
-
 static int from_windows(void) {
 	switch (GetLastError()) {
 	case ERROR_FILE_NOT_FOUND:
@@ -183,7 +181,8 @@ static int from_windows(void) {
 }
 
 static int open_file(const char *path, int creates) {
-	HANDLE file = CreateFileA(path, GENERIC_READ | GENERIC_WRITE, SHARE_ALL, NULL, creates ? OPEN_ALWAYS : OPEN_EXISTING, FILE_FLAG_OPEN_REPARSE_POINT, NULL);
+	HANDLE file = CreateFileA(path, GENERIC_READ | GENERIC_WRITE, FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE, NULL,
+	                          creates ? OPEN_ALWAYS : OPEN_EXISTING, FILE_FLAG_OPEN_REPARSE_POINT, NULL);
 	int fd = file == INVALID_HANDLE_VALUE ? from_windows() : _open_osfhandle((intptr_t)file, _O_NOINHERIT);
 
 	if (fd < 0 && file != INVALID_HANDLE_VALUE)
@@ -215,27 +214,20 @@ static int is_at(const semaconf_set *set, const char *path) {
 	return same;
 }
 
-static unsigned long next_aside(void) {
-	LARGE_INTEGER count;
-
-	QueryPerformanceCounter(&count);
-	return count.LowPart;
-}
-
-/* A deleted file keeps its name until its last handle is closed, so it is also moved aside. */
+/* A deleted file keeps its name until its last handle is closed, so it is first moved aside. A kill just then leaves it there. */
 static int delete_file(const char *path) {
 	char *aside = (char *)malloc(strlen(path) + 32);
-	HANDLE doomed = CreateFileA(path, DELETE, SHARE_ALL, NULL, OPEN_EXISTING, FILE_FLAG_OPEN_REPARSE_POINT | FILE_FLAG_DELETE_ON_CLOSE, NULL);
-	int result = doomed == INVALID_HANDLE_VALUE ? from_windows() : aside ? 0 : refuse(ENOMEM);
+	LARGE_INTEGER now;
+	BOOL moved, deleted;
 
-	if (result == 0) {
-		sprintf(aside, "%s.%lx-%lx", path, (unsigned long)GetCurrentThreadId(), next_aside());
-		result = MoveFileA(path, aside) ? 0 : from_windows();
-	}
-	if (doomed != INVALID_HANDLE_VALUE)
-		CloseHandle(doomed);
+	if (!aside)
+		return refuse(ENOMEM);
+	QueryPerformanceCounter(&now);
+	sprintf(aside, "%s.%lx-%lx", path, (unsigned long)GetCurrentThreadId(), (unsigned long)now.LowPart);
+	moved = MoveFileA(path, aside);
+	deleted = DeleteFileA(aside);
 	free(aside);
-	return result;
+	return moved && deleted ? 0 : from_windows();
 }
 
 static int publish(int fd, const char *draft, const char *path, int mode) {
@@ -665,9 +657,9 @@ static int make_objects(semaconf_set *set, int value, int mode) {
 #if defined(__linux__)
 		{
 			/* The umask has trimmed the mode of the file that holds the semaphore. */
-			char path[sizeof "/dev/shm/sem." + sizeof identity.name];
+			char path[64];
 
-			sprintf(path, "/dev/shm/%s%s", strcmp(LIBRARY, "glibc") == 0 ? "sem." : "", identity.name + 1);
+			sprintf(path, "/dev/shm/%s%.40s", strcmp(LIBRARY, "glibc") == 0 ? "sem." : "", identity.name + 1);
 			if (mode != 0600 && chmod(path, (mode_t)mode) != 0)
 				return failed("chmod");
 		}
