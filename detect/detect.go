@@ -30,7 +30,7 @@ type Options struct {
 	// go_$GOOS_$GOARCH_exec, qemu-user or wine, if one is on PATH.
 	Exec []string
 
-	// Emulated marks the results as emulated.
+	// Emulated says that an emulator runs the probes, which each result then records.
 	// qemu-user, wine, gVisor and Rosetta are detected without it.
 	Emulated bool
 

@@ -64,7 +64,7 @@ func (a *app) planFor(p port.Port) (kit.Plan, error) {
 	return kitPlan(p, s, l), nil
 }
 
-// load reads the settings and the lock.
+// load reads the settings and semaconf.lock.
 func (a *app) load(loadLock func(dir string) (*config.Lock, error)) (*config.Settings, *config.Lock, error) {
 	if info, err := os.Stat(a.dir); err == nil && !info.IsDir() {
 		return nil, nil, fmt.Errorf("--out %s is not a folder", a.dir)
@@ -98,8 +98,8 @@ func (a *app) loadWithKinds(f config.Flags) (*config.Settings, *config.Lock, err
 	return s, l, s.OverrideKinds(f)
 }
 
-// updateLock lets change edit the lock, and saves the lock if that altered it.
-// It may call change more than once, each time with the lock as it is on disk.
+// updateLock lets change edit semaconf.lock, and saves the file if that altered it.
+// It may call change more than once, each time with the file as it is on disk.
 func (a *app) updateLock(ctx context.Context, change func(*config.Lock) error) error {
 	var l *config.Lock
 	changes, err := folder.Update(ctx, a.dir, func() (_ []folder.Change, err error) {

@@ -29,11 +29,11 @@ func checkCommand(a *app) *cobra.Command {
 		Long: `Check compares the output with what generate would write, proves that each port
 selects the planned files, and type-checks the package for this machine. It
 type-checks other ports if the package has code of yours, if your settings add
-them, or if --target names them.
+them, or if --target names them. A folder for C is only compared.
 
-It takes the plan's flags from the lock, and fails if the go:generate line has
-others. It writes nothing. With ./... it checks every such package.
-A folder for C is only compared.`,
+It uses the flags that semaconf.lock records, and fails if the go:generate line
+has others. It writes nothing. With ./... it checks every generated package in
+and below this folder.`,
 		Example: `  semaconf check ./...
   semaconf check --out internal/sema
   semaconf check --strict --target linux`,
@@ -100,7 +100,7 @@ func (a *app) notePassedOver(root string, found []string) {
 	}
 }
 
-// checkDirective fails if go generate would use other flags than the lock records.
+// checkDirective fails if go generate would use other flags than semaconf.lock records.
 func (a *app) checkDirective(s *config.Settings) error {
 	d, found := folder.FindDirective(a.dir)
 	if !found {

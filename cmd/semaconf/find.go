@@ -30,7 +30,7 @@ func never() bool  { return false }
 // If there are several, the command stops if mustBeSure says so, and otherwise warns.
 func (a *app) withOut(cmd *cobra.Command, mustBeSure func() bool) *cobra.Command {
 	var out string
-	cmd.Flags().StringVar(&out, "out", "", "the generated package's folder, `DIR` (default: this folder, or the one such package below it)")
+	cmd.Flags().StringVar(&out, "out", "", "the generated package's folder, `DIR` (default: this folder, or the only generated package below it)")
 	_ = cmd.MarkFlagDirname("out") // It fails only if the flag is missing.
 	cmd.PreRunE = func(cmd *cobra.Command, args []string) error {
 		if cmd.Name() == "check" && len(args) > 0 {

@@ -16,7 +16,7 @@ import (
 )
 
 // This file has init, generate and check for the folder that a C project commits.
-// Such a folder has no go:generate line, so its lock keeps its flags.
+// Such a folder has no go:generate line, so semaconf.lock keeps its flags.
 
 // isForC reports whether this run is about such a folder. It fails if the
 // folder holds one language's output, and the flags ask for the other's.

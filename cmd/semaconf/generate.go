@@ -21,15 +21,16 @@ func generateCommand(a *app) *cobra.Command {
 		Short: "Choose a back end for each port, and write the package",
 		Long: `Generate writes the package, its defaults table and semaconf.lock. Commit them.
 
-It probes this machine whenever it is a target. The first run records what it
-finds in the lock; later runs only verify it. Other ports go by the lock, or
-else by the built-in table. GOOS and GOARCH have no effect: use --target.
+It probes this machine if it is a target. The first run records the results in
+semaconf.lock, and later runs only verify them. For other ports it uses the
+results in semaconf.lock, or else the built-in table. GOOS and GOARCH have no
+effect: use --target.
 
-Of --target, --prefer, --require, --via, --tests, --sets, --permits and
---interop, it takes those that you leave out from the package's go:generate
-line. --permits=false and its kin turn one off, and --prefer= clears one.
+These flags default to what the package's go:generate line says: --target,
+--prefer, --require, --via, --tests, --sets, --permits and --interop. To turn
+one off, write it as in --permits=false. To clear one, write it as in --prefer=.
 
-In a folder for C it probes nothing, and takes those flags from the lock.`,
+In a folder for C it probes nothing, and takes those flags from semaconf.lock.`,
 		Example: `  semaconf generate
   semaconf generate --out internal/sema --target linux,darwin,windows/amd64
   semaconf generate --target linux --require sysv --tests`,
@@ -58,7 +59,7 @@ type generateOptions struct {
 	config.Flags
 	Package string
 	NoProbe bool
-	forInit bool // every back end is to be probed, whatever the lock holds
+	forInit bool // every back end is to be probed, whatever semaconf.lock holds
 }
 
 func (o *generateOptions) declare(flags *pflag.FlagSet) {
@@ -107,7 +108,7 @@ func (a *app) generate(ctx context.Context, o generateOptions, more func(*config
 	return err
 }
 
-// loadWith reads the settings and the lock, and applies generate's flags to both.
+// loadWith reads the settings and semaconf.lock, and applies generate's flags to both.
 func (a *app) loadWith(o generateOptions) (s *config.Settings, l *config.Lock, err error) {
 	if s, l, err = a.load(config.LoadMergedLock); err != nil {
 		return nil, nil, err
@@ -142,7 +143,7 @@ func (a *app) changes(choices []config.Choice, s *config.Settings, l *config.Loc
 }
 
 // output returns the package's folder. What the last run wrote there is worked out from the flags
-// in its lock. If there is generated code but the lock is lost, this run's flags stand in for those.
+// in its semaconf.lock. If there is generated code but that file is lost, this run's flags stand in for those.
 func (a *app) output(flags config.Flags) folder.Output {
 	return folder.NewOutput(a.dir, func() (paths []string) {
 		s, l, err := a.load(config.LoadMergedLock)

@@ -22,7 +22,7 @@ func (a *app) probeForGenerate(ctx context.Context, o generateOptions, s *config
 		return nil, nil
 	}
 	opts := scratch.ProbeOptions{Permits: s.Permits()}
-	if len(l.Results) > 0 && !o.forInit { // The lock decides, so only what it has decided needs verifying.
+	if len(l.Results) > 0 && !o.forInit { // semaconf.lock decides, so only what it has decided needs verifying.
 		planned := config.Choose(port.Host(), s, l).Backend
 		if planned.Kind == port.None {
 			return nil, nil
@@ -40,9 +40,10 @@ func (a *app) probeForGenerate(ctx context.Context, o generateOptions, s *config
 	return probed, a.verifyHost(probed, o, s, l)
 }
 
-// recordProbed records the host's results only if the lock has none yet. Later
+// recordProbed records the host's results only if semaconf.lock has none yet. Later
 // runs just verify them, so the output does not depend on whose machine ran generate.
-// A result that could unlock a back end is recorded only for a new package.
+// A result for a back end that must prove itself is recorded only for a new
+// package, since it could change the back end of an existing one.
 // Init also renews an outdated result, if today's would lead to the same plan.
 func (a *app) recordProbed(probed []probe.Result, o generateOptions, l *config.Lock) {
 	first := len(l.Results) == 0
@@ -88,7 +89,7 @@ func (a *app) verifyHost(probed []probe.Result, o generateOptions, s *config.Set
 	switch r := probed[i]; {
 	case r.Verdict == probe.Works:
 		if slices.ContainsFunc(r.Link, func(flag string) bool { return !slices.Contains(c.Link, flag) }) {
-			a.Warnf("%s needs %s to link here, which the lock does not record; to record it, run: %s", c.Backend, strings.Join(r.Link, " "), record)
+			a.Warnf("%s needs %s to link here, which semaconf.lock does not record; to record it, run: %s", c.Backend, strings.Join(r.Link, " "), record)
 		}
 	case r.Verdict.Conclusive() && !r.Emulated:
 		return kit.No("%s is planned for %s, but is %s here (%s), so nothing was changed.\nIf this machine is typical of %[2]s, run `%[5]s` and generate again.",

@@ -22,7 +22,7 @@ func importCommand(a *app) *cobra.Command {
 	var o importOptions
 	cmd := &cobra.Command{
 		Use:   "import FILE...",
-		Short: "Merge results from other machines into the lock",
+		Short: "Merge results from other machines into semaconf.lock",
 		Long: `Import reads what kits and "probe --json" print; "-" is standard input. If any
 file is damaged, or any results conflict, it changes nothing.`,
 		Example: "  semaconf import results/*.json && go generate",
@@ -34,7 +34,7 @@ file is damaged, or any results conflict, it changes nothing.`,
 		},
 	}
 	cmd.Flags().BoolVar(&o.Emulated, "emulated", false, "say that the results came from an emulator")
-	cmd.Flags().BoolVar(&o.Replace, "replace", false, "let the files overrule results in the lock")
+	cmd.Flags().BoolVar(&o.Replace, "replace", false, "let the files overrule results in semaconf.lock")
 	return a.withOut(cmd, always)
 }
 
@@ -44,7 +44,7 @@ type importOptions struct {
 	Replace  bool
 }
 
-// importFiles merges result files into the lock: all of them, or none.
+// importFiles merges result files into semaconf.lock: all of them, or none.
 func (a *app) importFiles(ctx context.Context, files []string, o importOptions) error {
 	s, err := config.LoadSettings(a.dir)
 	if err != nil {
@@ -67,7 +67,7 @@ func (a *app) importFiles(ctx context.Context, files []string, o importOptions) 
 	err = a.updateLock(ctx, func(l *config.Lock) error {
 		var conflicts []string
 		if taken, conflicts = l.Merge(claims, o.Replace); len(conflicts) > 0 {
-			return kit.No("nothing was imported, as these results conflict:\n    %s\nLeave out the file from the machine that is not typical of its port. To overrule the lock, pass --replace.",
+			return kit.No("nothing was imported, as these results conflict:\n    %s\nLeave out the file from the machine that is not typical of its port. To overrule semaconf.lock, pass --replace.",
 				strings.Join(conflicts, "\n    "))
 		}
 		return nil

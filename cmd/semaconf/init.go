@@ -26,9 +26,10 @@ func initCommand(a *app) *cobra.Command {
 go:generate line with the plan's flags, and generates it. It leaves go.mod,
 go.sum and vendor alone.
 
-It is safe to repeat, and a flag changes only what it names. --permits=false and
-its kin turn one off, and --prefer= clears one. --strict, --no-probe and
---package are for this run alone, and stay out of the line.
+It is safe to run again, and a flag changes only what it names. To turn a flag
+off, write it as in --permits=false. To clear one, write it as in --prefer=.
+--strict, --no-probe and --package apply to this run alone, and are not added to
+the go:generate line.
 
 With --lang c it writes ./semaphores instead: a header, a probe in C, and what
 Autoconf, CMake, Meson and make need to run it. That takes no Go and no module.`,
@@ -87,7 +88,7 @@ func (a *app) init(ctx context.Context, o generateOptions, typed config.Typed) e
 	err = a.generate(ctx, o, func(s *config.Settings, l *config.Lock) ([]folder.Change, error) {
 		example = usage(importPath, l.Package, s)
 		if d, hasLine := folder.FindDirective(a.dir); hasLine {
-			return d.Rewrite(typed.Names, l.Flags) // The lock has the flags in their plain forms.
+			return d.Rewrite(typed.Names, l.Flags) // semaconf.lock has the flags in their plain forms.
 		}
 		contents := "counting semaphores"
 		if s.PoolsAlone() {

@@ -36,7 +36,7 @@ commands. In a folder, each target's kit is called kit-GOOS-GOARCH.`,
 		},
 	}
 	cmd.Flags().StringArrayVar(&o.Targets, "target", nil, config.TargetHelp)
-	cmd.Flags().StringVarP(&o.Output, "output", "o", "", "the `FILE` to write, or a folder for one kit a target")
+	cmd.Flags().StringVarP(&o.Output, "output", "o", "", "the `FILE` to write, or a folder that gets a kit for each target")
 	cmd.Flags().BoolVar(&o.Cgo, "cgo", false, "include back ends that need cgo; the kit then needs the machine's C library")
 	return a.withOut(cmd, never)
 }

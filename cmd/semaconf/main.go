@@ -71,11 +71,15 @@ func rootCommand(a *app) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "semaconf",
 		Short: "Find which process-shared semaphores work, and generate a Go package that uses them",
-		Long: `Semaconf is configure for semaphores. It runs tiny probes to learn which
-process-shared semaphores really work, and generates a Go package that uses the
-right kind on each port.
+		Long: `Semaconf is configure for semaphores. It runs tiny programs, called probes, to
+learn which process-shared semaphores really work. It then generates a Go
+package, or a folder for a C project, that uses the right kind on each port.
 
-Exit status: 0 fine; 1 the answer is no; 2 misuse or trouble.`,
+A port is a system and a processor, such as linux/amd64. A back end is a kind of
+semaphore and a route to it, such as sysv via libc.
+
+The exit status is 0 if all is well, 1 if the answer is no, and 2 for misuse or
+trouble.`,
 		Example:       "  semaconf init",
 		Version:       version(),
 		SilenceErrors: true,

@@ -22,7 +22,7 @@ import (
 	"github.com/semaconf/semaconf/internal/text"
 )
 
-const markLine = "// " + gen.Mark + "\n\n"
+const commentLine = "// " + gen.GeneratedComment + "\n\n"
 
 func (p project) wantKept(mine map[string]string) {
 	p.T.Helper()
@@ -58,7 +58,7 @@ func TestAUsersPackageWithOurNameIsUntouched(t *testing.T) {
 		{"todo.go": ""},
 		{"pool.go": ""},
 		{"pool.go": "package pool\n"},
-		{"queue.go": "//", "copy.go": markLine + "package pool\n"},
+		{"queue.go": "//", "copy.go": commentLine + "package pool\n"},
 	} {
 		for _, before := range []string{"version", initQuickly + " --target host"} {
 			p := newProject(t)
@@ -92,7 +92,7 @@ func TestAnEmptyFileIsOursOnlyIfTheLastRunWroteIt(t *testing.T) {
 		// A power cut can empty all that was not synced.
 		good := p.atRoot().files()
 		for name, content := range good {
-			if strings.Contains(content, gen.Mark) && path.Base(name) != config.LockName {
+			if strings.Contains(content, gen.GeneratedComment) && path.Base(name) != config.LockName {
 				p.atRoot().write(name, "")
 			}
 		}
@@ -115,7 +115,7 @@ func TestAFolderForCLosesOnlyOurFiles(t *testing.T) {
 	p.semaconf(0, generate)
 	p.write("c/mine.m4", p.read("c/semaphores.m4"))
 	want := p.files()
-	p.write("c/PLATFORMS.md", "<!-- "+gen.Mark+" -->\n") // It is at one of our paths, and is not in this plan.
+	p.write("c/PLATFORMS.md", "<!-- "+gen.GeneratedComment+" -->\n") // It is at one of our paths, and is not in this plan.
 	p.semaconf(0, generate)
 	p.wantFiles(want)
 }
@@ -135,9 +135,9 @@ var (
 func (p project) addRandomFile(t *rapid.T, mine map[string]string) {
 	dir := rapid.SampledFrom(randomFolders).Draw(t, "folder")
 	code := "package " + path.Base(path.Join("sema", dir)) + "\n"
-	content := rapid.SampledFrom([]string{"", code, markLine + code + "\n// An edit.\n"}).Draw(t, "content")
+	content := rapid.SampledFrom([]string{"", code, commentLine + code + "\n// An edit.\n"}).Draw(t, "content")
 	names := otherNames
-	if !strings.HasPrefix(content, markLine) && rapid.Bool().Draw(t, "has our name") {
+	if !strings.HasPrefix(content, commentLine) && rapid.Bool().Draw(t, "has our name") {
 		if names = []string{path.Base(dir) + ".go"}; dir == "." {
 			names = []string{"sema_pool.go", "sema_impl_set.go", "sema_external.go"}
 		}

@@ -27,8 +27,9 @@ func probeCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "probe",
 		Short: "Run the probes, and print a verdict for each back end",
-		Long: `Probe gives each back end a verdict: works, unsupported or broken, which are
-about the port; or blocked or skipped, which mean that it could not tell.
+		Long: `Probe tries each back end, and gives it a verdict. The verdicts works,
+unsupported and broken are conclusive: they are about the port. The verdicts
+blocked and skipped mean that this machine could not tell.
 
 Another port's probes run through --exec, go_$GOOS_$GOARCH_exec, qemu-user or
 wine. Its C compiler comes from CC_FOR_$GOOS_$GOARCH or CC.

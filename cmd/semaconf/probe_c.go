@@ -32,7 +32,7 @@ func (a *app) probeForC(ctx context.Context, o probeOptions, format string, opts
 	}
 	build, p, err := cbuild.Find(ctx, targets[0])
 	if err == nil && o.Write && !slices.Contains(s.Ports, p) {
-		err = fmt.Errorf("--write: the lock has results only for the settings' ports, and %s is not one", p)
+		err = fmt.Errorf("--write: semaconf.lock has results only for the settings' ports, and %s is not one", p)
 	}
 	if errors.Is(err, cbuild.ErrUnknownTarget) {
 		return kit.No("%v\nFor a header that serves any compiler, run: %s", err, a.tableFor(o, "header", "all"))

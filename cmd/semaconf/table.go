@@ -20,7 +20,7 @@ func tableCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "table",
 		Short: "Print each port's back end, and the evidence for it",
-		Long: `Table goes by the lock and the built-in table. It builds and runs nothing.
+		Long: `Table reads semaconf.lock and the built-in table. It builds and runs nothing.
 
 The formats header, sh, make and cmake print the choice for a C program on one
 target, which need not be a port of Go's. For several targets, header chooses by

@@ -109,7 +109,7 @@ func (b Build) Asked() (kinds []string) {
 	return kinds
 }
 
-var targetMark = regexp.MustCompile(`\bsemaconf_(os|arch)_(\w+)`)
+var targetWord = regexp.MustCompile(`\bsemaconf_(os|arch)_(\w+)`)
 
 // Target asks the preprocessor which port b builds for, since -dumpmachine ignores
 // flags such as -m32. Either half is port.Other if no known macro names it.
@@ -131,11 +131,11 @@ func (b Build) Target(ctx context.Context) (port.Port, error) {
 		return p, err
 	}
 	out, err := w.run(ctx, slices.Concat(b.CC, b.flags, []string{"-w", "-E", w.path("target.c")}))
-	for _, mark := range targetMark.FindAllStringSubmatch(out, -1) {
-		if mark[1] == "os" {
-			p.OS = mark[2]
+	for _, match := range targetWord.FindAllStringSubmatch(out, -1) {
+		if match[1] == "os" {
+			p.OS = match[2]
 		} else {
-			p.Arch = mark[2]
+			p.Arch = match[2]
 		}
 	}
 	return p, err

@@ -31,17 +31,17 @@ type Flags struct {
 	Interop string
 }
 
-// FlagSet returns flags that fill in f. The command line and the lock are both read with it.
+// FlagSet returns flags that fill in f. The command line and semaconf.lock are both read with it.
 func (f *Flags) FlagSet() *pflag.FlagSet {
 	set := pflag.NewFlagSet("generate", pflag.ContinueOnError)
 	set.SortFlags = false
 	set.SetOutput(io.Discard)
 	set.StringVar(&f.Lang, "lang", f.Lang, "the `LANGUAGE`: go, or c for a folder that a C project commits (default go)")
-	set.StringArrayVar(&f.Build, "build", f.Build, "with --lang c, the `SYSTEMS` to write glue for: "+strings.Join(builds, ", ")+" (default all)")
+	set.StringArrayVar(&f.Build, "build", f.Build, "with --lang c, the build `SYSTEMS` to write files for: "+strings.Join(builds, ", ")+" (default all)")
 	set.StringArrayVar(&f.Targets, "target", f.Targets, TargetHelp+" (default: the settings' targets, else all)")
 	f.DeclareKinds(set)
-	set.StringVar(&f.Via, "via", f.Via, "`libc` goes through the C library wherever a port can")
-	set.BoolVar(&f.Strict, "strict", f.Strict, "fail unless every target's choice rests on a recorded probe")
+	set.StringVar(&f.Via, "via", f.Via, "with `libc`, call the C library on every port that can")
+	set.BoolVar(&f.Strict, "strict", f.Strict, "fail unless semaconf.lock has a probe result for every target's back end")
 	set.VarPF((*clearable)(&f.Tests), "tests", "", "also write the conformance suite, for go test").NoOptDefVal = "true"
 	set.VarPF(&f.Sets, "sets", "", "write Set and Semaphore; --sets=false leaves only what --permits and --interop add").NoOptDefVal = "true"
 	set.VarPF(&f.Permits, "permits", "", "also write Pool and Permit, which let at most N holders run at once").NoOptDefVal = "true"
@@ -103,7 +103,7 @@ func (s *Settings) OverrideKinds(f Flags) error {
 	return err
 }
 
-// Plan returns the plan's flags, which the lock records. The others are for one run alone.
+// Plan returns the plan's flags, which semaconf.lock records. The others are for one run alone.
 func (f Flags) Plan() Flags {
 	f.Strict = false
 	return f

@@ -11,22 +11,22 @@ import (
 	"github.com/semaconf/semaconf/internal/probe"
 )
 
-// LockName is the lock's name in the output folder.
+// LockName names the file, in the output folder, that records flags and probe results.
 const LockName = "semaconf.lock"
 
 // Revision numbers the versions of semaconf's output. It must go up in every
 // release that changes the output, so that an older semaconf does not undo that.
 const Revision = 5
 
-// A Lock is the file's content. The zero value is an empty lock.
+// A Lock is the content of semaconf.lock. The zero value is that of an empty file.
 type Lock struct {
-	Revision int    // of the output beside the lock; 0 until something has been generated
+	Revision int    // of the output beside semaconf.lock; 0 until something has been generated
 	Package  string // empty until something has been generated
 	Flags    Flags
 	Results  []probe.Result // one at most for each port and back end, sorted
 }
 
-// LoadLock reads the lock in dir. If there is none it returns an empty one.
+// LoadLock reads semaconf.lock in dir. If there is none it returns an empty one.
 func LoadLock(dir string) (*Lock, error) { return loadLock(dir, ParseLock) }
 
 // LoadMergedLock is LoadLock, but joins the two sides of a merge conflict if they agree.
@@ -41,7 +41,7 @@ func loadLock(dir string, parse func(name, content string) (*Lock, error)) (*Loc
 	return parse(path, content)
 }
 
-// CheckRevision fails if a later semaconf than this one wrote the lock in dir.
+// CheckRevision fails if a later semaconf than this one wrote semaconf.lock in dir.
 func (l *Lock) CheckRevision(dir string) error {
 	if l.Revision > Revision {
 		return fmt.Errorf("%s was written by a later semaconf (output revision %d, and this one has %d), so nothing was changed; %w",
@@ -76,8 +76,8 @@ func (l *Lock) Record(r probe.Result) bool {
 	return true
 }
 
-// stable returns r as the lock keeps it. It drops the text, which could name a
-// machine, and marks r as emulated if the runner is a known emulator.
+// stable returns r as semaconf.lock keeps it. It drops the text, which could name a
+// machine, and sets r.Emulated if the runner is a known emulator.
 func stable(r probe.Result) probe.Result {
 	r.Detail, r.Remedy = "", ""
 	r.Emulated = r.Emulated || probe.IsEmulator(r.Runner)

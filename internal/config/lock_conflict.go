@@ -10,7 +10,7 @@ import (
 	"github.com/semaconf/semaconf/internal/probe"
 )
 
-// parseBothSides reads a lock in which version control may have left conflict markers.
+// parseBothSides reads a semaconf.lock in which version control may have left conflict markers.
 func parseBothSides(name, content string) (*Lock, error) {
 	line := conflictLine(content)
 	if line == 0 {
@@ -51,7 +51,7 @@ func side(content, marker string) string {
 	return strings.Join(lines, "\n")
 }
 
-// disagreements names whatever both locks speak of, and differently.
+// disagreements names whatever both sides speak of, and differently.
 func disagreements(ours, theirs *Lock) (subjects []string) {
 	if ours.Package != theirs.Package && ours.Package != "" && theirs.Package != "" {
 		subjects = append(subjects, "the package's name")

@@ -66,7 +66,7 @@ func encodeResult(r probe.Result) string {
 
 const costsFormat = "bytes=%d descriptors=%d mappings=%d sysv-sets=%d timed-wait=%t value=%t"
 
-// ParseLock reads a lock's content, which errors call name.
+// ParseLock reads the content of a semaconf.lock, which errors call name.
 func ParseLock(name, content string) (*Lock, error) {
 	if line := conflictLine(content); line > 0 {
 		return nil, fmt.Errorf("%s:%d: unresolved merge conflict; to keep both sides, run `semaconf generate`", name, line)
@@ -98,7 +98,7 @@ func ParseLock(name, content string) (*Lock, error) {
 	if l.Package != "" {
 		l.Revision = max(l.Revision, 1)
 	}
-	l.Flags = l.Flags.Plan() // Earlier releases recorded --strict too.
+	l.Flags = l.Flags.Plan() // The format allows --strict here, and it has no effect.
 	l.Flags.Targets, l.Flags.Prefer = splitList(l.Flags.Targets...), splitList(l.Flags.Prefer...)
 	l.Flags.Build = splitList(l.Flags.Build...)
 	l.Results = slices.SortedFunc(maps.Values(results), probe.Compare)
@@ -111,9 +111,9 @@ func checkFormat(words []string) error {
 	version, err := strconv.Atoi(words[len(words)-1])
 	switch {
 	case len(words) != 2 || words[0] != "format" || err != nil || version < 1:
-		return errors.New(`not a semaconf lock: it must start with a line such as "format 2"`)
+		return errors.New(`not a semaconf.lock file: it must start with a line such as "format 2"`)
 	case version > lockFormat:
-		return fmt.Errorf("the lock has format version %d and this semaconf reads up to %d; %w", version, lockFormat, errLater)
+		return fmt.Errorf("the file has format version %d and this semaconf reads up to %d; %w", version, lockFormat, errLater)
 	}
 	return nil
 }

@@ -20,8 +20,8 @@ type Claim struct {
 //
 // Two verdicts on one back end conflict if they differ and have equal rank:
 // both emulated, or both not. If any do, Merge changes nothing and describes
-// them. With replace, claims win over the lock, though not over each other.
-// A claim about today's code always wins over an outdated result in the lock.
+// them. With replace, claims win over semaconf.lock, though not over each other.
+// A claim about today's code always wins over an outdated result in semaconf.lock.
 func (l *Lock) Merge(claims []Claim, replace bool) (taken []Claim, conflicts []string) {
 	claims = slices.DeleteFunc(slices.Clone(claims), func(c Claim) bool { return !c.Verdict.Conclusive() })
 	for i := range claims {
@@ -41,7 +41,7 @@ func (l *Lock) Merge(claims []Claim, replace bool) (taken []Claim, conflicts []s
 			}
 			best = append(best, c)
 			if rival.Verdict == c.Verdict && rank(rival) == rank(c) && age(rival.Result) < age(c.Result) {
-				best[n] = rival // The lock already says the same of today's code.
+				best[n] = rival // semaconf.lock already says the same of today's code.
 			}
 		}
 		if rival.Verdict != "" && rival.Verdict != c.Verdict && rank(rival) == rank(c) {

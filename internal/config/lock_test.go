@@ -76,8 +76,8 @@ func TestLockFormat2(t *testing.T) {
 
 func TestDamage(t *testing.T) {
 	for content, says := range map[string]string{
-		strings.Replace(format1, "format 1", "format 3", 1):              ":3: the lock has format version 3 and this semaconf reads up to 2; upgrade",
-		strings.Replace(format1, "format 1\n", "", 1):                    ":3: not a semaconf lock",
+		strings.Replace(format1, "format 1", "format 3", 1):              ":3: the file has format version 3 and this semaconf reads up to 2; upgrade",
+		strings.Replace(format1, "format 1\n", "", 1):                    ":3: not a semaconf.lock file",
 		strings.Replace(format1, "unsupported", "blocked", 1):            ":12: cannot read",
 		strings.Replace(format1, "step=", "stop=", 1):                    ":12: cannot read",
 		strings.Replace(format1, "-lrt", "-fplugin=evil.so", 1):          ":13: a link flag",

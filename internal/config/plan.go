@@ -28,7 +28,7 @@ type Candidate struct {
 	Evidence string
 	Outdated bool // the evidence is about other code than today's
 	Why      string
-	Result   probe.Result // from the lock, if Evidence is not assumed
+	Result   probe.Result // from semaconf.lock, if Evidence is not assumed
 }
 
 // A Choice is the decision for one port.

@@ -11,7 +11,7 @@ func readDescriptors(each int64) (resource, error) {
 	if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit); err != nil {
 		return nil, err
 	}
-	// Create keeps the set's file and a lock's file open, and opens a third for a moment.
+	// Create keeps the set's file and the file that it locks open, and opens a third for a moment.
 	const fixed = 3
 	return counted{"descriptors in a process", int64(min(limit.Cur, noLimit)), countDescriptors(), fixed, each, "ulimit -n %d  # at least; for a service, see LimitNOFILE"}, nil
 }

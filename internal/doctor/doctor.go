@@ -17,7 +17,7 @@ import (
 // These repeat the generated package's own figures. A test checks that they agree.
 const (
 	maxLen     = 1 << 20 // semaphores in a set
-	maxSpan    = 31999   // of them in one System V set, beside its mark
+	maxSpan    = 31999   // of them in one System V set, beside the one that holds its stamp
 	headerSize = 128
 	slotSize   = 128
 )

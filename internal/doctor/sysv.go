@@ -103,7 +103,7 @@ func (m machine) resourceControl(name string) (int64, error) {
 const linuxMaxSets = 32768
 
 // needed returns the limits with which n semaphores fit. Like Create, it
-// fills each kernel set, and counts one more semaphore in each for its mark.
+// fills each kernel set, and counts one more semaphore in each for its stamp.
 func (s sysv) needed(n int64) (msl, mns, mni int64) {
 	span := min(n, maxSpan, s.msl-1)
 	msl = 2

@@ -66,7 +66,7 @@ func IsHome(dir string) bool {
 }
 
 func isGenerated(dir string) bool {
-	return exists(dir, config.LockName) || isMarkedFile(dir, gen.APIName) || IsForC(dir)
+	return exists(dir, config.LockName) || isGeneratedFile(dir, gen.APIName) || IsForC(dir)
 }
 
 // Packages returns the generated packages in root and below it. As with the
@@ -101,7 +101,7 @@ func Packages(root string) (dirs []string) {
 	return slices.Compact(dirs)
 }
 
-// PassedOver returns the folders in and below root that have a lock, but are not among found.
+// PassedOver returns the folders in and below root that have a semaconf.lock, but are not among found.
 func PassedOver(root string, found []string) (dirs []string) {
 	_ = fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error { // A folder that cannot be read has none.
 		switch dir := filepath.Join(root, path.Dir(name)); {

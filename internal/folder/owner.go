@@ -1,8 +1,8 @@
 // Package folder is all that semaconf does to the user's folders: it finds the
 // generated ones, tells its own files from the user's, and writes them.
 //
-// A file is semaconf's if it is at a path that semaconf writes or once wrote, and has the mark.
-// An empty file has no mark, so it is semaconf's only if the last run wrote that path.
+// A file is semaconf's if its path is in paths.txt and it has the generated-code comment.
+// An empty file has no comment, so it is semaconf's only if the last run wrote that path.
 package folder
 
 import (
@@ -68,7 +68,7 @@ func (o Output) owns(name string, data []byte) bool {
 	case isEmpty(data):
 		return slices.Contains(o.last(), name)
 	}
-	return hasMark(data)
+	return hasGeneratedComment(data)
 }
 
 // atKnownPaths lists the files in the folder sub of dir that are at one of semaconf's
@@ -86,17 +86,18 @@ func atKnownPaths(dir, sub string, deep bool) (names []string) {
 	return names
 }
 
-// Generated lists the Go and assembly files in dir and below it that are at semaconf's paths and have the mark.
+// Generated lists the Go and assembly files in dir and below it that are at
+// semaconf's paths and have the generated-code comment.
 func Generated(dir string) []string { return generated(dir, true) }
 
 func generated(dir string, deep bool) []string {
 	return slices.DeleteFunc(atKnownPaths(dir, ".", deep), func(name string) bool {
-		return path.Ext(name) != ".go" && path.Ext(name) != ".s" || !isMarkedFile(dir, name)
+		return path.Ext(name) != ".go" && path.Ext(name) != ".s" || !isGeneratedFile(dir, name)
 	})
 }
 
 // IsForC reports whether dir has the header of a folder for a C project.
-func IsForC(dir string) bool { return isMarkedFile(dir, gen.CHeaderName) }
+func IsForC(dir string) bool { return isGeneratedFile(dir, gen.CHeaderName) }
 
 // Written returns each port's back end in the output that is now in dir.
 // It reads the table there, because the settings may have changed since.

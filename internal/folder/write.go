@@ -119,7 +119,7 @@ func writeTemp(dir string, c Change) error {
 	if err != nil {
 		return err
 	}
-	// Only the lock holds what cannot be made again, so only it is worth a sync.
+	// Only semaconf.lock holds what cannot be made again, so only it is worth a sync.
 	if _, err = f.Write(c.New); err == nil && c.Name == config.LockName {
 		err = f.Sync()
 	}

@@ -76,11 +76,11 @@ var (
 	placeholder = regexp.MustCompile(`@([-\w./+]+@)`)
 )
 
-// cHeading returns the user's header and the mark, as comments of the named file.
+// cHeading returns the user's header and the generated-code comment, as comments of the named file.
 func cHeading(name string, s *config.Settings) string {
 	var heading strings.Builder
 	isC := strings.HasSuffix(name, ".c") || strings.HasSuffix(name, ".h") || name == cConfigName
-	for line := range strings.Lines(s.Header() + "// " + Mark + "\n\n") {
+	for line := range strings.Lines(s.Header() + "// " + GeneratedComment + "\n\n") {
 		words, isComment := strings.CutPrefix(strings.TrimSuffix(line, "\n"), "//")
 		for isC && placeholder.MatchString(words) {
 			words = placeholder.ReplaceAllString(words, "@ $1")

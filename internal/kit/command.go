@@ -40,7 +40,7 @@ type Host struct {
 	Workloads func(context.Context) (commands map[port.Backend][]string, done func(), err error)
 }
 
-// A Plan is what the settings and the lock say of one port.
+// A Plan is what the settings and semaconf.lock say of one port.
 type Plan struct {
 	Kind  string   // the kind that the generated package uses
 	Order []string // the kinds that may be used, best first

@@ -34,7 +34,7 @@ func (r report) started() bool { return r["port"] != "" }
 
 var notInName = regexp.MustCompile(`[^A-Za-z0-9._+-]`)
 
-// PlainName makes s safe to record in the lock as a step, an errno or a runner.
+// PlainName makes s safe to record in semaconf.lock as a step, an errno or a runner.
 func PlainName(s string) string {
 	s = notInName.ReplaceAllString(s, "_")
 	return s[:min(len(s), 64)]

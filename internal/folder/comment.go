@@ -29,41 +29,43 @@ func read(dir, name string) ([]byte, error) {
 	return data, nil
 }
 
-func isMarkedFile(dir, name string) bool {
-	data, _ := read(dir, name) // A file that cannot be read shows no mark.
-	return hasMark(data)
+func isGeneratedFile(dir, name string) bool {
+	data, _ := read(dir, name) // A file that cannot be read shows no comment.
+	return hasGeneratedComment(data)
 }
 
-var markLines = []string{"// " + gen.Mark, "# " + gen.Mark, "dnl " + gen.Mark, "/* " + gen.Mark + " */", "<!-- " + gen.Mark + " -->"}
+// commentLines has the generated-code comment in each language of the output.
+var commentLines = []string{"// " + gen.GeneratedComment, "# " + gen.GeneratedComment, "dnl " + gen.GeneratedComment, "/* " + gen.GeneratedComment + " */", "<!-- " + gen.GeneratedComment + " -->"}
 
-// isEmpty reports whether data stops before the first word of the mark would begin.
+// isEmpty reports whether data stops before the first word of the generated-code comment would begin.
 func isEmpty(data []byte) bool {
-	return stopsInMark(data) && !bytes.Contains(data, []byte("Code")) && !bytes.Contains(data, []byte{0})
+	return stopsInComment(data) && !bytes.Contains(data, []byte("Code")) && !bytes.Contains(data, []byte{0})
 }
 
-// stopsInMark reports whether data is the start of the mark, or nothing. A crash can leave that, padded with zeros.
-func stopsInMark(data []byte) bool {
+// stopsInComment reports whether data is the start of the generated-code comment, or nothing.
+// A crash can leave that, padded with zeros.
+func stopsInComment(data []byte) bool {
 	rest := bytes.Trim(data, "\x00 \t\n")
-	return len(data) <= config.MaxFileSize && slices.ContainsFunc(markLines, func(line string) bool { return bytes.HasPrefix([]byte(line), rest) })
+	return len(data) <= config.MaxFileSize && slices.ContainsFunc(commentLines, func(line string) bool { return bytes.HasPrefix([]byte(line), rest) })
 }
 
-// hasMark reports whether the mark, or what a crash has left of it, comes before any code.
+// hasGeneratedComment reports whether the generated-code comment, or what a crash has left of it, comes before any code.
 // A licence or a conflict marker may have been put above it.
-func hasMark(data []byte) bool {
+func hasGeneratedComment(data []byte) bool {
 	for line := range strings.Lines(config.DecodeText(data[:min(len(data), 8<<10)])) {
 		switch line = strings.TrimSpace(line); {
-		case slices.Contains(markLines, line):
+		case slices.Contains(commentLines, line):
 			return true
 		case strings.HasPrefix(line, "package "), strings.HasPrefix(line, "```"):
 			return false
 		}
 	}
-	return stopsInMark(data) && !isEmpty(data)
+	return stopsInComment(data) && !isEmpty(data)
 }
 
-// isLock also accepts a lock that is empty, or has lost its comments. Its name says whose it is.
+// isLock also accepts a semaconf.lock that is empty, or has lost its comments. Its name says whose it is.
 func isLock(data []byte) bool {
-	if hasMark(data) || isEmpty(data) {
+	if hasGeneratedComment(data) || isEmpty(data) {
 		return true
 	}
 	l, err := config.ParseLock("", string(data))
