@@ -28,7 +28,8 @@ type PoolConfig struct {
 // if that process dies, and a child process does not inherit it.
 // Only [Pool.Exec] passes it on to another program.
 //
-// Its errors are those beside [ErrExhausted], and [ErrBusy]. A Pool is safe for use by many goroutines.
+// Its errors are [ErrBusy] and those that are listed with [ErrExhausted].
+// A Pool is safe for use by many goroutines.
 type Pool struct {
 	impl *sempool.Pool
 }
@@ -44,7 +45,7 @@ type Permit struct {
 // A PoolStatus describes a pool at one moment.
 type PoolStatus struct {
 	Size    int
-	Held    int // indexes, not Permits; above Size for a while after shrinking
+	Held    int // places, so AcquireN counts n times; may exceed Size after shrinking
 	Waiting int // processes, not goroutines
 }
 
@@ -109,8 +110,8 @@ func RemovePool(path string) error {
 func (p *Pool) Acquire(ctx context.Context) (*Permit, error) { return p.AcquireN(ctx, 1) }
 
 // AcquireN is like Acquire, but takes n places at once, or none. Those that come
-// later wait behind it, even if they need fewer. An n above the size gives
-// [ErrExhausted], also if the pool shrinks during the wait, unless it is paused.
+// later wait behind it, even if they need fewer. If n is above the size, or the pool
+// shrinks below n during the wait, it gives [ErrExhausted]. On a paused pool it waits.
 func (p *Pool) AcquireN(ctx context.Context, n int) (*Permit, error) {
 	return semPermit(p.impl.Acquire(ctx, n))
 }
@@ -136,7 +137,8 @@ func (p *Pool) Exec(path string, argv, env []string) error {
 // Descriptors returns the descriptors that carry this process's permits in the pool, for
 // passing to another process. They stay the pool's, and must not be closed. If this process
 // dies, its permits last for as long as the other keeps them open. Release and Close end them
-// as usual. Where locks belong to the process passing them has no effect, and Windows has none.
+// as usual. Where locks belong to the process, as on the BSDs, passing them has no effect.
+// On Windows there are none.
 func (p *Pool) Descriptors() []uintptr { return p.impl.Descriptors() }
 
 // Resize changes the number of permits, for every process. A size of 0 pauses
@@ -159,7 +161,7 @@ func (p *Pool) Close() error { return p.impl.Close() }
 // device or a folder of its own. It is the first of Indexes.
 func (p *Permit) Index() int { return p.impl.Index() }
 
-// Indexes returns such a number for each place that was acquired, in ascending order.
+// Indexes returns an index, as Index describes, for each place that was acquired, in ascending order.
 func (p *Permit) Indexes() []int { return p.impl.Indexes() }
 
 // Release gives back all the permit's places. It returns [fs.ErrClosed] the second

@@ -13,10 +13,10 @@ import (
 func TestWideFutexProtocolFindsFaults(t *testing.T) {
 	const lostWakeUp = "a waiter sleeps on a positive count"
 	for without, c := range map[string]struct{ right, wrong, says string }{
-		"the second look":     {"(empty || courteous) && ctx.Err()", "ctx.Err()", lostWakeUp},
+		"the second look":     {"(empty || givesWay) && ctx.Err()", "ctx.Err()", lostWakeUp},
 		"re-arming":           {"\tslot.arm()\n", "", lostWakeUp},
-		"passing on":          {"\tslot.wake(s.crowd.bell, s.Index)", "", lostWakeUp},
-		"the bell":            {"bell.ring(index)", "", lostWakeUp},
+		"passing on":          {"\tslot.wake(s.group.futex, s.Index)", "", lostWakeUp},
+		"the group futex":     {"futex.notify(index)", "", lostWakeUp},
 		"ending a claim":      {"n - base.Min(n, 1)", "n", lostWakeUp},
 		"the sequence number": {"f.signal.Add(interrupt)", "", "a cancelled waiter sleeps"},
 		"the time-out":        {"s.WaitOn(ctx, s, recheck)", "s.WaitOn(ctx, s, time.Hour)", lostWakeUp},
@@ -37,13 +37,13 @@ func TestWideWakeUpsFindFaults(t *testing.T) {
 		fault edit
 		test  string
 	}{
-		"the listener wakes no one":  {edit{"close(m.woken)", "_ = m"}, "TestCrowdIsWoken/post"},
-		"no ring":                    {edit{"bell.ring(index)", ""}, "TestCrowdIsWoken/child-post"},
-		"only the last ring counts":  {edit{"if (now-oneRing)/oneRing == heard/oneRing {", "if true {"}, "TestCrowdHearsSeveralRings"},
-		"a gap in the log is passed": {edit{"c.wake) {", "c.wake) && false {"}, "TestCrowdHearsRingsThatAreNotLogged"},
-		"Close interrupts no one":    {edit{"u.Contents.Interrupt()", ""}, "TestSleeperIsWoken/Close"},
-		"Close forgets the listener": {edit{"s.crowd.bell.ring(s.Index)", ""}, "TestCrowdIsWoken/cancellation"},
-		"Remove wakes no one":        {edit{"u.Contents.WakeAll()", ""}, "TestSleeperIsWoken/Remove"},
+		"the listener wakes no one":         {edit{"close(m.woken)", "_ = m"}, "TestGroupIsWoken/post"},
+		"no notification":                   {edit{"futex.notify(index)", ""}, "TestGroupIsWoken/child-post"},
+		"only the last notification counts": {edit{"if (now-oneNotification)/oneNotification == seen/oneNotification {", "if true {"}, "TestGroupSeesSeveralNotifications"},
+		"a gap in the log is passed":        {edit{"c.wake) {", "c.wake) && false {"}, "TestGroupSeesUnloggedNotifications"},
+		"Close interrupts no one":           {edit{"u.Contents.Interrupt()", ""}, "TestSleeperIsWoken/Close"},
+		"Close forgets the listener":        {edit{"s.group.futex.notify(s.Index)", ""}, "TestGroupIsWoken/cancellation"},
+		"Remove wakes no one":               {edit{"u.Contents.WakeAll()", ""}, "TestSleeperIsWoken/Remove"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -58,9 +58,9 @@ func TestWidePoolWakeUpsFindFaults(t *testing.T) {
 		fault  edit
 		scenes []string
 	}{
-		"a waiter sleeps on the wrong word": {edit{"word := &s.mem.seats[s.seat].renewed\n\tvalue :=", "word := &s.mem.seats[s.seat+1].renewed\n\tvalue :="}, []string{"Release", "Close", "growing"}},
-		"a waiter that leaves rings no one": {edit{"old != 0 && old != ticket", "old != 0 && false"}, []string{"giving-up", "becoming-first"}},
-		"Remove rings no one":               {edit{"newState(p.use.File, p.opener.Futex).ringFirst()", ""}, []string{"Remove"}},
+		"a waiter sleeps on the wrong word":    {edit{"word := &s.mem.entries[s.entry].renewed\n\tvalue :=", "word := &s.mem.entries[s.entry+1].renewed\n\tvalue :="}, []string{"Release", "Close", "growing"}},
+		"a waiter that leaves notifies no one": {edit{"old != 0 && old != ticket", "old != 0 && false"}, []string{"giving-up", "becoming-first"}},
+		"Remove notifies no one":               {edit{"newState(p.use.File, p.opener.Futex).notifyFirst()", ""}, []string{"Remove"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -8,9 +8,9 @@ import (
 )
 
 // hooks sends the futex back end's atomics and kernel calls to the explorer in
-// internal/futex/protocol_hooks_test.go, which also stands in for the crowd.
+// internal/futex/protocol_hooks_test.go, which also stands in for the waiter group.
 var hooks = strings.NewReplacer("atomic.Uint32", "hookedWord", "atomic.Bool", "hookedFlag", "wait.Futex", "hookedFutex",
-	"s.awaitBell(", "hookedAwaitBell(s, ")
+	"s.awaitNotification(", "hookedAwaitNotification(s, ")
 
 // explore runs the shipped futex code through the explorer, after planting the given faults.
 func explore(t *testing.T, faults ...edit) string {

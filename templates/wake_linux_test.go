@@ -40,7 +40,7 @@ func wantPasses(t *testing.T, files map[string]string, pkg string, tests ...stri
 func TestWakeUps(t *testing.T) {
 	t.Parallel()
 	wantPasses(t, withoutTimers(t), "futex",
-		"TestSleeperIsWoken", "TestCrowdIsWoken", "TestCrowdHearsSeveralRings", "TestCrowdHearsRingsThatAreNotLogged",
+		"TestSleeperIsWoken", "TestGroupIsWoken", "TestGroupSeesSeveralNotifications", "TestGroupSeesUnloggedNotifications",
 		"TestCloseWaitsForTheListener", "TestOnlyAPostCanOvertake")
 }
 

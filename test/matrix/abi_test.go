@@ -47,8 +47,8 @@ var cNames = map[string]string{
 // ownConstant matches those that are semaconf's own choice, with their packages. Any
 // constant that is neither here nor in cNames fails the test, so none can go unchecked.
 var ownConstant = regexp.MustCompile(`^(\w+\.(sem)?Max(Len|Value)|file\.(format|HeaderSize|deathOffset|checksumOffset|\w+Use|LineSize|Removed|Gone|truncated|LockByte)|` +
-	`futex\.(armed|dead|oneRing|logLength|interrupt|spinLooks)|set\.(poll\w+|ClaimSize|inodeOffset|margin|rounding)|sysv\.maxSpan|` +
-	`pool\.(seats|lease|few|rung|nameRange|memorySize|lowestKept|alike|absent|awake|asleep|refused|stranded))$`)
+	`futex\.(armed|dead|oneNotification|logLength|interrupt|spinLooks)|set\.(poll\w+|ClaimSize|inodeOffset|margin|rounding)|sysv\.maxSpan|` +
+	`pool\.(entries|lease|few|notified|nameRange|memorySize|lowestKept|alike|absent|awake|asleep|refused|stranded))$`)
 
 // glibcConstant matches those that describe the inside of glibc's sem_t, which no header shows.
 // TestGlibcLayout checks them against the library itself.

@@ -25,7 +25,7 @@ func (s *Sem) lookLater(sawCount bool) {
 	}
 }
 
-// look ends the sleep if musl has marked the count, or if two looks in a row have found
+// look ends the sleep if musl has flagged a sleeper in the count, or if two looks in a row have found
 // it positive. One look could meet a count that is on its way to another waiter.
 func (s *Sem) look(sawCount bool) {
 	s.watched.Store(false)

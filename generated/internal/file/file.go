@@ -2,9 +2,18 @@
 
 //go:build !generate
 
-// Package file is the file under a set or a pool, which all its users map: its
-// header, its locks, and one way to open, create, watch, close and remove it.
+// Package file handles the file under a set or a pool, which every process that uses it maps.
 // It knows what the file holds only as [Contents], and imports base and wait.
+//
+// The file is a [Header] and then slots. The header's last word is the dead flag, which
+// says that the set or pool was removed or has vanished. Every call on either checks it.
+// A [File] is a descriptor and its mapping, and a [Use] is one opening, from Open to Close.
+// The file's users are the processes that have it open. Only Linux counts them.
+//
+// Creating writes a draft, which is a new file under a temporary name, and then gives it
+// its real name (draft.go). Removing sets the dead flag, wakes all waiters, and deletes
+// the file last (use.go). While a file is open, a timer called the watcher looks twice a
+// second for whether it has been deleted, replaced or truncated (watch.go).
 package file
 
 import (
@@ -23,7 +32,7 @@ import (
 	"github.com/semaconf/semaconf/generated/internal/wait"
 )
 
-// A Death says why a file is dead. The header's last word holds one, or zero while the file is alive.
+// A Death says why a file is dead. The dead flag holds one, or zero while the file is alive.
 type Death uint32
 
 // These are the ways in which a file dies.
@@ -39,7 +48,7 @@ const LockByte = 1 << 24
 
 // A File is an open descriptor of a shared file, and its mapping once it has one.
 type File struct {
-	death atomic.Pointer[atomic.Uint32] // the header's last word
+	death atomic.Pointer[atomic.Uint32] // the dead flag
 
 	Header
 	Noun base.Noun

@@ -30,7 +30,7 @@ const (
 	magic  = "SEMACONF"
 	format = 1
 
-	// The header's last word is the only one that changes after Create.
+	// The dead flag is the header's last word, and the only one that changes after Create.
 	deathOffset    = HeaderSize - 4
 	checksumOffset = deathOffset - 4
 )
@@ -48,7 +48,7 @@ type Header struct {
 	Span     uint32   // System V: the semaphores in each kernel set
 	Unused   [16]byte
 	Checksum uint32 // CRC-32 of all that precedes it
-	_        uint32 // not zero once the file is dead
+	_        uint32 // the dead flag: a Death, or zero
 }
 
 // NewHeader returns the header for a new file of n slots.
@@ -62,7 +62,7 @@ func NewHeader(n int, maker uint32, abi string) Header {
 // NewToken returns a random number.
 func NewToken() uint64 { return maphash.Bytes(maphash.MakeSeed(), []byte(magic)) }
 
-// Platform is how every ABI ends.
+// Platform returns the system and the byte order, with which every ABI ends.
 func Platform() string {
 	order, one := "be", uint16(1)
 	if *(*byte)(unsafe.Pointer(&one)) == 1 {

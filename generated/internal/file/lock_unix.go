@@ -19,7 +19,7 @@ import (
 
 // Record locks are the only kind of file lock that every Unix has. Linux and macOS
 // also have a form that belongs to an open file instead of to the whole process,
-// and that excludes the older form. It is used wherever the kernel accepts it.
+// and that excludes the classic form. It is used wherever the kernel accepts it.
 
 // SetOpenFileLock is F_OFD_SETLK, or zero if the system does not have it.
 var SetOpenFileLock = map[string]int{"linux": 37, "android": 37, "darwin": 90}[runtime.GOOS]

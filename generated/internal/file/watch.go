@@ -15,7 +15,7 @@ import (
 )
 
 // No call tells a process that its file was deleted, replaced or truncated from
-// outside, and Wait and Post cannot afford to ask. So a timer looks for them.
+// outside, and Wait and Post cannot afford to ask. So a timer, the watcher, looks for them.
 
 const (
 	// WatchPeriod is the time between two looks.
@@ -40,7 +40,7 @@ func (u *Use) Watch() {
 		defer u.mu.Unlock()
 		if !u.closed {
 			u.Contents.Looked(u.look(path, root))
-			// All watchers keep one beat, so that an idle process wakes only once for them.
+			// All watchers fire at the same moments, so that an idle process wakes only once for them.
 			u.watcher.Reset(WatchPeriod - wait.Clock()%WatchPeriod)
 		}
 	})
@@ -56,7 +56,7 @@ func (u *Use) look(path string, root fs.FileInfo) bool {
 		f.noteTruncated()
 	case u.State() != nil:
 	case f.IsDeleted():
-		u.MarkDead(Gone)
+		u.FlagDead(Gone)
 	case f.IsAt(path):
 		f.refreshTimes(path, info)
 		return true

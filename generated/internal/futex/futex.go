@@ -2,10 +2,21 @@
 
 //go:build !generate
 
-// Package futex is the back end for unnamed semaphores in pure Go: a count in the
-// set's mapped file, and a futex to sleep on. They use no kernel resource, and make
-// no system call unless a waiter is asleep. The layout is the same for 32-bit and
-// 64-bit processes.
+// Package futex is the back end for unnamed semaphores in pure Go. A semaphore is a count
+// in the set's mapped file, and a futex: a word that the kernel lets a thread sleep on
+// until another wakes it. It uses no kernel resource, and makes no system call unless a
+// waiter is asleep.
+//
+// Each semaphore has a [slot] in the file, with the same layout for 32-bit and 64-bit
+// processes. The set as a whole has one more futex, the [groupFutex], and a wake log.
+//
+// Post raises the count, and wakes a sleeper if one has asked for that. Wait lowers the
+// count if it can. Otherwise it may spin for a moment (spin.go), and then sleeps on the
+// slot's futex. The comment on [slot] says why no wake-up is lost.
+//
+// Each sleeper takes a thread. When threads are scarce, further waiters on a set join its
+// waiter [group], and one goroutine, the listener, sleeps on the group futex for them all.
+// A poster then notifies the group futex too, and the wake log tells the listener whom to wake.
 package futex
 
 import (
@@ -28,13 +39,13 @@ const MaxValue = 1<<30 - 1
 // case a poster died after it raised the count and before it sent the wake-up.
 const recheck = time.Second
 
-// A running process takes a count long before a sleeping one can wake, which is
-// quick but can starve the sleeper. So a waiter that has been overtaken for as long
-// as patience says so in the slot, and newcomers then join the kernel's queue behind
-// it. In case it has died, they leave a count alone only for as long as courtesy.
+// A running process takes a count long before a sleeping one can wake, which is quick but
+// can starve the sleeper. So a waiter that has been overtaken for starvedAfter says so in
+// the slot. Newcomers then give way: they leave the count, and sleep behind that waiter.
+// In case it has died, they give way for no longer than giveWayFor.
 const (
-	patience = 50 * time.Millisecond
-	courtesy = 20 * time.Millisecond
+	starvedAfter = 50 * time.Millisecond
+	giveWayFor   = 20 * time.Millisecond
 )
 
 // Backend implements [set.Backend].
@@ -53,9 +64,9 @@ func (b Backend) Traits() set.Traits {
 }
 
 func (b Backend) Open(s *set.Set) error {
-	shared, sems := &crowd{bell: b.bellOf(s.File)}, make([]semaphore, len(s.Sems))
+	shared, sems := &group{futex: b.groupFutexOf(s.File)}, make([]semaphore, len(s.Sems))
 	for i := range sems {
-		sems[i].Semaphore, sems[i].slot, sems[i].crowd = &s.Sems[i], slotOf(s.File, i), shared
+		sems[i].Semaphore, sems[i].slot, sems[i].group = &s.Sems[i], slotOf(s.File, i), shared
 		s.Sems[i].Handle = &sems[i]
 	}
 	return nil
@@ -68,20 +79,20 @@ func (Backend) Create(*set.Set) error          { return nil }
 func (Backend) Find(*file.File, int) error     { return nil }
 func (Backend) Destroy(*file.File, bool) error { return nil }
 
-func (b Backend) bellOf(f *file.File) bell {
+func (b Backend) groupFutexOf(f *file.File) groupFutex {
 	lines := unsafe.Slice((*line)(unsafe.Pointer(slotOf(f, 0))), base.Min(f.Len, 1+logLength))
-	bell := bell{word: &lines[0].bell, log: lines[1:], calls: b.Calls}
+	futex := groupFutex{word: &lines[0].groupWord, log: lines[1:], calls: b.Calls}
 	if !b.Calls.Available() {
-		bell.calls = poller{b.Calls}
+		futex.calls = poller{b.Calls}
 	}
-	return bell
+	return futex
 }
 
 func (b Backend) wakeAll(f *file.File) {
-	bell := b.bellOf(f)
+	futex := b.groupFutexOf(f)
 	for i := 0; i < int(f.Len); i++ {
 		slotOf(f, i).count.Store(dead)
-		slotOf(f, i).wakeAll(bell, i)
+		slotOf(f, i).wakeAll(futex, i)
 	}
 }
 
@@ -102,7 +113,7 @@ func (poller) Wait(word *atomic.Uint32, value uint32, limit time.Duration) error
 type semaphore struct {
 	*set.Semaphore
 	slot   *slot
-	crowd  *crowd
+	group  *group
 	asleep atomic.Bool // the head of the queue is in TakeWithin
 }
 
@@ -140,7 +151,7 @@ func (s *semaphore) Try(waited time.Duration) (bool, error) {
 	if waited > 0 {
 		return set.Do(s.Semaphore, s.Take)
 	}
-	return set.Do(s.Semaphore, func() (bool, error) { return s.slot.spin(s.crowd.bell.calls), nil })
+	return set.Do(s.Semaphore, func() (bool, error) { return s.slot.spin(s.group.futex.calls), nil })
 }
 
 func (s *semaphore) Take() (bool, error) { return s.slot.take(), nil }
@@ -150,7 +161,7 @@ func (s *semaphore) Raise() error {
 		return s.refusePost()
 	}
 	if s.slot.signal.Load()&armed != 0 {
-		s.slot.wake(s.crowd.bell, s.Index)
+		s.slot.wake(s.group.futex, s.Index)
 	}
 	return nil
 }
@@ -179,8 +190,8 @@ func (s *semaphore) Identity() base.Identity {
 
 func (s *semaphore) Interrupt() {
 	s.Set.File.Shield(func() {
-		s.slot.wakeAll(s.crowd.bell, s.Index)
-		s.crowd.bell.ring(s.Index) // The call may be a listener whose crowd has gone.
+		s.slot.wakeAll(s.group.futex, s.Index)
+		s.group.futex.notify(s.Index) // Close also waits for the listener, even if its group is empty.
 	})
 }
 
@@ -193,14 +204,14 @@ func (s *semaphore) TakeWithin(ctx context.Context, limit time.Duration) (bool, 
 	s.asleep.Store(true)
 	defer s.asleep.Store(false)
 	return s.sleepWith(ctx, limit, func(signal uint32, limit time.Duration) error {
-		return s.crowd.bell.calls.Wait(&s.slot.signal, signal, limit)
+		return s.group.futex.calls.Wait(&s.slot.signal, signal, limit)
 	})
 }
 
 // sleepWith is one round of waiting. It calls block to sleep while the slot's signal is unchanged.
 func (s *semaphore) sleepWith(ctx context.Context, limit time.Duration, block func(signal uint32, limit time.Duration) error) (taken bool, err error) {
 	slot := s.slot
-	starved := s.Queue().LostRace && wait.Clock()-s.Queue().Began > patience
+	starved := s.Queue().LostRace && wait.Clock()-s.Queue().Began > starvedAfter
 	if starved {
 		slot.starved.Add(1)
 	}
@@ -208,23 +219,23 @@ func (s *semaphore) sleepWith(ctx context.Context, limit time.Duration, block fu
 
 	signal := slot.arm()
 	empty := slot.count.Load() == 0
-	courteous := !empty && !starved && slot.starved.Load() != 0
-	if courteous {
-		limit = base.Min(limit, courtesy)
+	givesWay := !empty && !starved && slot.starved.Load() != 0
+	if givesWay {
+		limit = base.Min(limit, giveWayFor)
 	}
-	if (empty || courteous) && ctx.Err() == nil && s.Set.State() == nil {
+	if (empty || givesWay) && ctx.Err() == nil && s.Set.State() == nil {
 		err = block(signal, limit)
 	}
 	if err == nil {
 		err = s.Set.State()
 	}
-	// Courtesy must not make a Wait miss its deadline while there is a count.
-	taken = err == nil && (courteous || ctx.Err() == nil) && slot.take()
+	// Giving way must not make a Wait miss its deadline while there is a count.
+	taken = err == nil && (givesWay || ctx.Err() == nil) && slot.take()
 
 	switch {
 	case starved:
 		update(&slot.starved, func(n uint32) uint32 { return n - base.Min(n, 1) })
-	case courteous && taken:
+	case givesWay && taken:
 		slot.starved.Store(0) // Those who were ahead have been served, or have died.
 	case !taken && slot.wasPosted(signal):
 		s.Queue().LostRace = true
@@ -232,7 +243,7 @@ func (s *semaphore) sleepWith(ctx context.Context, limit time.Duration, block fu
 	if slot.waiters.Add(^uint32(0)) != 0 {
 		slot.arm()
 		if slot.count.Load() != 0 {
-			slot.wake(s.crowd.bell, s.Index)
+			slot.wake(s.group.futex, s.Index)
 		}
 	}
 	return taken, err
@@ -243,7 +254,7 @@ func (s *semaphore) sleepWith(ctx context.Context, limit time.Duration, block fu
 func (s *semaphore) Cancel(ctx context.Context) {
 	_, _ = set.Do(s.Semaphore, func() (bool, error) { // If the set has ended, so has the sleep.
 		if s.asleep.Load() && wait.SleepLimit(ctx, recheck) > 0 {
-			s.slot.wakeAll(s.crowd.bell, s.Index)
+			s.slot.wakeAll(s.group.futex, s.Index)
 		}
 		return false, nil
 	})

@@ -27,12 +27,12 @@ import (
 // dies between these steps, the others wake by themselves within a second, as
 // they also do if the call that should wake them fails.
 type slot struct {
-	count   atomic.Uint32 // the count, and the dead bit
-	signal  atomic.Uint32 // the futex word: a sequence number, and the armed bit
-	waiters atomic.Uint32 // waiters, including any that died while they waited
-	crowded atomic.Uint32 // those of them that listen for the bell; see crowd
-	starved atomic.Uint32 // those of them that newcomers must not overtake
-	bell    atomic.Uint32 // the set's bell in its first slot, and the bell's log in the next
+	count     atomic.Uint32 // the count, and the dead bit
+	signal    atomic.Uint32 // the futex word: a sequence number, and the armed bit
+	waiters   atomic.Uint32 // waiters, including any that died while they waited
+	grouped   atomic.Uint32 // those of them that are in a waiter group
+	starved   atomic.Uint32 // those of them that newcomers must not overtake
+	groupWord atomic.Uint32 // the group futex in the set's first slot, and the wake log in those after it
 }
 
 const (
@@ -42,7 +42,7 @@ const (
 	// adds far less, so a waiter can tell which it was.
 	interrupt = 1 << 16
 
-	// This bit marks the count of a removed set, for calls that are already under way.
+	// This bit is set in the count of a removed set, for calls that are already under way.
 	dead = 1 << 31
 )
 
@@ -108,13 +108,13 @@ func (f *slot) wasPosted(before uint32) bool {
 	return 0 < change && change < interrupt
 }
 
-// wake wakes a sleeper if any asked for it. The slot is number index in the bell's set.
-func (f *slot) wake(bell bell, index int) {
+// wake wakes a sleeper if any asked for it. The slot is number index in its set.
+func (f *slot) wake(futex groupFutex, index int) {
 	for v := f.signal.Load(); v&armed != 0; v = f.signal.Load() {
 		// Adding one clears the flag and carries into the sequence number.
 		if f.signal.CompareAndSwap(v, v+1) {
-			f.ringIfCrowded(bell, index)
-			bell.calls.Wake(&f.signal, 1)
+			f.notifyIfGrouped(futex, index)
+			futex.calls.Wake(&f.signal, 1)
 			return
 		}
 	}
@@ -122,17 +122,17 @@ func (f *slot) wake(bell bell, index int) {
 
 // wakeAll makes every waiter in every process look again at why it waits.
 // It ignores the flag armed, which is clear while a woken waiter is on its way.
-func (f *slot) wakeAll(bell bell, index int) {
+func (f *slot) wakeAll(futex groupFutex, index int) {
 	if f.waiters.Load() != 0 {
 		f.signal.Add(interrupt)
-		f.ringIfCrowded(bell, index)
-		bell.calls.Wake(&f.signal, math.MaxInt32)
+		f.notifyIfGrouped(futex, index)
+		futex.calls.Wake(&f.signal, math.MaxInt32)
 	}
 }
 
-func (f *slot) ringIfCrowded(bell bell, index int) {
-	if f.crowded.Load() != 0 {
-		bell.ring(index)
+func (f *slot) notifyIfGrouped(futex groupFutex, index int) {
+	if f.grouped.Load() != 0 {
+		futex.notify(index)
 	}
 }
 
@@ -142,50 +142,52 @@ type line struct {
 	_ [file.LineSize - unsafe.Sizeof(slot{})]byte
 }
 
-// A bell is a futex word for a whole set. Its low bits hold the index that was last
-// rung for, and the rest count the rings. Each ring first copies the word into the log,
-// so a listener that has slept through several need not look at its whole crowd.
-type bell struct {
+// A groupFutex is the word that the listeners of a whole set sleep on. Its low bits hold the
+// index of the semaphore that was last notified, and the rest count the notifications. Each
+// notification first copies the old word into the wake log. So a listener that has slept
+// through several can tell whom to wake, and need not scan its whole group.
+type groupFutex struct {
 	word  *atomic.Uint32
 	log   []line
 	calls wait.Futex
 }
 
 const (
-	oneRing   = 1 << 20 // No index is this high.
-	logLength = 2048    // This is half of the rings that the word can count.
+	oneNotification = 1 << 20 // No index is this high.
+	logLength       = 2048    // This is half of the notifications that the word can count.
 )
 
-// entry returns the place in the log for a value of the word.
-func (b bell) entry(word uint32) *atomic.Uint32 {
-	return &b.log[int(word/oneRing)%len(b.log)].bell
+// logEntry returns the place in the wake log for a value of the word.
+func (b groupFutex) logEntry(word uint32) *atomic.Uint32 {
+	return &b.log[int(word/oneNotification)%len(b.log)].groupWord
 }
 
-func (b bell) ring(index int) {
+func (b groupFutex) notify(index int) {
 	update(b.word, func(word uint32) uint32 {
 		if len(b.log) > 0 {
-			b.entry(word).Store(word)
+			b.logEntry(word).Store(word)
 		}
-		return (word/oneRing+1)*oneRing + uint32(index)
+		return (word/oneNotification+1)*oneNotification + uint32(index)
 	})
 	b.calls.Wake(b.word, math.MaxInt32)
 }
 
-// replay calls wake for each ring after the word was heard, up to when it was now. It
-// reports false unless the log leads back to just the word that was heard: the log may
-// have been overwritten, the count may have gone round, and earlier builds keep no log.
-func (b bell) replay(heard, now uint32, wake func(index int)) bool {
-	if (now-oneRing)/oneRing == heard/oneRing { // A single ring needs no log.
-		wake(int(now % oneRing))
+// replay calls wake for each notification between two values of the word, seen and now.
+// It reports false, and the caller must scan, unless the wake log leads back exactly to seen.
+// The log may have been overwritten, the count may have wrapped round, and the format
+// allows a process to notify without writing the log.
+func (b groupFutex) replay(seen, now uint32, wake func(index int)) bool {
+	if (now-oneNotification)/oneNotification == seen/oneNotification { // A single notification needs no log.
+		wake(int(now % oneNotification))
 		return true
 	}
 	word := now
-	for word/oneRing != heard/oneRing && len(b.log) > 0 {
-		wake(int(word % oneRing))
-		earlier := word - oneRing
-		if word = b.entry(earlier).Load(); word/oneRing != earlier/oneRing {
+	for word/oneNotification != seen/oneNotification && len(b.log) > 0 {
+		wake(int(word % oneNotification))
+		earlier := word - oneNotification
+		if word = b.logEntry(earlier).Load(); word/oneNotification != earlier/oneNotification {
 			return false
 		}
 	}
-	return word == heard
+	return word == seen
 }

@@ -20,10 +20,10 @@ import (
 var errEarlierPool = fmt.Errorf("%w: an earlier pool's file was deleted, moved or truncated, and a process "+
 	"may still hold one of its permits; this path can be used once that has ended", ErrBusy)
 
-// A nameLock says that permits of one file may be held under one name. It is a shared lock
-// on a byte of the folder, which outlasts the file. The name picks a range of bytes, and
-// the file one byte in that. Whoever finds another byte of the range locked keeps out.
-// Each locks before it looks, so two files cannot both have the name.
+// A nameLock keeps a new pool from a path while permits of a previous pool there may be held.
+// It is a shared lock on a byte of the folder, so it outlasts the file. The file's name picks
+// a range of bytes, and its inode picks one byte in that range. A process that finds another
+// byte of the range locked keeps out. Each locks before it looks, so two files cannot both have the name.
 type nameLock struct {
 	path    string
 	folder  *os.File // nil if the folder cannot be locked
@@ -138,9 +138,9 @@ func (s *state) follow(hasLeft bool) {
 	}
 }
 
-// awaitHolders gives those who hold permits under another name the time to follow the file
-// to this one. If they do not, the file has two names for good, as with a bind mount.
-// The pool remembers that, so that no one waits again.
+// awaitHolders is for a file that may just have been moved here. It waits for those who hold
+// permits under the old name to lock the new one too. If they never do, the file has two
+// names for good, as with a bind mount. The pool remembers that, so that no one waits again.
 func (p *handle) awaitHolders() {
 	began := wait.Clock()
 	for waits := true; waits; waits = waits && p.use.Limit.Sleep(wait.Pause(wait.Clock()-began, 10*time.Millisecond)) {

@@ -17,9 +17,9 @@ import (
 
 // Finding, taking and giving back permits. The callers of these hold mu.
 
-// The kernel keeps a file's locks in a list, so a search among n separately held
-// permits costs n². It is done in slices, between which others can use the pool.
-// A search that finds nothing is repeated only after a release, or after a rest.
+// The kernel keeps a file's locks in a list, so a search among n separately held permits
+// costs n². A search therefore runs in short slices of time, and other goroutines can use the
+// pool between them. One that finds nothing is repeated only after a release, or after a rest.
 const (
 	slice        = time.Millisecond
 	restPerSlice = 14 * slice
@@ -34,9 +34,10 @@ type request struct {
 	search search
 }
 
+// A search is the progress of one look through the pool for free permits.
 type search struct {
 	size             int    // the pool's size when it began
-	releases         uint32 // the pool's count of those when it began
+	releases         uint32 // the pool's count of releases when it began
 	isWorthRepeating bool   // it found enough, and another process may have taken them first
 	todo             []span
 	free             []span
@@ -100,7 +101,7 @@ func (s *state) admit(r *request) (*Permit, error) {
 	if r.ticket == 0 && s.isAnyoneWaiting() {
 		r.ahead = 1
 	} else {
-		_, r.ahead = s.firstSeat(r.ticket)
+		_, r.ahead = s.firstEntry(r.ticket)
 	}
 	size, largest := load(&s.mem.size, base.MaxLen), load(&s.mem.largest, base.MaxLen)
 	if r.ahead > 0 || size == 0 {
@@ -192,8 +193,9 @@ func (s *state) survey(todo *[]span) (part span, pid int, locked bool) {
 	return part, pid, locked
 }
 
-// take locks all the given spans or none, and keeps the first r.n permits. Holding the
-// others for a moment proves that there is room, whatever other processes do.
+// take locks all the given spans or none, and keeps the first r.n permits. There are more
+// than that if permits are still held beyond the size, after shrinking. Holding the extra
+// ones for a moment proves that there is room, whatever other processes do.
 func (s *state) take(r *request, size int, spans []span) (permit *Permit, err error) {
 	locked := 0 // This many of the spans are to be unlocked on the way out, which may be by a fault.
 	defer func() {
@@ -264,11 +266,11 @@ func (s *state) unlock(spans []span) {
 		s.mem.hint.Store(uint32(spans[0].start))
 		s.mem.releases.Add(1)
 	}
-	s.ringFirst()
+	s.notifyFirst()
 }
 
 // needsSearches is false for a pool that has only ever had one permit, which is always tried first.
-// Such a pool's memory is then not written, and the first write to a mapping costs as much as a lock.
+// Such a pool need not update its hint. That saves the first write to the mapping, which costs as much as a lock.
 func (s *state) needsSearches() bool { return s.mem.largest.Load() > 1 }
 
 func (p *Permit) release() error {
@@ -292,7 +294,7 @@ func (p *Pool) resize(size int) (err error) {
 		}
 		raise(&s.mem.largest, size) // This comes first, so that no permit is ever beyond it.
 		s.mem.size.Store(uint32(size))
-		s.ringFirst()
+		s.notifyFirst()
 		s.serve()
 	})
 	return err

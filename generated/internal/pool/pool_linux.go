@@ -29,7 +29,8 @@ const (
 // nameRange is the bytes for each name. The rest of an offset's 62 bits are from the name's hash.
 const nameRange = 1 << 22
 
-// On these file systems, from linux/magic.h, a flock is a lock on every byte. Each user's would keep the others from all permits.
+// On these file systems, from linux/magic.h, a flock is a lock on every byte. The flock that each
+// process holds on an open pool would keep the others from all permits.
 var remoteSystems = map[uint32]string{0x6969: "NFS", 0x517b: "SMB", 0xff534d42: "SMB", 0xfe534d42: "SMB"}
 
 type linuxFolders struct{}
@@ -47,7 +48,7 @@ func duplicateHigh(fd int) (int, error) {
 // open goes by the path as it was given. A process can work in a folder that it could not reach from the root.
 func (linuxFolders) open(n *nameLock, path string, f *file.File) error {
 	var stat syscall.Statfs_t
-	_ = syscall.Fstatfs(int(f.FD.Fd()), &stat)                    // Only the error's text is at stake, since such a pool admits too few.
+	_ = syscall.Fstatfs(int(f.FD.Fd()), &stat)                    // If this fails, a remote pool admits too few, but never too many.
 	if remote := remoteSystems[uint32(stat.Type)]; remote != "" { //nolint:unconvert // The field's type differs by port.
 		return fmt.Errorf("%w: the file is on %s, where a pool's locks conflict with each other; put it on a local file system, such as /run or /tmp", errors.ErrUnsupported, remote)
 	}

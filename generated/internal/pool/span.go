@@ -10,7 +10,7 @@ import (
 	"github.com/semaconf/semaconf/generated/internal/base"
 )
 
-// A span is the permits, or the seats, from start up to end.
+// A span is the permits, or the entries, from start up to end.
 type span struct{ start, end int }
 
 func (r span) len() int { return r.end - r.start }

@@ -24,8 +24,8 @@ const Noun base.Noun = "pool"
 
 // The file's locked bytes start at these offsets.
 const (
-	seatBytes   = file.LockByte + 1 // one for each seat in the queue
-	PermitBytes = seatBytes + seats // one for each permit
+	entryBytes  = file.LockByte + 1    // one for each entry in the queue
+	PermitBytes = entryBytes + entries // one for each permit
 )
 
 // memory follows the header in the pool's file.
@@ -34,11 +34,11 @@ type memory struct {
 	largest     atomic.Uint32 // the largest size so far
 	hint        atomic.Uint32 // a permit that is likely to be free
 	tickets     atomic.Uint32 // the last ticket that was drawn
-	seatsUsed   atomic.Uint32 // no seat from this one on has been used yet
+	entriesUsed atomic.Uint32 // no entry from this one on has been used yet
 	releases    atomic.Uint32 // raised after permits have been given back
 	hasTwoNames atomic.Uint32 // not zero once awaitHolders has waited in vain
 	_           [file.LineSize - 28]byte
-	seats       [seats]seat
+	entries     [entries]entry
 }
 
 // load reads a word that any process can write, so that damage cannot lead far.
@@ -52,7 +52,7 @@ func raise(word *atomic.Uint32, n int) {
 }
 
 // A state is this process's side of one pool. All its handles on that pool
-// share it, so that the process has one descriptor, and one seat in the queue.
+// share it, so that the process has one descriptor, and one entry in the queue.
 type state struct {
 	file  *file.File
 	futex wait.Futex // nil if waiters must poll
@@ -66,9 +66,9 @@ type state struct {
 
 	first, last *waiter     // the ends of this process's queue
 	heaviest    int         // no waiter needs more permits than this
-	seat        int         // in the shared queue, or -1
+	entry       int         // the index of this process's queue entry, or -1
 	recheck     *time.Timer // calls serve while there are waiters
-	isDue       bool        // it is about to
+	isDue       bool        // recheck is about to fire
 	isPoller    bool        // the pool is counted in pollers
 	listener    listenerState
 }
@@ -88,7 +88,7 @@ func newState(f *file.File, futex wait.Futex) *state {
 		futex = nil
 	}
 	mem := (*memory)(unsafe.Pointer(&f.Mem[file.HeaderSize]))
-	return &state{file: f, futex: futex, mem: mem, handles: map[*handle]bool{}, seat: -1}
+	return &state{file: f, futex: futex, mem: mem, handles: map[*handle]bool{}, entry: -1}
 }
 
 // A handle is one Pool. Its exported methods are those of [file.Contents], which documents them.
@@ -123,7 +123,7 @@ func (p *handle) fill(f *file.File) error {
 	return file.Sys.Explain(err)
 }
 
-// Build keeps a new pool from being put at a path that an earlier one still has.
+// Build keeps a new pool from being put at a path whose name lock a previous pool still holds.
 func (p *handle) Build() error {
 	trial := &state{file: p.use.File}
 	name, err := trial.holdName(p.use.Path)
@@ -141,7 +141,7 @@ func (p *handle) Check() error { return p.use.File.State() }
 func (p *handle) Interrupt()   { p.locked(p.dismissOwn) }
 
 // WakeAll wakes the first waiter. Each that leaves wakes the next.
-func (p *handle) WakeAll() { newState(p.use.File, p.opener.Futex).ringFirst() }
+func (p *handle) WakeAll() { newState(p.use.File, p.opener.Futex).notifyFirst() }
 
 // DestroyDraft refuses a draft that names system objects, as that is not a pool's.
 func (p *handle) DestroyDraft(draft *file.File) error {
@@ -163,15 +163,16 @@ func (s *state) locked(do func()) {
 	}
 }
 
-// lockedInTurn is locked, for those who join or leave the queue. They may be thousands, so
-// they line up at a gate. Whoever moves a permit then waits for at most one of them.
+// lockedInTurn is locked, for goroutines that join or leave the queue. There may be thousands, so
+// they take gate before mu. A goroutine that releases a permit then waits for at most one of them.
 func (s *state) lockedInTurn(do func()) {
 	s.gate.Lock()
 	defer s.gate.Unlock()
 	s.locked(do)
 }
 
-// failure is use.State, for a caller that holds mu. That one is shielded already, and need not pay twice.
+// failure is use.State, for a caller that holds mu. Such a caller is inside Shield already,
+// so it can read the dead flag without the cost of a second Shield.
 func (p *handle) failure() error {
 	if p.use.IsUsable() {
 		return nil
@@ -189,8 +190,8 @@ func stateFor(info fs.FileInfo) *state {
 	return nil
 }
 
-// share spares a further handle the opening of the file. Many at once would each have a
-// descriptor and a flock, which the kernel keeps in a list.
+// share joins this process's state for the pool, if there is one, without opening the file again.
+// Otherwise many opens at once would each have a descriptor and a flock, which the kernel keeps in a list.
 func (p *handle) share() bool {
 	poolsMu.Lock()
 	isFirst := len(pools) == 0
@@ -215,7 +216,7 @@ func (p *handle) Attach() (err error) {
 		return errLockedByProgram
 	}
 	if err = p.use.Join(f); err == nil {
-		err = f.State() // It may have been marked dead just before we were counted.
+		err = f.State() // It may have been flagged dead just before we were counted.
 	}
 	if err != nil {
 		return err
@@ -305,7 +306,7 @@ func (p *handle) Looked(isAtPath bool) {
 	})
 }
 
-// Destroy holds every permit while it marks the pool, so no one else has one.
+// Destroy holds every permit while it sets the dead flag, so no one else has one.
 func (p *handle) Destroy(why file.Death) error {
 	f := p.use.File
 	if f.State() != nil {
@@ -317,6 +318,6 @@ func (p *handle) Destroy(why file.Death) error {
 		return fmt.Errorf("%w: a permit is held", ErrBusy)
 	}
 	defer file.Sys.Unlock(f, PermitBytes, base.MaxLen)
-	p.use.MarkDead(why)
+	p.use.FlagDead(why)
 	return nil
 }

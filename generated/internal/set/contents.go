@@ -56,7 +56,7 @@ func (s *Set) Attach() error {
 	}
 	err := s.AttachWith(s.backend.Open)
 	if errors.Is(err, base.ErrRemoved) { // Joining found the first object, so any that is missing has been deleted.
-		s.MarkDead(file.Gone)
+		s.FlagDead(file.Gone)
 		return s.File.State()
 	}
 	return err
@@ -84,7 +84,7 @@ func (s *Set) JoinIfAlive() error {
 		if err := s.File.AddUser(); err != nil {
 			return err
 		}
-		return s.File.State() // The file may have been marked dead before we were counted.
+		return s.File.State() // The file may have been flagged dead before we were counted.
 	})
 }
 
@@ -125,7 +125,7 @@ func (s *Set) checkAlive() error {
 		return err
 	}
 	// If the objects really have been deleted, the set's users soon find that
-	// out and mark it dead. If they do not, they can see what we cannot.
+	// out and set the dead flag. If they do not, they can see what we cannot.
 	err := wait.Retry(wait.Within(4*file.WatchPeriod), func() error {
 		if err := f.State(); err != nil {
 			return err
@@ -147,7 +147,7 @@ func (s *Set) checkAlive() error {
 }
 
 func (s *Set) Destroy(why file.Death) error {
-	s.MarkDead(why)
+	s.FlagDead(why)
 	if CheckOwner(s.File) != nil || s.origin.MayBeCopy {
 		return nil
 	}
@@ -188,7 +188,7 @@ func (s *Set) WakeAll() {
 func (s *Set) Looked(bool) {
 	s.nextObject = (s.nextObject + 1) % len(s.Sems)
 	if s.State() == nil && (s.hasLost(0) || s.hasLost(s.nextObject)) {
-		s.MarkDead(file.Gone)
+		s.FlagDead(file.Gone)
 	}
 	if s.traits.Interrupter != nil && s.State() != nil {
 		s.Interrupt()

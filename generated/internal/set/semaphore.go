@@ -58,7 +58,7 @@ func (s *Semaphore) explain(err error) error {
 		return err
 	}
 	if s.Set.State() == nil && s.Set.hasLost(s.Index) {
-		s.Set.MarkDead(file.Gone)
+		s.Set.FlagDead(file.Gone)
 	}
 	if why := s.Set.State(); why != nil {
 		return base.Caused(why, err)

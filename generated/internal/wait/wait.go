@@ -2,8 +2,14 @@
 
 //go:build !generate
 
-// Package wait has what every kind of waiting shares: the back-off, the ration of
-// threads, and the interface to a futex. It imports only base.
+// Package wait has what every kind of waiting shares. It imports only base.
+//
+// A wait either sleeps in the kernel or polls. Sleeping takes a thread, so the thread
+// limit, [Threads], bounds how many goroutines do it at once. A [Futex] is one way to
+// sleep: on a word of shared memory, until another process wakes that word.
+//
+// Polling is looking again and again, with a [Pause] that grows. [Retry] polls for a call
+// that another process is in the way of, until the [Obstacle] has gone or a [Limit] is reached.
 package wait
 
 import (
@@ -91,13 +97,14 @@ type Futex interface {
 	Yield()
 }
 
-// Threads holds a token for each goroutine that is blocked in the kernel. Each of
-// those holds a thread, and Go aborts at 10,000. So one goroutine for each source
-// waits there while the rest queue in Go, and when Threads is full, the waiters
-// of further sources poll.
+// Threads is the thread limit. It holds a token for each goroutine that is blocked in the
+// kernel, since each of those holds a thread, and Go aborts at 10,000 threads. One goroutine
+// for each semaphore or pool sleeps there while the rest queue in Go. When Threads is full,
+// the waiters on further semaphores and pools poll.
 var Threads = make(chan struct{}, 24)
 
-// AreThreadsScarce reports whether the threads that are left should be kept for crowds.
+// AreThreadsScarce reports whether the threads that are left should be kept for
+// waiter groups, in which the waiters on many semaphores share one thread.
 func AreThreadsScarce() bool { return len(Threads) >= 16 }
 
 // ErrInSynctest is the error of a call that would block inside a testing/synctest bubble.

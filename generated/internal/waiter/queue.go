@@ -28,9 +28,9 @@ type Source interface {
 	Sleep(ctx context.Context, limit time.Duration) (taken bool, err error)
 }
 
-// A CrowdSource can also sleep on a thread that it shares with others, at least sometimes.
-type CrowdSource interface {
-	SleepInCrowd(ctx context.Context) (slept, taken bool, err error)
+// A GroupSource can also wait in a waiter group, which shares one thread among many sources.
+type GroupSource interface {
+	SleepInGroup(ctx context.Context) (slept, taken bool, err error)
 }
 
 // pollers counts the goroutines that are polling.
@@ -96,8 +96,8 @@ func attempt(ctx context.Context, source Source, began, atHead, longest time.Dur
 		threads = wait.Threads
 	}
 	if threads != nil && wait.AreThreadsScarce() {
-		if crowd, ok := source.(CrowdSource); ok {
-			if slept, taken, err := crowd.SleepInCrowd(ctx); slept || taken || err != nil {
+		if group, ok := source.(GroupSource); ok {
+			if slept, taken, err := group.SleepInGroup(ctx); slept || taken || err != nil {
 				return taken, err
 			}
 		}

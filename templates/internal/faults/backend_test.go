@@ -97,8 +97,8 @@ func testFileOutlivesACallFromAnotherNamespace(t *testing.T) {
 				t.Errorf("%s from another namespace returned %v", call, err)
 			}
 		}
-		if mark := wordInFile(t, path, offsetOfRemoved); mark != 0 {
-			t.Errorf("the header is marked %d", mark)
+		if dead := wordInFile(t, path, offsetOfRemoved); dead != 0 {
+			t.Errorf("the dead flag is %d", dead)
 		}
 		sematest.Must(t, takeAndGiveBack(m))
 		again, err := k.open(path)

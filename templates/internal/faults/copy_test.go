@@ -134,6 +134,6 @@ func testSetOnASecondDevice(t *testing.T, path string) {
 	wantCountAt(t, path, 3)
 
 	sematest.Must(t, sema.Remove(path))
-	testenv.Write(t, path+".kept", original) // This takes back the mark of removal too.
+	testenv.Write(t, path+".kept", original) // This clears the dead flag too.
 	wantCountAt(t, path+".kept", 3)
 }

@@ -32,13 +32,13 @@ func TestFileCreatedSlowlyIsNoTimeOut(t *testing.T) {
 	})
 }
 
-func markRemovedByHand(file *os.File) error {
+func flagRemovedByHand(file *os.File) error {
 	_, err := file.WriteAt(binary.NativeEndian.AppendUint32(nil, 1), offsetOfRemoved)
 	return err
 }
 
 // This does by hand what Remove had done when it was killed.
-func TestFileMarkedByAKilledRemove(t *testing.T) {
+func TestFileFlaggedByAKilledRemove(t *testing.T) {
 	forSetsAndPools(t, func(t *testing.T, k mutexKind, dir string) {
 		path := filepath.Join(dir, "file")
 		if k.name == "set" && sema.Kind == "unnamed" { // The other kinds are slow to make at this length.
@@ -49,7 +49,7 @@ func TestFileMarkedByAKilledRemove(t *testing.T) {
 		m := k.mustOpen(t, path)
 		file, err := os.OpenFile(path, os.O_WRONLY, 0)
 		sematest.Must(t, err)
-		sematest.Must(t, errors.Join(markRemovedByHand(file), file.Close()))
+		sematest.Must(t, errors.Join(flagRemovedByHand(file), file.Close()))
 
 		if set, ok := m.(setAsMutex); ok { // A Post takes the quick path, which may be the last to hear.
 			comesTrue(func() bool { return set.At(set.Len()-1).Post() != nil })
@@ -72,8 +72,8 @@ func TestFileSurvivesAFailedRemoval(t *testing.T) {
 		inside := k.mustOpen(t, mounted)
 
 		sematest.WantErr(t, "removing a mount point", k.remove(mounted), syscall.EBUSY)
-		if mark := wordInFile(t, path, offsetOfRemoved); mark != 0 {
-			t.Errorf("the header is marked %d", mark)
+		if dead := wordInFile(t, path, offsetOfRemoved); dead != 0 {
+			t.Errorf("the dead flag is %d", dead)
 		}
 		sematest.Must(t, errors.Join(takeAndGiveBack(outside), takeAndGiveBack(inside)))
 		for _, name := range []string{path, mounted} {
@@ -169,7 +169,7 @@ func TestFileRemovedDuringARelease(t *testing.T) {
 			go func() {
 				marked <- onOneCPU(func() error {
 					permit := unix.Flock_t{Type: unix.F_WRLCK, Start: offsetOfPermitLocks, Len: 1}
-					return errors.Join(unix.FcntlFlock(file.Fd(), unix.F_OFD_SETLKW, &permit), markRemovedByHand(file))
+					return errors.Join(unix.FcntlFlock(file.Fd(), unix.F_OFD_SETLKW, &permit), flagRemovedByHand(file))
 				})
 			}()
 			err = onOneCPU(func() error {

@@ -221,25 +221,25 @@ func wantTooMany(t *testing.T, err error, n, size int) {
 
 // A poolMemory is a pool's file, as docs/formats.md gives it.
 type poolMemory struct {
-	_                                       [128]byte
-	size, largest, hint, tickets, seatsUsed atomic.Uint32
-	_                                       [128 - 5*4]byte
-	seats                                   [poolSeats]seat
+	_                                         [128]byte
+	size, largest, hint, tickets, entriesUsed atomic.Uint32
+	_                                         [128 - 5*4]byte
+	entries                                   [poolEntries]entry
 }
 
 const (
-	poolSeats = 4096
-	seatLease = 700 * time.Millisecond
+	poolEntries = 4096
+	entryLease  = 700 * time.Millisecond
 )
 
-type seat struct {
+type entry struct {
 	_       uint32
 	renewed atomic.Uint32
 }
 
-func (s *seat) isRenewed() bool {
+func (s *entry) isRenewed() bool {
 	age := time.Duration(int32(uint32(time.Now().UnixMilli())-s.renewed.Load())) * time.Millisecond
-	return age.Abs() < seatLease
+	return age.Abs() < entryLease
 }
 
 // mapPool maps a pool's file for good. It opens the file as a pool does, because

@@ -58,12 +58,12 @@ func TestPoolOfThousandsKeepsDeadlinesAndOrder(t *testing.T) {
 		return time.Since(began)
 	})
 
-	// A waiter that searched without a break would let its seat lapse.
+	// A waiter that searched without a break would let its entry lapse.
 	mem := mustMapPool(t, path)
 	tickets := mem.tickets.Load()
 	waiter := sematest.StartChild(t, holderRole, path, 0)
 	sematest.Eventually(t, "a ticket", func() bool { return mem.tickets.Load() != tickets })
-	time.Sleep(2 * seatLease)
+	time.Sleep(2 * entryLease)
 	sematest.Must(t, last.Release())
 	wantBusy(t, "while another waits", pool)
 	if got := waiter.Line(); got != fmt.Sprint(last.Index()) {
@@ -167,7 +167,7 @@ func TestPoolWithALongHistoryKeepsOrder(t *testing.T) {
 	pool, path := newTestPool(t, sema.MaxLen)
 	sematest.Must(t, pool.Resize(1))
 	mem := mustMapPool(t, path)
-	mem.seatsUsed.Store(poolSeats)
+	mem.entriesUsed.Store(poolEntries)
 	permit := take(t, pool)
 	var children []*sematest.Child
 	for i := range 4 {
@@ -180,9 +180,9 @@ func TestPoolWithALongHistoryKeepsOrder(t *testing.T) {
 		c.Line()
 		c.Finish()
 	}
-	// Older builds rest their limit and their order on these.
-	if seats, largest := mem.seatsUsed.Load(), mem.largest.Load(); seats != poolSeats || largest != sema.MaxLen {
-		t.Errorf("seatsUsed was lowered to %d, or largest to %d", seats, largest)
+	// The format lets a process rely on these never falling, for the limit and for the order.
+	if entries, largest := mem.entriesUsed.Load(), mem.largest.Load(); entries != poolEntries || largest != sema.MaxLen {
+		t.Errorf("entriesUsed was lowered to %d, or largest to %d", entries, largest)
 	}
 }
 
@@ -222,7 +222,7 @@ var waitOnManyPools = sematest.NewRole("many-pools", func(path string, n int) er
 	return nil
 })
 
-func TestPoolsShareTheRationOfThreads(t *testing.T) {
+func TestPoolsShareTheThreadLimit(t *testing.T) {
 	t.Setenv("GOMAXPROCS", "2") // The runtime's own threads grow with GOMAXPROCS.
 	var threads int
 	_, err := fmt.Sscan(sematest.StartChild(t, waitOnManyPools, t.TempDir()+"/pool", 300).Line(), &threads)

@@ -77,7 +77,7 @@ func TestPoolStoppedWaitersArePassedOver(t *testing.T) {
 			}
 			began := time.Now()
 			sematest.Must(t, permit.Release())
-			wantBusy(t, "before the waiters' seats have lapsed", pool)
+			wantBusy(t, "before the waiters' entries have lapsed", pool)
 			permit, err := pool.Acquire(sematest.Context(t))
 			took := time.Since(began)
 			sematest.Must(t, errors.Join(err, permit.Release()))
@@ -87,8 +87,8 @@ func TestPoolStoppedWaitersArePassedOver(t *testing.T) {
 			for _, c := range stopped {
 				resume(t, c)
 			}
-			sematest.Eventually(t, "the seats' renewal", func() bool {
-				return mem.seats[0].isRenewed() && mem.seats[1].isRenewed() && mem.seats[2].isRenewed()
+			sematest.Eventually(t, "the entries' renewal", func() bool {
+				return mem.entries[0].isRenewed() && mem.entries[1].isRenewed() && mem.entries[2].isRenewed()
 			})
 			sematest.Must(t, permit.Release())
 			for _, c := range stopped {
@@ -279,8 +279,8 @@ func TestPoolRefusesAWaiterAfterAnUnseenPause(t *testing.T) {
 	wantTooMany(t, <-heavy, 3, 2)
 }
 
-// A peer that is killed between setting a seat's bit and its futex call leaves the listener asleep.
-func TestPoolClosesAfterHalfARing(t *testing.T) {
+// A peer that is killed between setting a queue entry's bit and its futex call leaves the listener asleep.
+func TestPoolClosesAfterHalfANotification(t *testing.T) {
 	pool, path := newTestPool(t, 1)
 	sematest.Must(t, errors.Join(pool.Resize(0), pool.Close()))
 	mem := mustMapPool(t, path)
@@ -290,7 +290,7 @@ func TestPoolClosesAfterHalfARing(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		waiting := startAcquire(ctx, t, pool, (*sema.Permit).Release)
 		time.Sleep(sematest.Brief) // The listener is then asleep.
-		mem.seats[0].renewed.Or(1)
+		mem.entries[0].renewed.Or(1)
 		cancel()
 		sematest.WantErr(t, "a cancelled Acquire", <-waiting, context.Canceled)
 		closed := make(chan error, 1)

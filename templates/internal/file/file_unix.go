@@ -66,8 +66,8 @@ func (unix) publish(draft, path string) error {
 	return errors.Unwrap(err)
 }
 
-// checkDeletable rehearses deleting the file at path, on a second name for it.
-// A file that is a mount point cannot be given one. Where no file can, it learns nothing.
+// checkDeletable checks that the file at path can be deleted, by giving it a second name and deleting that.
+// A file that is a mount point cannot be given a second name. Without hard links, the check learns nothing.
 func (unix) checkDeletable(path, secondName string) error {
 	err := os.Link(path, secondName)
 	if err == nil {

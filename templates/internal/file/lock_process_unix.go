@@ -8,7 +8,7 @@ import (
 	"syscall"
 )
 
-// The older record locks belong to the whole process. They do not keep one
+// Classic POSIX record locks belong to the whole process. They do not keep one
 // descriptor's locks from another's, and closing any descriptor of a file drops
 // them all. This code makes them behave as if they belonged to a descriptor.
 // Where the kernel has such locks of its own, its lists stay empty.

@@ -29,7 +29,7 @@ type Contents interface {
 	// Check returns ErrRemoved if there is proof that the file is dead.
 	Check() error
 
-	// Destroy calls MarkDead, unless the contents are busy, and destroys the system's objects.
+	// Destroy calls FlagDead, unless the contents are busy, and destroys the system's objects.
 	Destroy(why Death) error
 
 	// DestroyDraft destroys the system's objects for another file, which a killed creator left.
@@ -37,10 +37,10 @@ type Contents interface {
 
 	Interrupt()           // ends the waits that were begun through this Use
 	WakeAll()             // wakes the waiters in every process, for a file that has died
-	Looked(isAtPath bool) // follows each of the watcher's looks
+	Looked(isAtPath bool) // is called after each of the watcher's looks
 }
 
-// A Use is one use of a shared file, from Open to Close. Its owner sets the exported fields but for File.
+// A Use is one use of a shared file, from Open to Close. Its owner sets every exported field except File.
 type Use struct {
 	ended atomic.Pointer[error] // why this use is over, though the file may be alive
 	File  *File
@@ -75,15 +75,15 @@ func (u *Use) end(why error) {
 	u.Contents.Interrupt()
 }
 
-// MarkDead ends the file for every process that has it open.
-func (u *Use) MarkDead(why Death) {
+// FlagDead sets the dead flag, which ends the file for every process that has it open.
+func (u *Use) FlagDead(why Death) {
 	u.File.Shield(func() {
 		u.File.death.Load().CompareAndSwap(0, uint32(why))
 		u.Contents.WakeAll()
 	})
 }
 
-// Close has given back the descriptor and the mapping by the time that it returns.
+// Close ends the use. The descriptor and the mapping have been given back when it returns.
 func (u *Use) Close() error {
 	u.mu.Lock()
 	defer u.mu.Unlock()
@@ -206,8 +206,8 @@ func (u *Use) Remove() error {
 }
 
 // destroy removes the file at the path. If why is Gone, it does so only if the
-// file is dead. It marks the file first and deletes it last, so that a second call
-// finishes the work of one that was killed.
+// file is dead. It sets the dead flag first and deletes the file last, so that a
+// second call finishes the work of one that was killed.
 func (u *Use) destroy(draft string, why Death) error {
 	f, err := u.load()
 	if err != nil {
@@ -230,7 +230,7 @@ func (u *Use) destroy(draft string, why Death) error {
 	} else if err != nil && !errors.Is(err, base.ErrRemoved) {
 		return err
 	}
-	// A mark cannot be taken back, so all that could fail is tried before it.
+	// The dead flag cannot be cleared, so all that could fail is tried before it is set.
 	if err := Sys.checkDeletable(u.Path, draft); err != nil {
 		return err
 	}

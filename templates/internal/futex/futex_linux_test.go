@@ -98,15 +98,15 @@ func TestGreedyHolderStarvesNoOne(t *testing.T) {
 		if turns == 200 {
 			t.Fatal("a waiter was overtaken 200 times, and made no claim")
 		}
-		s.slot.wake(set.crowd().bell, 0)
-		time.Sleep(patience / 5)
+		s.slot.wake(set.group().futex, 0)
+		time.Sleep(starvedAfter / 5)
 	}
 	time.Sleep(sematest.Brief)
 	s.slot.count.Add(1)
 	if s.slot.takeQuickly() || s.slot.spin(sysfutex.Calls{}) {
 		t.Fatal("a newcomer went ahead of a starved waiter")
 	}
-	s.slot.wake(set.crowd().bell, 0)
+	s.slot.wake(set.group().futex, 0)
 	sematest.Must(t, <-served)
 	if s.slot.starved.Load() != 0 {
 		t.Error("the claim outlasted the wait")
@@ -198,15 +198,15 @@ func TestPatienceCountsFromTheStartOfEachWait(t *testing.T) {
 	ctx := &queuedContext{Context: context.Background()}
 	second := inBackground(func() error { return s.WaitOn(ctx, s, time.Hour) })
 	sematest.Eventually(t, "a place in the queue", ctx.isQueued.Load)
-	time.Sleep(patience)
+	time.Sleep(starvedAfter)
 	sematest.Must(t, s.Post())
 	sematest.Must(t, awaitWakeUp(t, first))
 
 	awaitSleeper()
-	s.slot.wake(set.crowd().bell, 0) // This is a post whose count another has taken.
+	s.slot.wake(set.group().futex, 0) // This is a post whose count another has taken.
 	awaitSleeper()
 	if s.slot.starved.Load() != 1 {
-		t.Error("a waiter that had spent its patience in the queue was overtaken, and made no claim")
+		t.Error("a waiter that had queued for starvedAfter was overtaken, and made no claim")
 	}
 	sematest.Must(t, s.Post())
 	sematest.Must(t, awaitWakeUp(t, second))

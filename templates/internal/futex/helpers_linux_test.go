@@ -25,7 +25,7 @@ var sets = set.Sets{Backend: Backend{Calls: sysfutex.Calls{}}}
 type testSet struct{ base.Set }
 
 func (s testSet) At(i int) *semaphore { return s.Set.At(i).(*semaphore) }
-func (s testSet) crowd() *crowd       { return s.At(0).crowd }
+func (s testSet) group() *group       { return s.At(0).group }
 
 func openSet(path string) (testSet, error) {
 	s, err := sets.Open(path)

@@ -192,14 +192,14 @@ func openShipped(t *testing.T) {
 	}
 }
 
-// hookedAwaitBell stands in for awaitBell, as a member that is its own listener.
-// So the explorer checks that the bell is rung, but not what the shipped listener
+// hookedAwaitNotification stands in for awaitNotification, as a member that is its own listener.
+// So the explorer checks that the group futex is notified, but not what the shipped listener
 // does about it. That is left to TestWakeUps.
-func hookedAwaitBell(s *semaphore, _ context.Context, signal uint32) bool {
-	heard := s.crowd.bell.word.Load()
+func hookedAwaitNotification(s *semaphore, _ context.Context, signal uint32) bool {
+	seen := s.group.futex.word.Load()
 	// This load names the value that it is compared with, so that fingerprints differ by it.
 	if s.slot.signal.do(stepLoad, signal, 0) == signal {
-		_ = s.crowd.bell.calls.Wait(s.crowd.bell.word, heard, recheck)
+		_ = s.group.futex.calls.Wait(s.group.futex.word, seen, recheck)
 	}
 	return true
 }
@@ -208,13 +208,13 @@ func hookedAwaitBell(s *semaphore, _ context.Context, signal uint32) bool {
 // words. Those that no one in the cast can raise are left out, to save states.
 func newHookedSemaphore(cast []role) *semaphore {
 	s := &semaphore{Semaphore: &set.Semaphore{Set: shipped.set}, slot: new(slot)}
-	s.Handle, s.crowd = s, &crowd{bell: bell{word: &s.slot.bell, calls: hookedCalls{}}}
+	s.Handle, s.group = s, &group{futex: groupFutex{word: &s.slot.groupWord, calls: hookedCalls{}}}
 	replay.shared = map[any]int{&s.slot.count: countWord, &s.slot.signal: signalWord, &s.slot.waiters: waitersWord}
 	if slices.Contains(cast, starving) {
 		replay.shared[&s.slot.starved] = starvedWord
 	}
-	if slices.Contains(cast, crowded) {
-		replay.shared[&s.slot.crowded], replay.shared[&s.slot.bell] = crowdedWord, bellWord
+	if slices.Contains(cast, grouped) {
+		replay.shared[&s.slot.grouped], replay.shared[&s.slot.groupWord] = groupedWord, groupFutexWord
 	}
 	return s
 }

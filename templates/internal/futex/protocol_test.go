@@ -18,8 +18,8 @@ const (
 	signalWord
 	waitersWord
 	starvedWord
-	crowdedWord
-	bellWord
+	groupedWord
+	groupFutexWord
 	asleepWord
 	cancelledWord
 	sharedWords
@@ -32,7 +32,7 @@ const (
 	poster      role = iota
 	plain            // a waiter
 	starving         // a waiter that has been overtaken for too long
-	crowded          // a waiter with no thread, for whose crowd hookedAwaitBell stands in
+	grouped          // a waiter with no thread, for whose group hookedAwaitNotification stands in
 	cancellable      // a waiter
 	canceller        // a goroutine in that waiter's process
 )
@@ -66,8 +66,8 @@ func (r role) call(cast []role) bool {
 		return true
 	case starving:
 		s.Queue().Began, s.Queue().LostRace = -time.Hour, true
-	case crowded:
-		_, taken, _ := s.SleepInCrowd(ctx)
+	case grouped:
+		_, taken, _ := s.SleepInGroup(ctx)
 		return taken
 	}
 	taken, _ := s.Sleep(ctx, shipped.limit)
@@ -253,7 +253,7 @@ func TestInterleavings(t *testing.T) {
 		{cancellable, plain, poster, poster, canceller},
 		{plain, plain, plain, poster, poster},
 		{starving, plain, poster, poster},
-		{crowded, plain, poster, poster},
+		{grouped, plain, poster, poster},
 	} {
 		n, err := explore(cast...)
 		if err != nil {

@@ -22,7 +22,7 @@ func (noFutex) Available() bool { return false }
 func TestTruncatedUnderWaiters(t *testing.T) {
 	for name, backend := range map[string]set.Backend{"asleep": sets.Backend, "polling": Backend{Calls: noFutex{}}} {
 		t.Run(name, func(t *testing.T) {
-			created, path := newSet(t, base.Config{Len: 40}) // That is more than there are threads, so some join the crowd.
+			created, path := newSet(t, base.Config{Len: 40}) // That is more than there are threads, so some join the group.
 			sematest.Must(t, created.Close())
 			opened, err := set.Sets{Backend: backend}.Open(path)
 			sematest.Must(t, err)
@@ -35,7 +35,7 @@ func TestTruncatedUnderWaiters(t *testing.T) {
 				waits = append(waits, inBackground(func() error { return s.At(i).Wait(waitCtx) }))
 				sematest.Eventually(t, "a waiter", func() bool { return s.At(i).slot.signal.Load()&armed != 0 })
 			}
-			sematest.Eventually(t, "a crowd", func() bool { return s.At(s.Len()-1).slot.crowded.Load() != 0 })
+			sematest.Eventually(t, "a group", func() bool { return s.At(s.Len()-1).slot.grouped.Load() != 0 })
 
 			sematest.Must(t, os.Truncate(path, 0))
 			cancel()
@@ -49,10 +49,10 @@ func TestTruncatedUnderWaiters(t *testing.T) {
 
 func TestTruncatedJustBeforeClose(t *testing.T) {
 	set, path := newWakeSet(t)
-	done := startInCrowd(context.Background(), t, set.At(7))
-	set.crowd().mu.Lock() // This keeps the waiter there, for Close to interrupt.
+	done := startInGroup(context.Background(), t, set.At(7))
+	set.group().mu.Lock() // This keeps the waiter there, for Close to interrupt.
 	sematest.Must(t, os.Truncate(path, 0))
 	set.At(7).Interrupt()
-	set.crowd().mu.Unlock()
+	set.group().mu.Unlock()
 	sematest.WantErr(t, "Wait", awaitWakeUp(t, done), base.ErrRemoved)
 }

@@ -101,7 +101,7 @@ var wakeEvents = map[string]struct {
 }
 
 // newWakeSet makes a set that is closed before it is removed. In the other order,
-// Close would leave a listener that has lost its crowd to end at its next rescan.
+// Close would leave a listener that has lost its group to end at its next rescan.
 func newWakeSet(t *testing.T) (testSet, string) {
 	created, path := newSet(t, base.Config{Len: 8})
 	sematest.Must(t, created.Close()) // The kernel lists a creator's mapping under the draft's name.

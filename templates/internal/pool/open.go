@@ -15,7 +15,7 @@ import (
 
 // The ways to open a pool. They differ in how long they wait for what is in the way.
 
-// An Opener has what any of them needs. Only creating uses Size and Mode.
+// An Opener has the arguments for opening or removing a pool. Size and Mode are only for a new one.
 type Opener struct {
 	Path  string
 	Size  int
@@ -25,7 +25,7 @@ type Opener struct {
 	isTry bool // a program's flock gives ErrBusy, and is not waited for
 }
 
-// busyPause is the longest time between two tries. It is long since a try may make a draft.
+// busyPause is the longest time between two tries. It is long because each try may write a new file.
 const busyPause = 25 * time.Millisecond
 
 // Open opens an existing pool.
@@ -34,7 +34,8 @@ func (o Opener) Open() (*Pool, error) { return o.briefly((*handle).open) }
 // OpenOrCreate opens a pool, creating it if need be.
 func (o Opener) OpenOrCreate() (*Pool, error) { return o.briefly((*handle).openOrCreate) }
 
-// briefly gives the idle users of an earlier pool two of their watchers' looks to make way.
+// briefly repeats open on ErrBusy, for two periods of the watcher. That gives idle processes
+// the time to notice that a previous pool has left the path, and to drop their name locks.
 func (o Opener) briefly(open func(*handle) error) (*Pool, error) {
 	for waited := time.Duration(0); ; waited += busyPause {
 		pool, err := o.once(nil, open)

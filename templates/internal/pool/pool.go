@@ -1,10 +1,21 @@
-// Package pool has pools of permits. It uses no back end.
+// Package pool has pools of permits, which limit how many holders run at once. It uses no back end.
 //
-// A pool is one file. A permit is a lock on one of its bytes, so the kernel alone
+// A pool is one file, and a permit is a lock on a byte of it. So the kernel alone
 // decides who holds what, and it gives back the permits of a process that dies.
 //
-// The file's mapped memory holds the size and the queue of waiters. Damage to the
-// queue can make the pool slower or less fair, but can never admit another holder.
+// The file's mapped [memory] holds the pool's size and its queue. Each waiter draws a
+// ticket, a number that gives its order. Each process that has waiters owns one queue
+// [entry], where it shows its first waiter's ticket. Damage to the queue can make the
+// pool slower or less fair, but can never admit another holder. Within a process, each
+// open Pool is a [handle], and all the handles on one file share a [state].
+//
+// To acquire, a process checks that no one is ahead of it, and locks free bytes
+// (permits.go). Failing that, the caller joins the process's waiters (queue.go), and the
+// process takes an entry (entries.go). A goroutine, the listener, sleeps on that entry.
+// Whoever releases a permit notifies the entry with the oldest ticket, which asks its
+// process to look again. A timer looks too, because a holder that dies notifies no one.
+//
+// A name lock keeps the limit if the file is deleted or moved while permits are held (path.go).
 package pool
 
 import (
@@ -62,8 +73,8 @@ func (p *Pool) Exec(path string, argv, env []string) (err error) {
 	s := p.handle
 	s.locked(func() {
 		if err = s.use.State(); err == nil {
-			// The waiters end with the program, but their seat's lock would not.
-			s.leaveSeat(true)
+			// The waiters end with the program, but the lock on their queue entry would not.
+			s.leaveEntry(true)
 			err = system.exec(s.state, path, argv, env)
 			s.serve()
 		}
@@ -122,7 +133,7 @@ func (p *Permit) Release() error {
 	return p.pool.finish("release", p.release())
 }
 
-// finish ends a call. It uses p, so the finalizer cannot have run before it.
+// finish adds the operation and the path to an error. It uses p, which keeps the finalizer from running during the call.
 func (p *Pool) finish(op string, err error) error {
 	if err == nil {
 		return nil

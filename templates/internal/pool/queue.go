@@ -14,9 +14,8 @@ import (
 // This process's waiters, and what wakes them.
 
 const (
-	// A holder that dies or calls Exec wakes no one, so the first waiter looks for
-	// itself. The pauses between its looks grow from the first of these to the second,
-	// or to the third if it has no futex to be woken by.
+	// A holder that dies or calls Exec wakes no one, so the first waiter also looks on a timer.
+	// The pause between looks grows from firstLook to recheck, or to pollLimit if no futex can wake it.
 	firstLook = time.Millisecond
 	recheck   = 100 * time.Millisecond
 	pollLimit = 5 * time.Millisecond
@@ -31,7 +30,7 @@ const (
 // pollers counts the pools whose waiters in this process have no listener.
 var pollers atomic.Int32
 
-// A listenerState is that of the goroutine which sleeps on this process's seat.
+// A listenerState says what the listener is doing. That is the goroutine which sleeps on this process's queue entry.
 type listenerState int
 
 const (
@@ -56,8 +55,8 @@ type waiter struct {
 	err    error
 }
 
-// spareWaiters keeps a crowd that retries from keeping the garbage collector busy. A goroutine
-// that was made to help the collector while it held mu would hold up every permit.
+// spareWaiters saves allocations when many goroutines time out and retry. A goroutine that
+// had to help the garbage collector while it held mu would hold up every permit.
 var spareWaiters = sync.Pool{New: func() any { return &waiter{done: make(chan struct{}, 1)} }}
 
 func newWaiter(ctx context.Context, r request) *waiter {
@@ -72,8 +71,8 @@ func (w *waiter) recycle() {
 	spareWaiters.Put(w)
 }
 
-// hasGivenUp goes by the deadline too. A context is done only once its timer has
-// run, which in a crowd can be long after that.
+// hasGivenUp checks the deadline as well as the context. A context is done only once
+// its timer has run, which can be much later when there are thousands of them.
 func (w *waiter) hasGivenUp() bool { return w.ctx.Err() != nil || wait.SleepLimit(w.ctx, renewal) == 0 }
 
 func (s *state) enqueue(w *waiter) {
@@ -105,7 +104,7 @@ func (s *state) dequeue(w *waiter) {
 func (s *state) finish(w *waiter) {
 	s.dequeue(w)
 	defer func() { w.done <- struct{}{} }() // This runs even if the file turns out to be truncated.
-	if s.first == nil && s.seat >= 0 {
+	if s.first == nil && s.entry >= 0 {
 		s.changeTicket(0) // Other processes must not give way to a call that has returned.
 	}
 }
@@ -114,7 +113,7 @@ func (p *Pool) acquire(ctx context.Context, n int) (permit *Permit, err error) {
 	s, r := p.handle, request{pool: p, n: n}
 	var w *waiter
 	s.lockedInTurn(func() {
-		if w != nil { // This is the second call, and the waiter has been dismissed.
+		if w != nil { // The file was truncated, so locked has dismissed the waiter and called this again.
 			return
 		}
 		if permit, err = s.admit(&r); !errors.Is(err, ErrBusy) {
@@ -155,9 +154,9 @@ func (s *state) await(w *waiter) (*Permit, error) {
 	return w.permit, w.err
 }
 
-// withdraw takes out a waiter that has given up. In a crowd, each that comes to the front
-// soon does so. It would cost a system call to tell the other processes of each, so that
-// is done for many at once.
+// withdraw takes out a waiter that has given up. Many may give up in quick succession, and
+// telling the other processes of each would cost a system call. So the timer is set to
+// fire at once, and tells them of all that have left by then.
 func (s *state) withdraw(w *waiter) {
 	wasFirst := w == s.first
 	if w.isQueued {
@@ -194,7 +193,7 @@ func (s *state) serve() {
 		s.recheck.Stop()
 	}
 	s.setPolling(false)
-	s.leaveSeat(false)
+	s.leaveEntry(false)
 }
 
 // serveFirst reports whether w's wait is over.
@@ -216,9 +215,10 @@ func (s *state) serveFirst(w *waiter) bool {
 	return false
 }
 
-// ticketToShow passes over waiters that are about to give up, if there is another. By the
-// time that this process had been woken for one of those it would be gone. In a crowd
-// the processes would then do nothing but pass the turn to each other.
+// ticketToShow returns the ticket of the first waiter that is not about to time out, or
+// failing that of the first waiter. One that is about to time out would be gone before this
+// process had been woken for it. With many such waiters, the processes would keep waking
+// each other, and none would take a permit.
 func (s *state) ticketToShow() uint32 {
 	if s.first.next == nil {
 		return s.first.ticket
@@ -243,7 +243,7 @@ func (s *state) setPolling(polls bool) {
 
 func (s *state) pauseFor(w *waiter) time.Duration {
 	now := wait.Clock()
-	// Renewals keep the watcher's beat, so that an idle process wakes once for both.
+	// Renewals fall at the same moments as the watcher's looks, so that an idle process wakes once for both.
 	untilRenewal := renewal - now%renewal
 	switch {
 	case s.hasMoreToSee(&w.request):
@@ -273,7 +273,7 @@ func (s *state) dismissWaiters() {
 	s.heaviest = heaviest
 }
 
-// dismissOwn is for a handle that has ended. Most have no waiters, and then the others' are not looked at.
+// dismissOwn ends the waits of a handle that has ended. It walks the queue only if the handle has waiters.
 func (p *handle) dismissOwn() {
 	if p.waiting > 0 {
 		p.dismissWaiters()
@@ -281,13 +281,13 @@ func (p *handle) dismissOwn() {
 	}
 }
 
-// startListener has a goroutine sleep on the seat, if there is a futex and a thread for it.
+// startListener starts the listener, if there is a futex and a thread to spare.
 func (s *state) startListener() {
-	if s.listener != absent || s.seat < 0 || s.futex == nil || wait.AreThreadsScarce() {
+	if s.listener != absent || s.entry < 0 || s.futex == nil || wait.AreThreadsScarce() {
 		return
 	}
-	word := &s.mem.seats[s.seat].renewed
-	value := word.Load() &^ rung
+	word := &s.mem.entries[s.entry].renewed
+	value := word.Load() &^ notified
 	select {
 	case wait.Threads <- struct{}{}:
 		s.listener = asleep
@@ -296,7 +296,8 @@ func (s *state) startListener() {
 	}
 }
 
-// listen sleeps while word has the given value, and serves, until this process has left its seat.
+// listen is the listener. It sleeps while word has the given value and then calls serve,
+// again and again, until this process has left its queue entry.
 func (s *state) listen(word *atomic.Uint32, value uint32) {
 	defer func() { <-wait.Threads }()
 	for word != nil {
@@ -309,13 +310,13 @@ func (s *state) listen(word *atomic.Uint32, value uint32) {
 			s.listener = awake
 			s.serve()
 			switch {
-			case s.seat < 0:
+			case s.entry < 0:
 				s.listener = absent
 			case err != nil:
 				s.listener = refused
 			default:
-				value = s.mem.seats[s.seat].renewed.Load() &^ rung
-				word, s.listener = &s.mem.seats[s.seat].renewed, asleep
+				value = s.mem.entries[s.entry].renewed.Load() &^ notified
+				word, s.listener = &s.mem.entries[s.entry].renewed, asleep
 			}
 		})
 	}
@@ -327,7 +328,7 @@ func (s *state) releaseFile() {
 	began := wait.Clock()
 	for done := false; ; time.Sleep(wait.Pause(wait.Clock()-began, time.Millisecond)) {
 		s.locked(func() {
-			s.leaveSeat(false)
+			s.leaveEntry(false)
 			switch {
 			case s.listener != asleep:
 				s.file.Release()

@@ -9,7 +9,7 @@ import (
 )
 
 // Otherwise another process could be refused a free permit, for the sake of a wait that is over.
-func TestSeatIsEmptyBeforeTheLastWaiterGoesOn(t *testing.T) {
+func TestEntryIsEmptyBeforeTheLastWaiterGoesOn(t *testing.T) {
 	pool, err := Opener{Path: filepath.Join(sematest.TempDir(t), "pool"), Size: 1}.OpenOrCreate()
 	sematest.Must(t, err)
 	held, err := pool.acquire(context.Background(), 1)
@@ -17,14 +17,14 @@ func TestSeatIsEmptyBeforeTheLastWaiterGoesOn(t *testing.T) {
 
 	s, w := pool.handle, newWaiter(context.Background(), request{pool: pool, n: 1, ticket: 1})
 	w.done = make(chan struct{}) // With no buffer, whoever ends the wait stops at that step.
-	var own *seat
+	var own *entry
 	s.locked(func() {
 		s.enqueue(w)
 		s.serve()
-		own = &s.mem.seats[s.seat]
+		own = &s.mem.entries[s.entry]
 	})
 	if own.ticket.Load() == 0 {
-		t.Fatal("the waiter took no seat")
+		t.Fatal("the waiter took no entry")
 	}
 
 	released := make(chan error)
@@ -34,5 +34,5 @@ func TestSeatIsEmptyBeforeTheLastWaiterGoesOn(t *testing.T) {
 		sematest.Must(t, <-released)
 		sematest.Must(t, pool.Close())
 	}()
-	sematest.Eventually(t, "the seat to be empty", func() bool { return own.ticket.Load() == 0 })
+	sematest.Eventually(t, "the entry to be empty", func() bool { return own.ticket.Load() == 0 })
 }

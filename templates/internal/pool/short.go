@@ -80,13 +80,15 @@ func withShortFile(path string, mismatch error, do func(*file.File) error) error
 	return do(f)
 }
 
-// isBeingFilled tells the locks of withShortFile from a program's, which cover less or more.
+// isBeingFilled reports whether another process is in withShortFile. It goes by the range
+// that is locked, since another program's lock covers either less or more.
 func isBeingFilled(f *file.File) bool {
 	s := state{file: f}
 	return s.isLocked(file.LockByte, span{0, 1}) && !s.isLocked(PermitBytes+base.MaxLen, span{0, 1})
 }
 
-// isFlockedByProgram asks twice, in case withShortFile has just ended.
+// isFlockedByProgram reports whether another program has an exclusive flock on the file.
+// It asks twice, in case the first flock was that of a withShortFile which has just ended.
 func isFlockedByProgram(f *file.File) bool {
 	isFlocked := func() bool { return errors.As(f.AddUser(), new(wait.Obstacle)) }
 	return isFlocked() && !isBeingFilled(f) && isFlocked()

@@ -30,7 +30,7 @@ func TestFormat1(t *testing.T) {
 		abi = "pool " + runtime.GOOS + " be"
 	}
 	got := fmt.Sprintf("%q %d %d %d %d %d %d %d %d %d", data[:16+len(abi)], len(data), size, unsafe.Offsetof(m.largest), unsafe.Offsetof(m.hint),
-		unsafe.Offsetof(m.tickets), unsafe.Offsetof(m.seatsUsed), unsafe.Offsetof(m.seats), seatBytes, PermitBytes)
+		unsafe.Offsetof(m.tickets), unsafe.Offsetof(m.entriesUsed), unsafe.Offsetof(m.entries), entryBytes, PermitBytes)
 	want := `"SEMACONF\x01\x00\x00\x00\x01\x00\x00\x00` + abi + `" 33024 7 4 8 12 16 128 16777217 16781313`
 	if got != want {
 		t.Errorf("got\n%s, want\n%s", got, want)

@@ -73,7 +73,7 @@ type sleepingWaiter struct {
 func startSleeper(t *testing.T, path string, n int, setUp ...func(*exec.Cmd)) sleepingWaiter {
 	w := sleepingWaiter{sematest.StartChild(t, reportWait, path, n, setUp...), t}
 	w.Line()
-	time.Sleep(sematest.Brief) // A listener that is not yet asleep would see the ring without a wake-up.
+	time.Sleep(sematest.Brief) // A listener that is not yet asleep would see the notification without a wake-up.
 	return w
 }
 

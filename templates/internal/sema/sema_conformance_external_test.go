@@ -83,7 +83,7 @@ func TestSemaExternalCrowd(t *testing.T) {
 		}
 		time.Sleep(4 * sematest.Brief)
 		if made := threads.Count() - before; made > cap(semwait.Threads)+spare {
-			t.Errorf("%d waiters made %d threads, and the ration is %d", waiters, made, cap(semwait.Threads))
+			t.Errorf("%d waiters made %d threads, and the thread limit is %d", waiters, made, cap(semwait.Threads))
 		}
 		for i := 0; i < waiters; i++ {
 			sematest.Must(t, e.Post())

@@ -139,7 +139,7 @@ var semExecWhileWaiting = newSemExecRole("exec-while-waiting", semIdler, func(po
 	return nil
 })
 
-func TestSemaPoolExecLeavesNoSeat(t *testing.T) {
+func TestSemaPoolExecLeavesNoQueueEntry(t *testing.T) {
 	pool, path := newSemTestPool(t, 2)
 	program := sematest.StartChild(t, semExecWhileWaiting, path, 1)
 	semWantStatus(t, pool, PoolStatus{Size: 2, Held: 1, Waiting: 1})
@@ -149,14 +149,14 @@ func TestSemaPoolExecLeavesNoSeat(t *testing.T) {
 	semTake(t, pool)
 	semWantStatus(t, pool, PoolStatus{Size: 2, Held: 2})
 
-	const firstSeat, seats = semfile.LockByte + 1, sempool.PermitBytes - semfile.LockByte - 1
+	const firstEntry, entries = semfile.LockByte + 1, sempool.PermitBytes - semfile.LockByte - 1
 	f, err := semfile.Read(sempool.Noun, path, os.O_RDWR)
 	sematest.Must(t, err)
 	defer f.Release()
-	if locked, err := semfile.Sys.Lock(f, firstSeat, seats); !locked {
-		t.Fatalf("the new program still has the lock on a seat (%v)", err)
+	if locked, err := semfile.Sys.Lock(f, firstEntry, entries); !locked {
+		t.Fatalf("the new program still has the lock on a queue entry (%v)", err)
 	}
-	semfile.Sys.Unlock(f, firstSeat, seats)
+	semfile.Sys.Unlock(f, firstEntry, entries)
 }
 
 // This role starts an idler and waits for it. It knows nothing of pools.

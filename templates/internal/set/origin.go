@@ -82,7 +82,8 @@ func IfUnused(f *file.File, why error) error {
 }
 
 // CheckCopy returns ErrRemoved for a copy of a set's file, which has no semaphores of its own.
-// If the copy has users, they ignore trailers and share the original's, and it is left to them.
+// The format allows a process to ignore the trailer, and so to share the original's semaphores
+// through the copy. A copy that has such users is left to them.
 func (o Origin) CheckCopy(f *file.File) error {
 	if o.IsCopy {
 		return IfUnused(f, Noun.Removed(", as far as this file goes: it is a copy, and the semaphores stay with the original"))

@@ -1,8 +1,8 @@
 //go:build unix
 
 // Package sysv is the back end for System V semaphores. A set is one or more kernel sets,
-// whose keys count up from a random one. Semaphore 0 of each holds a random mark, so a
-// kernel set is taken for ours only if its key, mark and owner all agree with the file.
+// whose keys count up from a random one. Semaphore 0 of each holds a random number, the stamp. A
+// kernel set is taken for ours only if its key, stamp and owner all agree with the file.
 package sysv
 
 import (
@@ -26,7 +26,7 @@ import (
 // MaxValue is the highest count.
 const MaxValue = set.MaxValue
 
-// maxSpan keeps a kernel set, with its mark, within Linux's default SEMMSL.
+// maxSpan keeps a kernel set, with its stamp, within Linux's default SEMMSL.
 const maxSpan = 31999
 
 // interrupter is nil except on Linux.
@@ -76,7 +76,7 @@ func (b Backend) Find(f *file.File, i int) error {
 // Key returns a kernel set's key. It is positive, so it is never IPC_PRIVATE and fits any key_t.
 func Key(f *file.File, i int) int32 { return int32((f.Token>>16+uint64(i))%(1<<31-1)) + 1 }
 
-func markOf(f *file.File) uint16 { return uint16(f.Token%MaxValue) + 1 }
+func stampOf(f *file.File) uint16 { return uint16(f.Token%MaxValue) + 1 }
 
 func kernelSets(f *file.File) int {
 	if f.Span == 0 {
@@ -119,7 +119,7 @@ func (b Backend) createKernelSets(f *file.File, c base.Config) (err error) {
 		}
 	}()
 	values := make([]uint16, 1+f.Span)
-	values[0] = markOf(f)
+	values[0] = stampOf(f)
 	for left := c.Len; left > 0; left -= int(f.Span) {
 		for i := 0; i < base.Min(left, int(f.Span)); i++ {
 			values[1+i] = uint16(c.ValueAt(c.Len - left + i))
@@ -142,7 +142,7 @@ func (b Backend) createKernelSets(f *file.File, c base.Config) (err error) {
 }
 
 // largestSpan finds, by trying, the most that a kernel set can hold beside its
-// mark. There is no portable way to read SEMMSL. It returns at least 1.
+// stamp. There is no portable way to read SEMMSL. It returns at least 1.
 func (b Backend) largestSpan(key int32, tooBig int) int {
 	d, fits := b.Calls.Dialect(), 1
 	for tooBig-fits > 1 {
@@ -203,7 +203,7 @@ func setting() string {
 }
 
 // findKernelSet returns ErrRemoved unless kernel set i exists and is ours.
-// If f is a draft, its maker may have died before it set the mark.
+// If f is a draft, its maker may have died before it set the stamp.
 func (b Backend) findKernelSet(f *file.File, i int, draft bool) (int32, error) {
 	id, errno := b.Calls.Get(Key(f, i), 0, 0)
 	if errno == syscall.ENOENT {
@@ -213,7 +213,7 @@ func (b Backend) findKernelSet(f *file.File, i int, draft bool) (int32, error) {
 	}
 	d := b.Calls.Dialect()
 	var stat [64]uint32 // This is larger than any struct semid_ds.
-	mark, errno := b.Calls.Control(id, 0, d.GetVal, nil)
+	stamp, errno := b.Calls.Control(id, 0, d.GetVal, nil)
 	if errno == 0 {
 		_, errno = b.Calls.Control(id, 0, d.Stat, unsafe.Pointer(&stat))
 	}
@@ -224,7 +224,7 @@ func (b Backend) findKernelSet(f *file.File, i int, draft bool) (int32, error) {
 		return 0, set.Noun.Gone()
 	case err != nil:
 		return 0, err
-	case mark != int(markOf(f)) && (!draft || mark != 0):
+	case stamp != int(stampOf(f)) && (!draft || stamp != 0):
 		return 0, set.Noun.Gone()
 	}
 	owner, want := stat[d.OwnerOffset/4], f.Maker

@@ -37,7 +37,7 @@ func (g *semT) CountWord() *atomic.Uint32 {
 	return &(*[2]atomic.Uint32)(unsafe.Pointer(&g.data))[second]
 }
 
-// countIn fails for a count that glibc never writes. That is how musl marks its sleepers.
+// countIn fails for a count that glibc never writes. musl writes such a count to show that it has sleepers.
 func countIn(data uint64) (int, error) {
 	if int32(data) < 0 {
 		return 0, errForeign()

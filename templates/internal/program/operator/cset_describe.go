@@ -60,7 +60,7 @@ func (o Operator) checkC(s *cSet, inUse bool, all []semaphoreDescription) error 
 	case s.isCopy:
 		return base.Caused(errors.New("it is a copy, and the semaphores stay with the original"), base.ErrRemoved)
 	case s.isRemoved:
-		return base.Caused(errors.New("it was marked as removed, but its file was not deleted"), base.ErrRemoved)
+		return base.Caused(errors.New("it was flagged as removed, but its file was not deleted"), base.ErrRemoved)
 	}
 	if err = objects.describe(all); errors.Is(err, base.ErrRemoved) && inUse && s.kind != "unnamed" {
 		return errCHidden

@@ -44,8 +44,8 @@ type semaphoreDescription struct {
 	Offset  int64  `json:"offset,omitempty"`
 }
 
-// isMarkedDead reads the header's last word.
-func isMarkedDead(f *file.File) (bool, error) {
+// isFlaggedDead reads the dead flag.
+func isFlaggedDead(f *file.File) (bool, error) {
 	var word [4]byte
 	_, err := f.FD.ReadAt(word[:], file.HeaderSize-4)
 	return word != [4]byte{}, err
@@ -113,7 +113,7 @@ func (s inspected) Attach() error {
 	return s.AttachWith(s.backend.Open)
 }
 
-// describeOwn opens the set, but never marks it as dead.
+// describeOwn opens the set, but never sets its dead flag.
 func describeOwn(b program.Build, header *file.File, all []semaphoreDescription) error {
 	s := set.New(b.Backend, header.Path, base.Config{})
 	for i := range all { // A dead set has these names too.

@@ -42,7 +42,7 @@ func checkReach(f *file.File) error {
 
 // checkOther returns ErrRemoved if another back end's set is dead.
 func checkOther(f *file.File) error {
-	dead, err := isMarkedDead(f)
+	dead, err := isFlaggedDead(f)
 	origin, originErr := set.ReadOrigin(f)
 	switch err = cmp.Or(err, originErr, origin.CheckCopy(f)); {
 	case err != nil:
@@ -139,7 +139,7 @@ func (s otherSet) Check() error { return checkOther(s.use.File) }
 func (otherSet) WakeAll()       {}
 
 func (s otherSet) Destroy(why file.Death) error {
-	s.use.MarkDead(why)
+	s.use.FlagDead(why)
 	return destroyOther(s.use.File)
 }
 

@@ -50,8 +50,8 @@ func describePool(f *file.File, d *description) error {
 		return base.WithoutPath(err)
 	}
 	d.State, d.Why = "live", "it has not been removed"
-	if dead, _ := isMarkedDead(f); dead { // The header has just been read.
-		d.State, d.Why = "dead", "it was marked as removed, but its file was not deleted"
+	if dead, _ := isFlaggedDead(f); dead { // The header has just been read.
+		d.State, d.Why = "dead", "it was flagged as removed, but its file was not deleted"
 	}
 	slices.SortFunc(holders, func(a, b holder) int { return a.Index - b.Index })
 	commands := map[int]string{0: ""}

@@ -11,18 +11,18 @@ import (
 	"github.com/semaconf/semaconf/templates/internal/wait"
 )
 
-// A poster that dies rings no bell. So the listener also looks at its crowd,
-// and more often just after that has found a post.
+// A poster that dies may not have notified the group futex. So the listener also scans
+// the members of its group on a timer, and more often just after a scan has found a post.
 const (
 	scanSoonest = time.Millisecond
 	scanShare   = 5 * time.Microsecond   // This is added for each member, so that scans take a small part of the time.
 	scanLatest  = 250 * time.Millisecond // Each return from the kernel keeps Go's monitor thread busy for a while.
 )
 
-// A crowd is this process's waiters on one set that found no thread free.
-// They wait in Go, while one goroutine sleeps on the set's bell for them all.
-type crowd struct {
-	bell    bell
+// A group is a waiter group: this process's waiters on one set that found no thread free.
+// They wait in Go, while one goroutine, the listener, sleeps on the group futex for them all.
+type group struct {
+	futex   groupFutex
 	mu      sync.Mutex
 	members map[int]member // by index; nil when no one is listening
 }
@@ -33,27 +33,27 @@ type member struct {
 	woken  chan struct{}
 }
 
-// SleepInCrowd reports that it did not sleep if there is no thread left to listen with.
-func (s *semaphore) SleepInCrowd(ctx context.Context) (slept, taken bool, err error) {
+// SleepInGroup is one round of waiting in the set's group. It does not sleep if there is no thread for a listener.
+func (s *semaphore) SleepInGroup(ctx context.Context) (slept, taken bool, err error) {
 	slept = true
 	taken, err = set.Do(s.Semaphore, func() (bool, error) {
 		return s.sleepWith(ctx, recheck, func(signal uint32, _ time.Duration) error {
-			s.slot.crowded.Add(1)
-			slept = s.awaitBell(ctx, signal)
-			s.slot.crowded.Add(^uint32(0))
+			s.slot.grouped.Add(1)
+			slept = s.awaitNotification(ctx, signal)
+			s.slot.grouped.Add(^uint32(0))
 			return nil
 		})
 	})
 	return slept, taken, err
 }
 
-// awaitBell returns once the slot's signal has changed or ctx is done.
+// awaitNotification returns once the slot's signal has changed or ctx is done.
 // It reports false if there is no thread to listen with.
-func (s *semaphore) awaitBell(ctx context.Context, signal uint32) bool {
-	c := s.crowd
+func (s *semaphore) awaitNotification(ctx context.Context, signal uint32) bool {
+	c := s.group
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	heard := c.bell.word.Load()
+	seen := c.futex.word.Load()
 	if s.slot.signal.Load() != signal {
 		return true
 	}
@@ -62,7 +62,7 @@ func (s *semaphore) awaitBell(ctx context.Context, signal uint32) bool {
 		case wait.Threads <- struct{}{}:
 			c.members = map[int]member{}
 			s.Enter() // The listener uses the mapping, so it counts as a call.
-			go s.listen(heard)
+			go s.listen(seen)
 		default:
 			return false
 		}
@@ -79,10 +79,11 @@ func (s *semaphore) awaitBell(ctx context.Context, signal uint32) bool {
 	return true
 }
 
-// listen wakes members for each ring after the one heard, until none is left.
-func (s *semaphore) listen(heard uint32) {
+// listen is the listener. Until the group is empty, it wakes a member for each
+// notification that has come since the group futex had the value seen.
+func (s *semaphore) listen(seen uint32) {
 	defer s.Leave()
-	c, bell := s.crowd, s.crowd.bell
+	c, futex := s.group, s.group.futex
 	lastFind := wait.Clock()
 	nextScan := lastFind + scanSoonest
 	c.mu.Lock()
@@ -92,15 +93,15 @@ func (s *semaphore) listen(heard uint32) {
 		runtime.Gosched() // A member that has been woken can run on this thread at once.
 		// Without a futex, the wait reads the word itself.
 		s.Set.File.Shield(func() {
-			if limit := nextScan - wait.Clock(); limit > 0 && bell.calls.Wait(bell.word, heard, limit) != nil {
+			if limit := nextScan - wait.Clock(); limit > 0 && futex.calls.Wait(futex.word, seen, limit) != nil {
 				time.Sleep(scanSoonest) // If the call is refused, this loop polls.
 			}
 		})
 		c.mu.Lock()
 		now := wait.Clock()
 		isWhole := s.Set.File.Shield(func() {
-			before := heard
-			if heard = bell.word.Load(); !bell.replay(before, heard, c.wake) {
+			before := seen
+			if seen = futex.word.Load(); !futex.replay(before, seen, c.wake) {
 				c.scan()
 			}
 			if now >= nextScan {
@@ -121,7 +122,7 @@ func (s *semaphore) listen(heard uint32) {
 }
 
 // scan wakes each member that has a reason to wake, and reports whether there was one.
-func (c *crowd) scan() (found bool) {
+func (c *group) scan() (found bool) {
 	for index, m := range c.members {
 		if m.slot.signal.Load() != m.signal || m.slot.count.Load() != 0 {
 			c.wake(index)
@@ -131,7 +132,7 @@ func (c *crowd) scan() (found bool) {
 	return found
 }
 
-func (c *crowd) wake(index int) {
+func (c *group) wake(index int) {
 	if m, ok := c.members[index]; ok {
 		delete(c.members, index)
 		close(m.woken)
