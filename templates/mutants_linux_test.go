@@ -40,7 +40,7 @@ func TestWideWakeUpsFindFaults(t *testing.T) {
 		"the listener wakes no one":         {edit{"close(m.woken)", "_ = m"}, "TestGroupIsWoken/post"},
 		"no notification":                   {edit{"futex.notify(index)", ""}, "TestGroupIsWoken/child-post"},
 		"only the last notification counts": {edit{"if (now-oneNotification)/oneNotification == seen/oneNotification {", "if true {"}, "TestGroupSeesSeveralNotifications"},
-		"a gap in the log is passed":        {edit{"c.wake) {", "c.wake) && false {"}, "TestGroupSeesUnloggedNotifications"},
+		"a gap in the log is passed":        {edit{"g.wake) {", "g.wake) && false {"}, "TestGroupSeesUnloggedNotifications"},
 		"Close interrupts no one":           {edit{"u.Contents.Interrupt()", ""}, "TestSleeperIsWoken/Close"},
 		"Close forgets the listener":        {edit{"s.group.futex.notify(s.Index)", ""}, "TestGroupIsWoken/cancellation"},
 		"Remove wakes no one":               {edit{"u.Contents.WakeAll()", ""}, "TestSleeperIsWoken/Remove"},

@@ -54,7 +54,8 @@ func (unix) Unmap(mem []byte) { _ = syscall.Munmap(mem) } // It fails only for m
 func (unix) publish(draft, path string) error {
 	err := os.Link(draft, path)
 	// Android and some file systems have no hard links.
-	// There the lock must do, though it keeps out only this user's processes.
+	// There the draft is renamed. That relies on the lock from lockPath,
+	// which keeps out only this user's processes.
 	if errors.Is(err, fs.ErrPermission) || errors.Is(err, errors.ErrUnsupported) {
 		if _, err = os.Lstat(path); err == nil {
 			return errPathTaken

@@ -13,12 +13,12 @@ import (
 // Classic POSIX record locks belong to the whole process. They do not keep one
 // descriptor's locks from another's, and closing any descriptor of a file drops
 // them all. This code makes them behave as if they belonged to a descriptor.
-// Where the kernel has such locks of its own, its lists stay empty.
+// Where the kernel has such locks of its own, no lock is recorded here.
 
 var processLocks = struct {
 	sync.Mutex
 	held   map[*File]map[int64]int64 // the end of each locked range, by its start
-	parked map[*File]bool            // done with, but not to be closed while the file has locks
+	parked map[*File]bool            // descriptors that are done with, but must stay open while the file has locks
 }{held: map[*File]map[int64]int64{}, parked: map[*File]bool{}}
 
 // setProcessLock must be asked to unlock the same ranges that it was asked to lock.

@@ -158,34 +158,34 @@ const (
 )
 
 // logEntry returns the place in the wake log for a value of the word.
-func (b groupFutex) logEntry(word uint32) *atomic.Uint32 {
-	return &b.log[int(word/oneNotification)%len(b.log)].groupWord
+func (g groupFutex) logEntry(word uint32) *atomic.Uint32 {
+	return &g.log[int(word/oneNotification)%len(g.log)].groupWord
 }
 
-func (b groupFutex) notify(index int) {
-	update(b.word, func(word uint32) uint32 {
-		if len(b.log) > 0 {
-			b.logEntry(word).Store(word)
+func (g groupFutex) notify(index int) {
+	update(g.word, func(word uint32) uint32 {
+		if len(g.log) > 0 {
+			g.logEntry(word).Store(word)
 		}
 		return (word/oneNotification+1)*oneNotification + uint32(index)
 	})
-	b.calls.Wake(b.word, math.MaxInt32)
+	g.calls.Wake(g.word, math.MaxInt32)
 }
 
 // replay calls wake for each notification between two values of the word, seen and now.
 // It reports false, and the caller must scan, unless the wake log leads back exactly to seen.
 // The log may have been overwritten, the count may have wrapped round, and the format
 // allows a process to notify without writing the log.
-func (b groupFutex) replay(seen, now uint32, wake func(index int)) bool {
+func (g groupFutex) replay(seen, now uint32, wake func(index int)) bool {
 	if (now-oneNotification)/oneNotification == seen/oneNotification { // A single notification needs no log.
 		wake(int(now % oneNotification))
 		return true
 	}
 	word := now
-	for word/oneNotification != seen/oneNotification && len(b.log) > 0 {
+	for word/oneNotification != seen/oneNotification && len(g.log) > 0 {
 		wake(int(word % oneNotification))
 		earlier := word - oneNotification
-		if word = b.logEntry(earlier).Load(); word/oneNotification != earlier/oneNotification {
+		if word = g.logEntry(earlier).Load(); word/oneNotification != earlier/oneNotification {
 			return false
 		}
 	}

@@ -4,9 +4,9 @@
 
 // Package interrupt ends a sleep in the kernel early, by a signal to the sleeping thread.
 //
-// The kernel serves sleepers in order, so one that gets up now and then to look at its
-// context goes to the back each time, and starves beside programs that do not. With this
-// package it can sleep on instead.
+// The kernel serves sleepers in order. One that wakes now and then to check its context
+// goes to the back each time, and starves beside programs that never do. With this package
+// it can stay asleep until it is served or cancelled.
 package interrupt
 
 import (

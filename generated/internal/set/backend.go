@@ -4,6 +4,9 @@
 
 // Package set makes a set of semaphores from a shared file and a [Backend]. It has
 // all that the back ends share, and imports none of them.
+//
+// A set's objects are what the system keeps for it outside the file, such as named
+// semaphores or System V kernel sets. An unnamed set has none.
 package set
 
 import (
@@ -50,14 +53,15 @@ type Traits struct {
 	StateSize       int    // the bytes of state that a semaphore has outside the kernel
 	Home            string // a file that stands for the place where this thread would look for objects
 
-	// Interrupter, if it is not nil, can end TakeWithin. So must destroying the object.
+	// Interrupter, if it is not nil, can end TakeWithin early. Sleeps are then long,
+	// so destroying the object must end them too.
 	Interrupter waiter.Interrupter
 
 	// NewSlot returns a semaphore's bytes in a new file, if it has any.
 	// Without TimedWait, the first ClaimSize of them are this package's.
 	NewSlot func(value int) []byte
 
-	// IsGone tells the errors that a Handle gives once its object has been destroyed.
+	// IsGone reports whether a Handle's error means that its object has been destroyed.
 	IsGone func(error) bool
 
 	// WakeAll ends the sleeps in every process, for a set that has just died.

@@ -22,10 +22,11 @@ type Origin struct {
 	// Only an unnamed set in a file on disk can be: any other vanishes with a restart.
 	PredatesBoot bool
 
-	// MayBeCopy means that the objects which the file names may belong to another, and so must not be destroyed.
+	// MayBeCopy means that the objects which the file names may belong to another file, and so must not be destroyed.
 	MayBeCopy bool
 
-	// IsCopy is MayBeCopy, but takes no device as proof, as a stacked mount can give one file a second.
+	// IsCopy means that the inode differs from the one in the trailer. A different device
+	// gives only MayBeCopy, because a stacked mount can show one file on a second device.
 	IsCopy bool
 }
 
@@ -68,12 +69,12 @@ func trailer(f *file.File) []byte {
 	return binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64([]byte(trailerMagic), device), inode)
 }
 
-// IfUnused returns why if the file has no users, and it then gets none until DropUser.
-// If the file has users it returns nil.
+// IfUnused returns nil if the file has users. Otherwise it returns the error why, and
+// keeps new users out until DropUser.
 //
 // A set can look dead from one process while others are still using it. In a container
 // the boot ID may differ, and the system's objects may be out of sight. So a set that
-// looks dead is believed to be only if it has no users.
+// looks dead is taken for dead only if it has no users.
 func IfUnused(f *file.File, why error) error {
 	switch err := f.ExcludeUsers(); {
 	case err == nil:

@@ -2,9 +2,9 @@
 
 //go:build unix && !generate
 
-// Package sysv is the back end for System V semaphores. A set is one or more kernel sets,
-// whose keys count up from a random one. Semaphore 0 of each holds a random number, the stamp. A
-// kernel set is taken for ours only if its key, stamp and owner all agree with the file.
+// Package sysv is the back end for System V semaphores. A set is one or more kernel sets, whose
+// keys count up from a random one. Semaphore 0 of each holds a random number, the stamp.
+// A kernel set is taken for ours only if its key, stamp and owner all agree with the file.
 package sysv
 
 import (

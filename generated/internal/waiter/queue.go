@@ -20,7 +20,7 @@ import (
 
 // A Source is anything that has counts to wait for.
 type Source interface {
-	// Try takes a count if there is one. A newcomer has waited for no time.
+	// Try takes a count if there is one. On the first try of a Wait, waited is zero.
 	Try(waited time.Duration) (taken bool, err error)
 
 	// Sleep waits in the kernel once, for at most limit, and tries to take a count.

@@ -8,8 +8,9 @@ import (
 	"github.com/semaconf/semaconf/templates/internal/wait"
 )
 
-// A post wakes no one if the poster, or the waiter that it woke, is killed half-way, or if it
-// is musl's. A sleeper that got up to check would lose its place, so a timer looks for it.
+// A post wakes no one if the poster is killed half-way, if the waiter that it woke is killed,
+// or if the poster uses musl. A sleeper that woke to check for that would lose its place in
+// the kernel's queue, so a timer checks instead.
 
 const lookPeriod = 500 * time.Millisecond
 
@@ -21,8 +22,8 @@ func (s *Sem) lookLater(sawCount bool) {
 	}
 }
 
-// look ends the sleep if musl has flagged a sleeper in the count, or if two looks in a row have found
-// it positive. One look could meet a count that is on its way to another waiter.
+// look ends the sleep if musl has flagged a sleeper in the count, or if two looks in a row
+// have found the count positive. One look could meet a count that is on its way to another waiter.
 func (s *Sem) look(sawCount bool) {
 	s.watched.Store(false)
 	if s.waits.Load() == 0 {

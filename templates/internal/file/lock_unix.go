@@ -85,7 +85,7 @@ func openLockFile(name string) (f *File, err error) {
 	switch {
 	case err != nil:
 	case !info.Mode().IsRegular() || info.Size() != 0:
-		return nil, fmt.Errorf("%w: %s is not a lock file; delete it", fs.ErrPermission, name)
+		return nil, fmt.Errorf("%w: %s should be an empty file, and is not; delete it", fs.ErrPermission, name)
 	case Sys.Owner(info) != Sys.User():
 		// Its maker may be another user who has our ID in their own container.
 		return nil, wait.For("%s, which is another user's (%w); if no process is creating or removing the file, delete it", name, fs.ErrPermission)
@@ -95,7 +95,7 @@ func openLockFile(name string) (f *File, err error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, wait.For("a turn at %s", name)
 	} else if err != nil {
-		return nil, fmt.Errorf("lock file %s: %w", name, base.WithoutPath(err))
+		return nil, fmt.Errorf("cannot open %s: %w", name, base.WithoutPath(err))
 	}
 	return f, nil
 }

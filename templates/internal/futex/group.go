@@ -50,17 +50,17 @@ func (s *semaphore) SleepInGroup(ctx context.Context) (slept, taken bool, err er
 // awaitNotification returns once the slot's signal has changed or ctx is done.
 // It reports false if there is no thread to listen with.
 func (s *semaphore) awaitNotification(ctx context.Context, signal uint32) bool {
-	c := s.group
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	seen := c.futex.word.Load()
+	g := s.group
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	seen := g.futex.word.Load()
 	if s.slot.signal.Load() != signal {
 		return true
 	}
-	if c.members == nil {
+	if g.members == nil {
 		select {
 		case wait.Threads <- struct{}{}:
-			c.members = map[int]member{}
+			g.members = map[int]member{}
 			s.Enter() // The listener uses the mapping, so it counts as a call.
 			go s.listen(seen)
 		default:
@@ -68,14 +68,14 @@ func (s *semaphore) awaitNotification(ctx context.Context, signal uint32) bool {
 		}
 	}
 	woken := make(chan struct{})
-	c.members[s.Index] = member{s.slot, signal, woken}
-	c.mu.Unlock()
+	g.members[s.Index] = member{s.slot, signal, woken}
+	g.mu.Unlock()
 	select {
 	case <-woken:
 	case <-ctx.Done():
 	}
-	c.mu.Lock()
-	delete(c.members, s.Index)
+	g.mu.Lock()
+	delete(g.members, s.Index)
 	return true
 }
 
@@ -83,13 +83,13 @@ func (s *semaphore) awaitNotification(ctx context.Context, signal uint32) bool {
 // notification that has come since the group futex had the value seen.
 func (s *semaphore) listen(seen uint32) {
 	defer s.Leave()
-	c, futex := s.group, s.group.futex
+	g, futex := s.group, s.group.futex
 	lastFind := wait.Clock()
 	nextScan := lastFind + scanSoonest
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for len(c.members) > 0 {
-		c.mu.Unlock()
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for len(g.members) > 0 {
+		g.mu.Unlock()
 		runtime.Gosched() // A member that has been woken can run on this thread at once.
 		// Without a futex, the wait reads the word itself.
 		s.Set.File.Shield(func() {
@@ -97,44 +97,44 @@ func (s *semaphore) listen(seen uint32) {
 				time.Sleep(scanSoonest) // If the call is refused, this loop polls.
 			}
 		})
-		c.mu.Lock()
+		g.mu.Lock()
 		now := wait.Clock()
 		isWhole := s.Set.File.Shield(func() {
 			before := seen
-			if seen = futex.word.Load(); !futex.replay(before, seen, c.wake) {
-				c.scan()
+			if seen = futex.word.Load(); !futex.replay(before, seen, g.wake) {
+				g.scan()
 			}
 			if now >= nextScan {
-				if c.scan() {
+				if g.scan() {
 					lastFind = now
 				}
-				nextScan = now + scanSoonest + base.Min(time.Duration(len(c.members))*scanShare+(now-lastFind)/4, scanLatest-scanSoonest)
+				nextScan = now + scanSoonest + base.Min(time.Duration(len(g.members))*scanShare+(now-lastFind)/4, scanLatest-scanSoonest)
 			}
 		})
 		if !isWhole || s.Set.State() != nil {
-			for index := range c.members {
-				c.wake(index)
+			for index := range g.members {
+				g.wake(index)
 			}
 		}
 	}
-	c.members = nil
+	g.members = nil
 	<-wait.Threads
 }
 
 // scan wakes each member that has a reason to wake, and reports whether there was one.
-func (c *group) scan() (found bool) {
-	for index, m := range c.members {
+func (g *group) scan() (found bool) {
+	for index, m := range g.members {
 		if m.slot.signal.Load() != m.signal || m.slot.count.Load() != 0 {
-			c.wake(index)
+			g.wake(index)
 			found = true
 		}
 	}
 	return found
 }
 
-func (c *group) wake(index int) {
-	if m, ok := c.members[index]; ok {
-		delete(c.members, index)
+func (g *group) wake(index int) {
+	if m, ok := g.members[index]; ok {
+		delete(g.members, index)
 		close(m.woken)
 	}
 }

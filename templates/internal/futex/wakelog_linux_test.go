@@ -24,7 +24,7 @@ func notifyWithoutLog(b groupFutex, index int) {
 }
 
 // replayAfter makes n notifications, each for an index of its own, and reports whether
-// a listener could do without a scan. If so, it must have seen of just those.
+// a listener could do without a scan. If so, it must have seen just those.
 func replayAfter(t *testing.T, b groupFutex, n int, notify func(groupFutex, int)) bool {
 	t.Helper()
 	seen := b.word.Load()

@@ -121,7 +121,7 @@ func (s *Set) checkAlive() error {
 		return err
 	}
 	// If the objects really have been deleted, the set's users soon find that
-	// out and set the dead flag. If they do not, they can see what we cannot.
+	// out and set the dead flag. If they do not, the objects exist but are hidden from this process.
 	err := wait.Retry(wait.Within(4*file.WatchPeriod), func() error {
 		if err := f.State(); err != nil {
 			return err

@@ -10,8 +10,8 @@ const (
 	// is how late such a waiter may notice cancellation, Close or Remove.
 	ShortSleep = 25 * time.Millisecond
 
-	// longSleep is the longest in SleepLong. Every sleep needs some limit, as the
-	// kernel would start one without again after a signal.
+	// longSleep is the longest sleep in SleepLong. Every sleep needs some limit, because
+	// after a signal the kernel would restart one that had none.
 	longSleep = 24 * time.Hour
 )
 

@@ -38,8 +38,8 @@ func (r Route) newSem(object external.Object, release func()) *external.Sem {
 	return &external.Sem{Object: object, Polls: !posixsem.HasTimedWait, Interruptible: isInterruptible, Release: release}
 }
 
-// mayRestartSleeps reports whether this may be gVisor, where a signal does not end a sleep
-// that has an absolute deadline. It gives a fixed date as its own.
+// mayRestartSleeps reports whether this may be gVisor, where a signal does not end a sleep that
+// has an absolute deadline. gVisor is recognised by the fixed date that it gives for its kernel.
 func mayRestartSleeps() bool {
 	version, err := os.ReadFile("/proc/version")
 	return err != nil || bytes.Contains(version, []byte("Sun Jan 10 15:06:54 PST 2016"))

@@ -79,8 +79,8 @@ func checkMachine() error {
 	return fmt.Errorf("%w: this machine's programs use musl, and could not share a semaphore that is made as glibc's are; %s", errors.ErrUnsupported, useLibc)
 }
 
-// pathOf returns the file that holds a named semaphore. It fails if the name is only
-// musl's, whose files have no prefix. So have those of shm_open, but seldom the same size.
+// pathOf returns the file that holds a named semaphore. It fails if only musl has a semaphore
+// of that name. musl's files have no prefix. Nor do those of shm_open, but their size is seldom the same.
 func pathOf(name string) (string, error) {
 	name = strings.TrimLeft(name, "/")
 	path := folder + "sem." + name
