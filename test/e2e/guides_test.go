@@ -22,8 +22,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kballard/go-shellquote"
-
 	"github.com/semaconf/semaconf/internal/testenv"
 )
 
@@ -99,8 +97,8 @@ func (g guide) steps(t *testing.T) (steps []pageStep) {
 			if language == "diff" {
 				content = regexp.MustCompile(`(?m)^(-.*\n|[+ ])`).ReplaceAllString(content, "")
 			}
-			saved := testenv.Write(t, filepath.Join(t.TempDir(), "block"), content)
-			steps = append(steps, pageStep{command: shellquote.Join("install", "-D", "-m644", saved, file)})
+			save := fmt.Sprintf("mkdir -p %s && cat > %s <<'END_OF_FILE'\n%sEND_OF_FILE", path.Dir(file), file, content)
+			steps = append(steps, pageStep{command: save})
 		default:
 			first, _, _ := strings.Cut(block.text, "\n")
 			passedOver = append(passedOver, first)
