@@ -52,6 +52,9 @@ func withShortFile(path string, mismatch error, do func(*file.File) error) error
 	}
 	defer f.Release()
 	f.Noun = Noun
+	// Where locks belong to the process, isBeingFilled cannot see another goroutine's.
+	poolsMu.Lock()
+	defer poolsMu.Unlock()
 	if err := checkShort(f, mismatch); err != nil {
 		return err
 	}
@@ -95,7 +98,12 @@ func isBeingFilled(f *file.File) bool {
 // It asks twice, in case the first flock was that of a withShortFile which has just ended.
 func isFlockedByProgram(f *file.File) bool {
 	isFlocked := func() bool { return errors.As(f.AddUser(), new(wait.Obstacle)) }
-	return isFlocked() && !isBeingFilled(f) && isFlocked()
+	if !isFlocked() {
+		return false
+	}
+	poolsMu.Lock() // This waits for any withShortFile in this process.
+	defer poolsMu.Unlock()
+	return !isBeingFilled(f) && isFlocked()
 }
 
 // checkShort returns mismatch unless the file is short.
