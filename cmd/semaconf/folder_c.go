@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/semaconf/semaconf/internal/config"
 	"github.com/semaconf/semaconf/internal/folder"
@@ -70,9 +71,23 @@ func (a *app) generateForC(ctx context.Context, o generateOptions, typed config.
 	if len(changes) == 0 {
 		a.Printf("%s is up to date\n", text.Line(a.dir))
 	} else {
-		a.Printf("wrote %s in %s\n", text.Count(len(changes), "file"), text.Line(a.dir))
+		a.printChangesForC(changes)
 	}
 	return nil
+}
+
+// printChangesForC names what was removed, since --build replaces the list of glues and does not add to it.
+func (a *app) printChangesForC(changes []folder.Change) {
+	var removed []string
+	for _, c := range changes {
+		if c.New == nil {
+			removed = append(removed, c.Name)
+		}
+	}
+	a.Printf("wrote %s in %s\n", text.Count(len(changes)-len(removed), "file"), text.Line(a.dir))
+	if len(removed) > 0 {
+		a.Printf("%s", text.Wrap("", "removed, as no longer needed: "+strings.Join(removed, ", ")))
+	}
 }
 
 func (a *app) changesForC(s *config.Settings, l *config.Lock) (changes []folder.Change, warnings []string, err error) {

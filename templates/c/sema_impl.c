@@ -147,7 +147,11 @@ static int refuse(int error) {
 	return -1;
 }
 
-const char *semaconf_error(void) { return errno == failure.error && failure.call ? failure.text : strerror(errno); }
+const char *semaconf_error(void) {
+	if (errno == failure.error && failure.call)
+		return failure.text;
+	return errno == ETIMEDOUT ? "the wait timed out" : strerror(errno); /* The system's own text speaks of a connection. */
+}
 
 /* The system's files and clock. */
 

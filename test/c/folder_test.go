@@ -77,6 +77,7 @@ func TestBuildChoosesTheGlue(t *testing.T) {
 		}
 		p.semaconf(0, "check ./...")
 	}
+	testenv.Contains(t, p.semaconf(0, "generate --out semaphores --build cmake").Stdout, "removed", "choose.sh")
 	if said := p.semaconf(0, "init other --lang c --build cmake").Stdout; strings.Contains(said, "Meson") {
 		t.Errorf("init tells of glue that it did not write:\n%s", said)
 	}

@@ -45,7 +45,7 @@ typedef struct semaconf_set semaconf_set;
  *
  * If a set of yours is at path already and no process has it open, as after a
  * crash, it is replaced. If any process has it open, a child of fork included,
- * the error is EEXIST. So it is for anything else at path, which is left alone.
+ * the error is EEXIST. Any other file at path gives EEXIST too, and is left alone.
  *
  * This call and semaconf_remove also use the name path + ".semaconf-new".
  */
@@ -65,10 +65,11 @@ int semaconf_wait(semaconf_set *set, int i);
 int semaconf_trywait(semaconf_set *set, int i);
 
 /*
- * Is semaconf_wait, but gives ETIMEDOUT once the time has passed. A signal does
- * not restart the clock. Where the system has no timed wait, this polls, and so
- * loses to processes that are in semaconf_wait: on macOS, and with System V on
- * the BSDs.
+ * Like semaconf_wait, but gives ETIMEDOUT once the time has passed. With 0 it
+ * tries once, and a negative time gives EINVAL. A signal does not restart the clock.
+ *
+ * macOS has no timed wait, and nor does System V on the BSDs. There this call
+ * polls, so a process that is blocked in semaconf_wait gets each post first.
  */
 int semaconf_timedwait(semaconf_set *set, int i, long milliseconds);
 
@@ -85,9 +86,11 @@ int semaconf_reset(semaconf_set *set, int i);
 int semaconf_close(semaconf_set *set);
 
 /*
- * Destroys the set at path. Only its owner or root may. Stop its users first:
- * their calls then fail with EIDRM on System V, and otherwise go on among
- * themselves. Use this rather than rm, which leaves the system's objects behind.
+ * Destroys the set at path. Only its owner or root may. Use this rather than rm,
+ * which leaves the system's objects behind.
+ *
+ * Stop the set's users first. If any is left, its calls fail with EIDRM on
+ * System V. With the other kinds, open handles go on working.
  */
 int semaconf_remove(const char *path);
 
