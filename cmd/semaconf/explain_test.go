@@ -58,7 +58,7 @@ func TestOutputFitsAScreen(t *testing.T) {
 	if !strings.HasPrefix(answer, "aix/ppc64: sysv via libc") {
 		t.Errorf("the answer does not come first:\n%s", answer)
 	}
-	testenv.Contains(t, answer, "Expected to work; never run")
+	testenv.Contains(t, answer, "Expected to work; not probed")
 }
 
 // externals returns the routes to the unnamed, named and System V kinds, with "-" for none.

@@ -66,7 +66,7 @@ func (a *app) summarise(choices []config.Choice, s *config.Settings) {
 	}
 	write := "`" + a.command("probe", "--target=PORT", "--write") + "`"
 	if assumed > 0 {
-		a.Printf("expected to work, but never run: %s\n%s", text.Count(assumed, "target"), text.Wrap("    ", "To probe one, use a kit, or run "+write+"."))
+		a.Printf("expected to work, but not probed: %s\n%s", text.Count(assumed, "target"), text.Wrap("    ", "To probe one, use a kit, or run "+write+"."))
 	}
 	if outdated > 0 {
 		a.Printf("probed with other code than today's: %s\n%s", text.Count(outdated, "target"), text.Wrap("    ", "To refresh one, run "+write+"."))

@@ -195,7 +195,7 @@ func judge(p port.Port, b port.Backend, origin Origin, policy Policy, l *Lock) C
 	case recorded:
 		c.Why = "is expected to work"
 	default:
-		c.Why = "is expected to work; never run"
+		c.Why = "is expected to work; not probed"
 	}
 	if recorded && c.Evidence == Assumed {
 		c.Why += fmt.Sprintf(" (an emulator's verdict, %s, cannot change that)", r.Verdict)

@@ -151,7 +151,7 @@ func Text(choices []config.Choice, s *config.Settings, paint func(string) string
 		row[0] = strings.ReplaceAll(text.Fit(portsWidth-2, row[0]), "\n", "\n  ")
 	}
 	table := text.Columns(append([][]string{heads}, rows...)) + "\n" +
-		text.Wrap("", "Probed: it has run on a real kernel of the port. Emulated: under an emulator. Assumed: expected to work; never run.") + outdatedNote(choices)
+		text.Wrap("", "Probed: it has run on a real kernel of the port. Emulated: under an emulator. Assumed: expected to work; not probed.") + outdatedNote(choices)
 	reasons := "\n"
 	for _, row := range alike(choices, all, func(c config.Choice) []string { return []string{c.Reason} }) {
 		reasons += text.Wrap("", row[0]+":") + text.Wrap("    ", row[1])

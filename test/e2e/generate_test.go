@@ -166,7 +166,7 @@ func TestGenerateSaysWhatIsOnlyAssumed(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
 	testenv.Contains(t, p.semaconf(0, "generate --target host,darwin").Stdout,
-		"expected to work, but never run: 2 targets", "semaconf probe --target=PORT --write", "given the fallback: 44 ports")
+		"expected to work, but not probed: 2 targets", "semaconf probe --target=PORT --write", "given the fallback: 44 ports")
 	p.semaconf(0, quickly+" --target darwin")
 	testenv.Contains(t, p.Want(1, p.buildSemtool("../semtool"), "create", "set").Stdout, "unsupported: true", "--target")
 }

@@ -5,7 +5,7 @@
 //
 //	console        Run each line that starts with "$ ", and compare its output with the lines below it.
 //	sh             Run each line, whatever it prints.
-//	LANGUAGE FILE  Save it in the shell's current folder. Of a diff, save the new side.
+//	LANGUAGE FILE  Save it in the shell's current folder.
 //
 // Every command must succeed, so a page shows a failure by adding `; echo "status $?"`.
 // Any other block must be listed in notRun.
@@ -78,7 +78,7 @@ type pageStep struct{ command, shown string }
 func (g guide) steps(t *testing.T) (steps []pageStep) {
 	var passedOver []string
 	for _, block := range readPage(t, filepath.Join(testenv.Root(), g.page)).blocks {
-		language, file, _ := strings.Cut(block.info, " ")
+		_, file, _ := strings.Cut(block.info, " ")
 		switch {
 		case block.info == "console":
 			if !strings.HasPrefix(block.text, "$ ") {
@@ -93,11 +93,7 @@ func (g guide) steps(t *testing.T) (steps []pageStep) {
 				steps = append(steps, pageStep{command, "..."})
 			}
 		case file != "" && file != "not-run":
-			content := block.text
-			if language == "diff" {
-				content = regexp.MustCompile(`(?m)^(-.*\n|[+ ])`).ReplaceAllString(content, "")
-			}
-			save := fmt.Sprintf("mkdir -p %s && cat > %s <<'END_OF_FILE'\n%sEND_OF_FILE", path.Dir(file), file, content)
+			save := fmt.Sprintf("mkdir -p %s && cat > %s <<'END_OF_FILE'\n%sEND_OF_FILE", path.Dir(file), file, block.text)
 			steps = append(steps, pageStep{command: save})
 		default:
 			first, _, _ := strings.Cut(block.text, "\n")

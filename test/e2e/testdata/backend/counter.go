@@ -1,6 +1,6 @@
 //go:build linux
 
-// Package counter is the smallest back end that docs/platforms.md could lead to.
+// Package counter is the example of a back end in docs/architecture.md.
 // Each semaphore is a file whose length is the count.
 package counter
 
