@@ -46,9 +46,19 @@ static process start(role *r, int argument) {
 	return child.hProcess;
 }
 
+/* A failed test must not leave a child that waits for ever. Children join this job, which ends with this process. */
+static void end_children_at_exit(void) {
+	JOBOBJECT_EXTENDED_LIMIT_INFORMATION limits = {.BasicLimitInformation.LimitFlags = JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE};
+	HANDLE job = CreateJobObjectA(NULL, NULL);
+
+	WANT(job && SetInformationJobObject(job, JobObjectExtendedLimitInformation, &limits, sizeof limits));
+	WANT(AssignProcessToJobObject(job, GetCurrentProcess()));
+}
+
 static void play_role(int argc, char **argv) {
 	if (argc == 3)
 		exit(((role *)((intptr_t)first_role + atol(argv[1])))(atoi(argv[2])));
+	end_children_at_exit();
 }
 
 static int finish(process p) {
